@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from evidence_fire_debris.beta import fit_beta
+from evidence_fire_debris.ensemble.beta_fits import fit_beta
 from harness import seconds, speedup
 
 SAMPLES, MEMBERS = 1_117, 100

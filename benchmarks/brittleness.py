@@ -9,7 +9,7 @@ from SALib.sample import sobol as salib_sample
 from scipy.special import ndtr
 
 import harness
-from evidence_core.brittleness.sobol import sobol_indices
+from evidence_core.brittleness.audit.sobol import sobol_indices
 
 SIZE = 2**14
 

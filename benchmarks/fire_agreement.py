@@ -16,9 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from evidence_fire_debris.ensemble.opinions import fit_opinions
 from evidence_fire_debris.learners import Forest, Lda, Svm, train_members
 from evidence_fire_debris.learners.draws import Draws
-from evidence_fire_debris.opinions import fit_opinions
 from fire_data import TRAINING_ROWS, data_sets
 from harness import row
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evidence_fire_debris.pretreatment import learn_pretreatment
 from evidence_fire_debris.simulation.debris import simulate_spectra
+from evidence_fire_debris.spectra.pretreatment import learn_pretreatment
 from harness import SHARED
 
 TRAINING_ROWS = 60_000

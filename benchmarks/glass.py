@@ -5,7 +5,7 @@ import time
 import numpy as np
 from scipy.stats import gaussian_kde
 
-from evidence_core.batches import batch_table
+from evidence_core.casework.batches import batch_table
 from evidence_glass.formulas.population import KernelPopulation
 from harness import duration, row, seconds, speedup
 

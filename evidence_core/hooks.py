@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import typer
 
     from evidence_core.contract.model import Model
-    from evidence_core.document import Renderer
+    from evidence_core.document.blocks import Renderer
     from evidence_core.scales import Scale
 
 PROJECT = "evidence"

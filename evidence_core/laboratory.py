@@ -10,10 +10,10 @@ import attrs
 
 from evidence_core.brittleness.verdict import VerdictRule
 from evidence_core.contract.values import checked_table, checked_text, described
+from evidence_core.document.wording import MAX_TEMPLATE_BYTES
 from evidence_core.errors import InputError, located, unknown
 from evidence_core.files import PathLike, read_bytes, read_text, read_toml
 from evidence_core.scales import Scale, load_scale
-from evidence_core.wording import MAX_TEMPLATE_BYTES
 
 FORMAT_VERSION = 1
 MAX_LOGO_BYTES = 5 * 2**20

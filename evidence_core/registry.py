@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import typer
 
     from evidence_core.contract.model import Model
-    from evidence_core.document import Document, Renderer
+    from evidence_core.document.blocks import Document, Renderer
     from evidence_core.scales import Scale
 
 
@@ -83,7 +83,7 @@ class Registry:
 
     @cached_property
     def renderers(self) -> Mapping[str, "Renderer"]:
-        from evidence_core.document import Renderer
+        from evidence_core.document.blocks import Renderer
 
         return self._collect("renderer", Renderer, "suffix")
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evidence_core.cli.casework import evaluation_text
-from evidence_core.cli.options import (
+from evidence_core.commands import (
     CaseFile,
     Force,
     Jobs,
     Json,
     Lab,
     Seed,
+    evaluation_text,
     print_blocks,
     print_json,
     progress,
@@ -40,11 +40,11 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Find how near a case's conclusion lies to a cliff."""
-    from evidence_core.brittleness.audit import audit as audit_case
-    from evidence_core.brittleness.presentation import audit_blocks, audit_report
+    from evidence_core.brittleness.audit.auditing import audit as audit_case
+    from evidence_core.brittleness.audit.report import audit_blocks, audit_report
+    from evidence_core.document.wording import template_overrides
     from evidence_core.laboratory import load_laboratory
     from evidence_core.registry import installed
-    from evidence_core.wording import template_overrides
 
     require_report(out, force)
     laboratory = load_laboratory(lab)
@@ -89,11 +89,11 @@ def brittleness(
     as_json: Json = False,
 ) -> None:
     """Rank whole models by how often their cases lie near a cliff."""
-    from evidence_core.brittleness import comparison_report
-    from evidence_core.brittleness.comparison import compare_brittleness
+    from evidence_core.brittleness.comparison import report as comparison_report
+    from evidence_core.brittleness.comparison.ranking import compare_brittleness
+    from evidence_core.document.wording import template_overrides
     from evidence_core.files import require_free
     from evidence_core.laboratory import load_laboratory
-    from evidence_core.wording import template_overrides
 
     page = f"index.{page_format}"
     require_report(out / page, force)

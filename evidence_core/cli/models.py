@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evidence_core.cli.options import Json, indented, print_json, print_table
+from evidence_core.commands import Json, indented, print_json, print_table
 from evidence_core.registry import Origin, installed
 
 
@@ -14,7 +14,7 @@ def models(
     as_json: Json = False,
 ) -> None:
     """List the models, or explain one and its inputs."""
-    from evidence_core.catalogue import describe_model
+    from evidence_core.casework.catalogue import describe_model
 
     if name is not None:
         (print_json if as_json else _explain)(describe_model(name))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evidence_core.cli.options import Force, Json, Seed, print_json, print_table
+from evidence_core.commands import Force, Json, Seed, print_json, print_table
 
 app = typer.Typer(help="Start a plugin, or check one.", no_args_is_help=True)
 

@@ -5,20 +5,17 @@ from typing import Annotated
 
 import typer
 
-from evidence_core.cli.options import (
+from evidence_core.commands import (
     Force,
     Json,
     Lab,
+    ReportFile,
     Seed,
     print_blocks,
     print_json,
     require_report,
 )
 from evidence_core.registry import installed
-
-ValidationReport = Annotated[
-    Path | None, typer.Option("--out", help="The report to write: .pdf, .html, .docx or .md.")
-]
 
 
 def _column(description: str) -> object:
@@ -41,16 +38,16 @@ def validate(
     max_fpr: Annotated[float, typer.Option(help="The threshold's false positive rate.")] = 0.05,
     resamples: Annotated[int, typer.Option(help="Resamples behind the intervals.")] = 1000,
     seed: Seed = 0,
-    out: ValidationReport = None,
+    out: ReportFile = None,
     lab: Lab = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Measure how well scores or LRs perform, and how often they mislead."""
+    from evidence_core.document.wording import template_overrides
     from evidence_core.laboratory import load_laboratory
     from evidence_core.validation.report import summary_blocks, validation_report
     from evidence_core.validation.table import validate as validate_table
-    from evidence_core.wording import template_overrides
 
     require_report(out, force)
     laboratory = load_laboratory(lab)

@@ -13,13 +13,13 @@ from typing import Literal
 import attrs
 
 from evidence_core.conformance import casework, declarations, numerics
-from evidence_core.conformance.trial import Excused, Trial
+from evidence_core.conformance.example_cases import ExampleCases, Excused
 from evidence_core.contract.model import Model
 from evidence_core.errors import ModelError, unknown
 from evidence_core.registry import installed
 
 # Each check, with how to mend a model that fails it.
-CHECKS: dict[str, tuple[Callable[[Trial], str | None], str]] = {
+CHECKS: dict[str, tuple[Callable[[ExampleCases], str | None], str]] = {
     "metadata-whole": (
         declarations.metadata_whole,
         "Set these on the model or its inputs: a report prints them.",
@@ -76,13 +76,13 @@ class Check:
     """One check of one model. Calling it raises AssertionError where the model fails."""
 
     name: str
-    trial: Trial
+    given: ExampleCases
 
     def run(self) -> CheckResult:
         check, mend = CHECKS[self.name]
-        model = self.trial.name
+        model = self.given.name
         try:
-            return CheckResult(model, self.name, "passed", check(self.trial) or "")
+            return CheckResult(model, self.name, "passed", check(self.given) or "")
         except Excused as excuse:
             return CheckResult(model, self.name, "excused", str(excuse))
         except Exception as error:  # Whatever a faulty model raises is a finding.
@@ -94,13 +94,13 @@ class Check:
             raise AssertionError(f"{self}: {result.message}")
 
     def __str__(self) -> str:
-        return f"{self.trial.name}:{self.name}"
+        return f"{self.given.name}:{self.name}"
 
 
 def checks_for(target: str | Model, seed: int = 0) -> list[Check]:
     """Every check of a model, or of all the models of a plugin or distribution."""
-    trials = [Trial(model, seed) for model in _models(target)]
-    return [Check(name, trial) for trial in trials for name in CHECKS]
+    examples = [ExampleCases(model, seed) for model in _models(target)]
+    return [Check(name, given) for given in examples for name in CHECKS]
 
 
 def check_plugin(target: str | Model, seed: int = 0) -> list[CheckResult]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from evidence_core.conformance.trial import Trial
+from evidence_core.conformance.example_cases import ExampleCases
 from evidence_core.contract.inputs import Input
 from evidence_core.contract.model import Model
 from evidence_core.contract.outcomes import Level
@@ -13,16 +13,16 @@ from evidence_core.contract.reader import InputReader
 from evidence_core.errors import InputError, ModelError
 
 
-def metadata_whole(trial: Trial) -> None:
-    if faults := list(_metadata_faults(trial.model)):
+def metadata_whole(given: ExampleCases) -> None:
+    if faults := list(_metadata_faults(given.model)):
         raise ModelError("; ".join(faults))
 
 
-def bad_input_refused(trial: Trial) -> None:
-    for name, declared in trial.model.declared.items():
+def bad_input_refused(given: ExampleCases) -> None:
+    for name, declared in given.model.declared.items():
         for value in _bad_values(declared):
             try:
-                declared.kind.parse(value, InputReader(trial.example.request.folder, name))
+                declared.kind.parse(value, InputReader(given.example.request.folder, name))
             except InputError:
                 continue
             raise ModelError(f"{name} = {value!r} was accepted")

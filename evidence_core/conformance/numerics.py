@@ -3,13 +3,13 @@
 import numpy as np
 
 from evidence_core.arrays import FloatArray
-from evidence_core.conformance.trial import Excused, Trial
+from evidence_core.casework.evaluation import evaluate_request
+from evidence_core.casework.preparation import read_inputs
+from evidence_core.conformance.example_cases import ExampleCases, Excused
 from evidence_core.contract.outcomes import Results
 from evidence_core.contract.reader import InputReader
 from evidence_core.errors import ModelError
-from evidence_core.evaluation import evaluate_request
-from evidence_core.plain import to_json
-from evidence_core.preparation import read_inputs
+from evidence_core.json_values import to_json
 from evidence_core.validation import cllr
 
 _ROWS = 32
@@ -18,37 +18,37 @@ _DOMAIN_ROWS = 4000
 _STANDARD_ERRORS = 4
 
 
-def inputs_unchanged(trial: Trial) -> None:
-    request, case = trial.example.request, trial.case
+def inputs_unchanged(given: ExampleCases) -> None:
+    request, case = given.example.request, given.case
     # The quantities are read-only, so a model that writes to them raises here.
-    case.run(trial.nearby_cases(_ROWS))
+    case.run(given.nearby_cases(_ROWS))
     for name, fresh in read_inputs(
-        trial.model, request.inputs, InputReader(request.folder)
+        given.model, request.inputs, InputReader(request.folder)
     ).items():
-        kind = trial.model.declared[name].kind
+        kind = given.model.declared[name].kind
         if to_json(kind.shown(fresh)) != to_json(kind.shown(getattr(case.inputs, name))):
             raise ModelError(f"the model changed its input {name}")
 
 
-def results_repeat(trial: Trial) -> None:
-    cases = trial.nearby_cases(_ROWS)
-    first, second = trial.case.run(cases), trial.case.run(cases)
+def results_repeat(given: ExampleCases) -> None:
+    cases = given.nearby_cases(_ROWS)
+    first, second = given.case.run(cases), given.case.run(cases)
     if not np.array_equal(first.log10_lr, second.log10_lr, equal_nan=True):
         raise ModelError("the same batch gave other LRs the second time")
-    if to_json(evaluate_request(trial.example.request, model=trial.model)) != to_json(
-        trial.example
+    if to_json(evaluate_request(given.example.request, model=given.model)) != to_json(
+        given.example
     ):
         raise ModelError("the example gave another result the second time")
-    if to_json(trial.simulated_cases(_ROWS, True)) != to_json(trial.simulated_cases(_ROWS, True)):
+    if to_json(given.simulated_cases(_ROWS, True)) != to_json(given.simulated_cases(_ROWS, True)):
         raise ModelError("the simulator gave other cases for the same seed")
 
 
-def batch_equals_rows(trial: Trial) -> None:
-    simulated = [trial.simulated_cases(_ROWS, side) for side in (True, False)]
-    for cases in filter(None, [trial.nearby_cases(_ROWS), *simulated]):
-        together = trial.case.run(cases)
+def batch_equals_rows(given: ExampleCases) -> None:
+    simulated = [given.simulated_cases(_ROWS, side) for side in (True, False)]
+    for cases in filter(None, [given.nearby_cases(_ROWS), *simulated]):
+        together = given.case.run(cases)
         for row in range(cases.cases):
-            alone = trial.case.run(cases.take(slice(row, row + 1)))
+            alone = given.case.run(cases.take(slice(row, row + 1)))
             values = together.log10_lr[row], alone.log10_lr[0]
             reasons = together.reasons[together.reason[row]], alone.reasons[alone.reason[0]]
             if not np.isclose(*values, rtol=1e-7, atol=1e-7, equal_nan=True) or len({*reasons}) > 1:
@@ -58,22 +58,22 @@ def batch_equals_rows(trial: Trial) -> None:
                 )
 
 
-def no_nan_in_domain(trial: Trial) -> str:
-    cases = trial.cases_across_domain(min(_DOMAIN_ROWS, trial.model.draws))
-    withheld = int(np.count_nonzero(trial.case.run(cases).reason))
+def no_nan_in_domain(given: ExampleCases) -> str:
+    cases = given.cases_across_domain(min(_DOMAIN_ROWS, given.model.draws))
+    withheld = int(np.count_nonzero(given.case.run(cases).reason))
     return f"{cases.cases:,} cases, {withheld:,} withheld"
 
 
-def calibrated(trial: Trial) -> str:
+def calibrated(given: ExampleCases) -> str:
     """The mean of 1/(1 + LR) under the first proposition is that of LR/(1 + LR) under the second.
 
     That holds within any region of the findings, so withheld cases add nothing to either mean.
     """
-    size = trial.model.draws
-    cases = [trial.simulated_cases(size, side) for side in (True, False)]
+    size = given.model.draws
+    cases = [given.simulated_cases(size, side) for side in (True, False)]
     if cases[0] is None or cases[1] is None:
         raise Excused("the model has no simulator")
-    first, second = trial.case.run(cases[0]), trial.case.run(cases[1])
+    first, second = given.case.run(cases[0]), given.case.run(cases[1])
     cost = f"Cllr {_cllr(first, second):.3g} on {2 * size:,} simulated cases"
     if np.any(first.outcome.bounded) or np.any(second.outcome.bounded):
         raise Excused(f"its LRs are bounded; {cost}")
@@ -82,8 +82,8 @@ def calibrated(trial: Trial) -> str:
     allowed = _STANDARD_ERRORS * np.sqrt((wrong[0].var() + wrong[1].var()) / size) + 4 / size
     if abs(wrong[0].mean() - wrong[1].mean()) <= allowed:
         return cost
-    if trial.model.departure:
-        raise Excused(f"declared departure: {trial.model.departure} {cost}")
+    if given.model.departure:
+        raise Excused(f"declared departure: {given.model.departure} {cost}")
     raise ModelError(
         f"1/(1 + LR) averages {wrong[0].mean():.4g} under the prosecution proposition and "
         f"LR/(1 + LR) {wrong[1].mean():.4g} under the defence's, which should agree within "

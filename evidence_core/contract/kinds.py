@@ -14,7 +14,7 @@ from evidence_core.contract.quantities import Quantity
 from evidence_core.contract.reader import InputReader, is_table
 from evidence_core.contract.values import checked_number, checked_text, described
 from evidence_core.errors import InputError, located, unknown
-from evidence_core.plain import plain
+from evidence_core.json_values import plain
 from evidence_core.tables import Table
 
 MAX_SHOWN_VALUES = 5000

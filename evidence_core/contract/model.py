@@ -1,4 +1,4 @@
-"""The base class of every model."""
+"""The base class of every model, and a case that a model has prepared."""
 
 import sys
 import traceback
@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.contract.factors import Factor
+from evidence_core.arrays import FloatArray
+from evidence_core.contract.factors import Factor, perturbed
 from evidence_core.contract.inputs import Input, declared_inputs
 from evidence_core.contract.outcomes import Level, Outcome, Reduction, Results
 from evidence_core.contract.quantities import (
@@ -23,12 +24,10 @@ from evidence_core.contract.quantities import (
     Quantities,
     Quantity,
 )
-from evidence_core.document import Block
+from evidence_core.contract.reader import InputReader
+from evidence_core.document.blocks import Block
 from evidence_core.errors import EvidenceError, ModelError
 from evidence_core.tables import Table
-
-if TYPE_CHECKING:
-    from evidence_core.preparation import PreparedCase
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 _UNBOUNDED = (
@@ -155,8 +154,35 @@ class Model(ABC):
         return {**of_inputs, **self.reduced}
 
 
+@attrs.frozen(eq=False)
+class PreparedCase:
+    """One case, ready to be computed and perturbed.
+
+    `inputs` is an instance of the model's class, and `quantities` a batch of one case. `factors`
+    carry the case's own uncertainties where it gave any; those held fixed are among them.
+    """
+
+    model: Model
+    inputs: Any
+    fitted: Any
+    quantities: Quantities
+    reduction: Reduction
+    reader: InputReader
+    factors: tuple[Factor, ...] = ()
+
+    def run(self, quantities: Quantities | None = None) -> Results:
+        """The model's checked results for this case, or for a batch with its settings."""
+        batch = self.quantities if quantities is None else quantities
+        with as_model_error(self.model):
+            return run_model(self.model, batch, self.fitted)
+
+    def perturbed(self, factors: Sequence[Factor], scores: FloatArray) -> Quantities:
+        """This case moved by normal scores of shape (draws, the factors' dimensions)."""
+        return perturbed(self.quantities, factors, scores, self.model.constraints)
+
+
 @contextmanager
-def blamed(model: Model, passing: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+def as_model_error(model: Model, passing: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     """Turn a fault in a model's own code into one message that names the model and the line."""
     try:
         yield
@@ -174,7 +200,7 @@ def blamed(model: Model, passing: tuple[type[Exception], ...] = ()) -> Iterator[
 
 def run_model(model: Model, quantities: Quantities, fitted: Any) -> Results:
     """Call a model on a batch and hold it to the contract."""
-    with np.errstate(all="ignore"), blamed(model, (MissingQuantity,)):
+    with np.errstate(all="ignore"), as_model_error(model, (MissingQuantity,)):
         given = model.compute(quantities, fitted)
     outcome = given if isinstance(given, Outcome) else Outcome(given)
     log10_lr = np.asarray(outcome.log10_lr, dtype=float)

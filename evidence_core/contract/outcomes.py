@@ -7,7 +7,7 @@ import attrs
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import Array, FloatArray
-from evidence_core.opinions import Opinion
+from evidence_core.contract.opinions import Opinion
 
 Level = Literal["source", "activity", "presence"]
 

@@ -77,12 +77,18 @@ class Quantities(Mapping[str, FloatArray]):
 
 @attrs.frozen
 class Quantity:
-    """A reduced quantity that a model takes. One that is `optional` is NaN where unknown."""
+    """A reduced quantity that a model takes. One that is `optional` is NaN where unknown.
+
+    `depends_on` names the inputs or quantities that its value was worked out or chosen for. A batch
+    whose rows change one of those must give this quantity too. Left unset, a quantity from
+    `prepare` depends on every input that `prepare` read.
+    """
 
     meaning: str
     domain: Domain = REAL
     unit: str = ""
     optional: bool = False
+    depends_on: tuple[str, ...] | None = None
 
 
 @attrs.frozen

@@ -10,17 +10,17 @@ from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.audit import audit_evaluation
+from evidence_core.brittleness.audit.auditing import audit_evaluation
 from evidence_core.brittleness.verdict import VerdictRule
-from evidence_core.cases import CaseSource, Request, load_case
+from evidence_core.casework.cases import CaseSource, Request, load_case
+from evidence_core.casework.evaluation import evaluate_request
+from evidence_core.document.wording import template_overrides
 from evidence_core.errors import located
-from evidence_core.evaluation import evaluate_request
 from evidence_core.files import PathLike, sha256_of
+from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
-from evidence_core.plain import plain
 from evidence_core.record.sealed import Record, seal
 from evidence_core.record.storing import restored_case, stored_case, stored_laboratory
-from evidence_core.wording import template_overrides
 
 DISTRIBUTION = "evidence-core"
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core.cases import Request
+from evidence_core.casework.cases import Request
 from evidence_core.errors import EvidenceError, InputError, listed
 from evidence_core.files import PathLike, sha256_of
 from evidence_core.laboratory import Laboratory

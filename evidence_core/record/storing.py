@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from evidence_core.cases import Case, load_case
+from evidence_core.casework.cases import Case, load_case
 from evidence_core.errors import InputError
+from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
-from evidence_core.plain import plain
 from evidence_core.scales import parse_scale
 from evidence_core.tables import Table
 

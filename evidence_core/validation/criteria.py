@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evidence_core.errors import InputError, unknown
-from evidence_core.validation.intervals import Estimate
+from evidence_core.validation.metrics.intervals import Estimate
 
 # Each criterion's name is min_ or max_ and the measure's; its value is the highest limit allowed.
 CRITERIA = {

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.figures import ACCENT, DARK, LIGHT, MID, power_of_ten
-from evidence_core.validation.classes import Classes
-from evidence_core.validation.entropy import checked_lrs, cross_entropy
-from evidence_core.validation.hull import Hull, hull_of
-from evidence_core.validation.roc import RocCurve, Threshold, curve_at, share_at_least
+from evidence_core.document.figures import ACCENT, DARK, LIGHT, MID, power_of_ten
+from evidence_core.validation.labelled_scores import Classes
+from evidence_core.validation.metrics.entropy import checked_lrs, cross_entropy
+from evidence_core.validation.metrics.hull import Hull, hull_of
+from evidence_core.validation.metrics.roc import RocCurve, Threshold, curve_at, share_at_least
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

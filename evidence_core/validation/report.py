@@ -5,15 +5,15 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from evidence_core.contract.model import Model
-from evidence_core.document import Block, Document, Figure
-from evidence_core.figures import figure
+from evidence_core.document.blocks import Block, Document, Figure
+from evidence_core.document.figures import figure
+from evidence_core.document.wording import blocks_from, template_overrides, text_from
 from evidence_core.laboratory import Laboratory
 from evidence_core.registry import installed
-from evidence_core.statements import stated_ratio
+from evidence_core.scales.statements import stated_ratio
 from evidence_core.validation import plots
 from evidence_core.validation.result import FORMAT_VERSION, Validation
 from evidence_core.validation.stored import finite_numbers, reading, require_version
-from evidence_core.wording import blocks_from, template_overrides, text_from
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -7,17 +7,21 @@ from attrs import asdict, frozen
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.validation.bootstrap import DEFAULT_RESAMPLES, Bootstrap
-from evidence_core.validation.bounds import bounds_of
-from evidence_core.validation.calibration import Calibrator, calibrator_of, checked_scores
-from evidence_core.validation.classes import Classes, checked
+from evidence_core.validation.calibration.bounds import bounds_of
+from evidence_core.validation.calibration.calibrator import (
+    Calibrator,
+    calibrator_of,
+    checked_scores,
+)
+from evidence_core.validation.calibration.cross_validation import DEFAULT_FOLDS, held_out_lrs
 from evidence_core.validation.criteria import judge
-from evidence_core.validation.cross_validation import DEFAULT_FOLDS, held_out_lrs
-from evidence_core.validation.delong import Auc, auc_of
-from evidence_core.validation.entropy import checked_lrs
-from evidence_core.validation.hull import Hull, hull_of
-from evidence_core.validation.measures import Measures, measure
-from evidence_core.validation.roc import DEFAULT_MAX_FPR, Threshold, threshold_of
+from evidence_core.validation.labelled_scores import Classes, checked
+from evidence_core.validation.metrics.bootstrap import DEFAULT_RESAMPLES, Bootstrap
+from evidence_core.validation.metrics.delong import Auc, auc_of
+from evidence_core.validation.metrics.entropy import checked_lrs
+from evidence_core.validation.metrics.hull import Hull, hull_of
+from evidence_core.validation.metrics.measures import Measures, measure
+from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR, Threshold, threshold_of
 from evidence_core.validation.sources import Sources
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from evidence_core.arrays import Array, BoolArray, IntArray
 from evidence_core.errors import InputError
-from evidence_core.validation.classes import refuse_rows
+from evidence_core.validation.labelled_scores import refuse_rows
 
 
 def generator(seed: int) -> np.random.Generator:

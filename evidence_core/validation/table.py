@@ -14,14 +14,14 @@ from evidence_core.arrays import Array, BoolArray, FloatArray
 from evidence_core.errors import InputError, listed, located
 from evidence_core.files import sha256_of
 from evidence_core.tables import Table, TableSource, column_key, read_table
-from evidence_core.validation.bootstrap import DEFAULT_RESAMPLES
-from evidence_core.validation.calibration import MAX_SCORE
+from evidence_core.validation.calibration.calibrator import MAX_SCORE
+from evidence_core.validation.calibration.cross_validation import DEFAULT_FOLDS
 from evidence_core.validation.criteria import check_criteria
-from evidence_core.validation.cross_validation import DEFAULT_FOLDS
-from evidence_core.validation.delong import compare_aucs
-from evidence_core.validation.entropy import MAX_LOG10_LR
+from evidence_core.validation.metrics.bootstrap import DEFAULT_RESAMPLES
+from evidence_core.validation.metrics.delong import compare_aucs
+from evidence_core.validation.metrics.entropy import MAX_LOG10_LR
+from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR
 from evidence_core.validation.result import DataIdentity, Validation, validate_lrs, validate_scores
-from evidence_core.validation.roc import DEFAULT_MAX_FPR
 from evidence_core.validation.sources import Sources
 
 _AMBIGUOUS_BASE = re.compile(r"llrs?|log\W?(lrs?|likelihoodratios?)\W?")

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evidence_core.cli.options import Force, Jobs, Json, Seed, print_blocks, print_json, progress
-from evidence_core.errors import InputError
-from evidence_core.files import require_free
+from evidence_core import InputError, require_free
+from evidence_core.commands import Force, Jobs, Json, Seed, print_blocks, print_json, progress
 from evidence_fire_debris.instruments.command import tis
 from evidence_fire_debris.simulation.command import simulate
 
 if TYPE_CHECKING:
-    from evidence_fire_debris.training import Running
+    from evidence_fire_debris.ensemble.training import Running
 
 fire = typer.Typer(
     help="Fire debris: opinions and LRs from total ion spectra.", no_args_is_help=True
@@ -77,10 +76,10 @@ def train(
     force: Force = False,
 ) -> None:
     """Train an ensemble on a spectra table, validate it, and save it as one file."""
-    from evidence_fire_debris import training
-    from evidence_fire_debris.presentation import training_blocks
-    from evidence_fire_debris.settings import Settings
-    from evidence_fire_debris.spectra import Labels
+    from evidence_fire_debris.ensemble import training
+    from evidence_fire_debris.ensemble.settings import Settings
+    from evidence_fire_debris.printing import training_blocks
+    from evidence_fire_debris.spectra.tables import Labels
 
     settings = Settings(
         learner=learner,
@@ -126,9 +125,9 @@ def predict(
     """Give an opinion for each row of a spectra table, with its LR or why it is withheld."""
     require_free(out, force)
     from evidence_core.tables import write_table
-    from evidence_fire_debris import prediction
-    from evidence_fire_debris.presentation import prediction_blocks
-    from evidence_fire_debris.storage import load_ensemble
+    from evidence_fire_debris.ensemble import prediction
+    from evidence_fire_debris.ensemble.storage import load_ensemble
+    from evidence_fire_debris.printing import prediction_blocks
 
     ensemble = load_ensemble(file)
     with progress("Samples") as advance:
@@ -197,8 +196,8 @@ def study(
     force: Force = False,
 ) -> None:
     """Repeat the paper's study on this data: its Tables 2 to 6, its figures and one report."""
-    from evidence_fire_debris.settings import LEARNERS, Settings
-    from evidence_fire_debris.spectra import Labels
+    from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
+    from evidence_fire_debris.spectra.tables import Labels
     from evidence_fire_debris.study.output import run_study, study_summary, table_blocks
     from evidence_fire_debris.study.running import Plan
 
@@ -240,7 +239,7 @@ def study(
 
 @contextmanager
 def _running(jobs: int | None, scheduler: str | None) -> Iterator["Running"]:
-    from evidence_fire_debris.training import Running
+    from evidence_fire_debris.ensemble.training import Running
 
     where = " on this machine alone" if scheduler else ""
     with progress("Members") as advance:

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from evidence_core.cli.options import Force, Json, print_json, print_table
-from evidence_core.errors import InputError
-from evidence_core.files import require_free, write_file
+from evidence_core import InputError, require_free, write_file
+from evidence_core.commands import Force, Json, print_json, print_table
 from evidence_glass.elemental.commands import validate
 
 app = typer.Typer(help="Glass: grouping fragments, surveys and validation.", no_args_is_help=True)

@@ -7,11 +7,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import Domain, InputError, InputReader
-from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.contract.reader import is_table
-from evidence_core.contract.values import checked_number
-from evidence_core.errors import located
+from evidence_core import (
+    Domain,
+    FloatArray,
+    InputError,
+    InputReader,
+    IntArray,
+    checked_number,
+    is_table,
+    located,
+)
 from evidence_core.tables import Table, read_table
 from evidence_glass import indices as usual
 from evidence_glass.formulas.homogeneity import divide

@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from evidence_core.document import Block, Figure
-from evidence_core.figures import DARK, LIGHT, figure
-from evidence_core.wording import blocks_from, text_from
+from evidence_core.document import DARK, LIGHT, Block, Figure, blocks_from, figure, text_from
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

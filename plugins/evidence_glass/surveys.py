@@ -5,9 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import Domain, Normal
-from evidence_core.arrays import FloatArray
-from evidence_core.errors import InputError
+from evidence_core import Domain, FloatArray, InputError, Normal
 from evidence_core.tables import Table, TableSource, read_table
 from evidence_glass.formulas.zeta import fit_zeta, zeta_log_probability, zeta_log_tail
 

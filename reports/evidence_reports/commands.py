@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import attrs
 import typer
 
-from evidence_core.cli.options import Force, Json, Lab, Seed, print_json
-from evidence_core.errors import InputError
+from evidence_core import InputError
+from evidence_core.commands import Force, Json, Lab, Seed, print_json
 
 if TYPE_CHECKING:
     from evidence_reports.demonstration import Demonstration
@@ -35,9 +35,9 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Evaluate and audit a case, and write its report."""
+    from evidence_core import installed
     from evidence_core.laboratory import load_laboratory
-    from evidence_core.record.sealed import well_formed
-    from evidence_core.registry import installed
+    from evidence_core.record import well_formed
     from evidence_reports import writing
 
     if case.suffix.lower() in (".json", *installed().renderers):
@@ -102,8 +102,7 @@ def demo(
 
 
 def _print_demonstration(result: "Demonstration") -> None:
-    from evidence_core.cli.casework import evaluation_text
-    from evidence_core.cli.options import indented
+    from evidence_core.commands import evaluation_text, indented
     from evidence_reports.demonstration import REPORTS
 
     if result.record is None:

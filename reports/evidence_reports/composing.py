@@ -6,12 +6,18 @@ from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.presentation import audit_blocks
-from evidence_core.document import Block, Document, Fields, Heading, Paragraph
-from evidence_core.errors import InputError
+from evidence_core import InputError, audit_blocks, installed
+from evidence_core.document import (
+    Block,
+    Document,
+    Fields,
+    Heading,
+    Paragraph,
+    blocks_from,
+    template_overrides,
+    text_from,
+)
 from evidence_core.record import Record
-from evidence_core.registry import installed
-from evidence_core.wording import blocks_from, template_overrides, text_from
 from evidence_reports.profiles import REQUIRED_FIELDS, case_details, gaps
 from evidence_reports.ruler import ruler
 from evidence_reports.values import long_date, printed
@@ -87,7 +93,7 @@ def _model_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
 
 
 def _validation_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
-    from evidence_core.validation.report import summary_blocks
+    from evidence_core.validation import summary_blocks
 
     return _beneath(level, summary_blocks(evaluation["validation"]))
 

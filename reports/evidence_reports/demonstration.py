@@ -5,11 +5,16 @@ from pathlib import Path
 
 import attrs
 
-from evidence_core.errors import EvidenceError
-from evidence_core.examples import CASE_FILE, new_case
-from evidence_core.files import PathLike, require_free, writing_folder
+from evidence_core import (
+    CASE_FILE,
+    EvidenceError,
+    PathLike,
+    installed,
+    new_case,
+    require_free,
+    writing_folder,
+)
 from evidence_core.record import Record, make_record
-from evidence_core.registry import installed
 from evidence_reports.composing import case_report
 
 REPORTS = ("report.html", "report.pdf")

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core.examples import EXAMPLE_SOURCE
+from evidence_core import EXAMPLE_SOURCE
 from evidence_core.record import Record
 
 _EVERY_REPORT = (

@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evidence_core.document import Figure
-from evidence_core.figures import DARK, figure
-from evidence_core.scales import MAX_STATED_LOG10_LR, Scale, parse_scale
-from evidence_core.wording import text_from
+from evidence_core import MAX_STATED_LOG10_LR, Scale, parse_scale
+from evidence_core.document import DARK, Figure, figure, text_from
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping
 from typing import Any
 
-from evidence_core.wording import text_from
+from evidence_core.document import text_from
 
 #: A longer array stays in the record, and the report says so.
 MAX_PRINTED_VALUES = 400

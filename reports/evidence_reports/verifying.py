@@ -8,14 +8,18 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path
 
-from evidence_core.document import Document, Heading, Renderer
-from evidence_core.errors import InputError, located
-from evidence_core.files import PathLike, read_bytes
-from evidence_core.record import Record, Verification, find_case_folder, read_record, verify_record
-from evidence_core.record.making import DISTRIBUTION, software_versions
-from evidence_core.record.sealed import well_formed
-from evidence_core.registry import installed
-from evidence_core.wording import template_overrides
+from evidence_core import InputError, PathLike, installed, located, read_bytes
+from evidence_core.document import Document, Heading, Renderer, template_overrides
+from evidence_core.record import (
+    DISTRIBUTION,
+    Record,
+    Verification,
+    find_case_folder,
+    read_record,
+    software_versions,
+    verify_record,
+    well_formed,
+)
 from evidence_reports.composing import case_report, essentials
 from evidence_reports.formats.layout import lay_out
 from evidence_reports.writing import MAX_REPORT_BYTES, read_back, record_of

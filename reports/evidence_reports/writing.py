@@ -7,13 +7,19 @@ from typing import TypeVar
 
 import attrs
 
-from evidence_core.cases import CaseSource
-from evidence_core.errors import InputError, located
-from evidence_core.files import PathLike, read_bytes, require_free, writing_folder
+from evidence_core import (
+    CaseSource,
+    InputError,
+    PathLike,
+    installed,
+    located,
+    read_bytes,
+    require_free,
+    writing_folder,
+)
+from evidence_core.document import template_overrides
 from evidence_core.laboratory import Laboratory
 from evidence_core.record import MAX_RECORD_BYTES, Record, make_record, parse_record, read_record
-from evidence_core.registry import installed
-from evidence_core.wording import template_overrides
 from evidence_reports.composing import case_report
 from evidence_reports.profiles import Gap, gaps
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evidence_core as ec
-from evidence_core.plain import to_json
+from evidence_core.json_values import to_json
 from evidence_core.tables import read_table, write_table
 
 PIECES = [

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import evidence_core as ec
+from evidence_core.casework.examples import evaluate_example
 from evidence_core.contract.factors import perturbed
-from evidence_core.examples import evaluate_example
 from toy_models import Shares, Shift, Spectral
 
 SCORES = np.linspace(-6, 6, 49)[:, None]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evidence_core import Band, InputError, Opinion, Scale
 from evidence_core.scales import packaged_scales
-from evidence_core.statements import lr_statement, opinion_statement, stated_ratio
+from evidence_core.scales.statements import lr_statement, opinion_statement, stated_ratio
 
 SCALES = {scale.name: scale for scale in packaged_scales()}
 SCALES["odd"] = Scale("odd", "odd scale", "", [Band(1, "a"), Band(1.25, "b"), Band(127, "c")])

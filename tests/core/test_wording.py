@@ -1,8 +1,8 @@
 import pytest
 
 from evidence_core import InputError
-from evidence_core.document import Bullets, Heading, Paragraph
-from evidence_core.wording import blocks_from, number, percent, template_overrides
+from evidence_core.document.blocks import Bullets, Heading, Paragraph
+from evidence_core.document.wording import blocks_from, number, percent, template_overrides
 
 
 def blocks(source, **values):

@@ -9,7 +9,7 @@ from scipy.io import netcdf_file
 
 from evidence_fire_debris.simulation.compounds import compounds
 from evidence_fire_debris.simulation.libraries import demonstration_library
-from evidence_fire_debris.spectra import TABLE_IONS
+from evidence_fire_debris.spectra.tables import TABLE_IONS
 
 DICHLOROMETHANE = {49: 1000, 84: 640, 86: 410, 51: 310, 47: 170, 35: 90}
 

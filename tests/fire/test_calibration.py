@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evidence_fire_debris.calibration import calibrate
-from evidence_fire_debris.ingredients import sources_of
-from evidence_fire_debris.performance import cross_validate, error_rates, strengths
-from evidence_fire_debris.spectra import Spectra
+from evidence_fire_debris.ensemble.calibration import calibrate
+from evidence_fire_debris.ensemble.error_rates import cross_validate, error_rates, strengths
+from evidence_fire_debris.spectra.ingredients import sources_of
+from evidence_fire_debris.spectra.tables import Spectra
 
 
 def counted(*groups):

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from evidence_fire_debris.prediction import predict
-from evidence_fire_debris.storage import load_ensemble
+from evidence_fire_debris.ensemble.prediction import predict
+from evidence_fire_debris.ensemble.storage import load_ensemble
 
 COLUMNS = (
     "sample alpha beta belief disbelief uncertainty projected_probability score ks_distance "

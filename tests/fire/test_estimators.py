@@ -4,7 +4,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from evidence_fire_debris.estimators import IonSelector, OpinionEnsemble
+from evidence_fire_debris.ensemble.estimators import IonSelector, OpinionEnsemble
 
 
 @parametrize_with_checks([OpinionEnsemble("lda", members=5)])

@@ -8,7 +8,7 @@ import pytest
 
 from evidence_core import InputError
 from evidence_fire_debris import Labels, Settings, load_ensemble, predict, read_spectra, train
-from evidence_fire_debris.archive import read_archive, write_archive
+from evidence_fire_debris.ensemble.archive import read_archive, write_archive
 
 TABLE = [
     ["sample", "label", "il_ratio", "liquid", "mz43", "X57", "91"],

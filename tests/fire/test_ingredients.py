@@ -1,10 +1,10 @@
 import pytest
 
 from evidence_fire_debris import Settings, predict, read_spectra, simulate, train
-from evidence_fire_debris.ingredients import sources_of
-from evidence_fire_debris.prediction import prediction_summary
-from evidence_fire_debris.presentation import prediction_blocks
-from evidence_fire_debris.spectra import Labels
+from evidence_fire_debris.ensemble.prediction import prediction_summary
+from evidence_fire_debris.printing import prediction_blocks
+from evidence_fire_debris.spectra.ingredients import sources_of
+from evidence_fire_debris.spectra.tables import Labels
 
 SETTINGS = Settings(learner="lda", members=5)
 

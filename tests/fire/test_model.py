@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from evidence_core import InputError, batch, evaluate_inputs
-from evidence_core.brittleness.audit import audit_evaluation
-from evidence_core.document import Figure
-from evidence_core.plain import to_json
+from evidence_core.brittleness.audit.auditing import audit_evaluation
+from evidence_core.document.blocks import Figure
+from evidence_core.json_values import to_json
+from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.model.opinion import FireOpinion
-from evidence_fire_debris.prediction import predict
 
 
 @pytest.fixture(scope="module")

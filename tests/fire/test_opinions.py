@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import digamma, expit
 
 from evidence_core import InputError
-from evidence_fire_debris.opinions import fit_opinions
+from evidence_fire_debris.ensemble.opinions import fit_opinions
 
 
 def test_fits_agree_with_fitdistrplus(shared):

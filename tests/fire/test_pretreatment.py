@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from evidence_core import InputError
-from evidence_fire_debris.pretreatment import ASTM_IONS, learn_pretreatment
-from evidence_fire_debris.spectra import Spectra
+from evidence_fire_debris.spectra.pretreatment import ASTM_IONS, learn_pretreatment
+from evidence_fire_debris.spectra.tables import Spectra
 
 
 @pytest.fixture

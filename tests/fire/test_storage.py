@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from evidence_core import InputError
-from evidence_fire_debris.archive import read_archive, write_archive
-from evidence_fire_debris.prediction import predict
-from evidence_fire_debris.settings import Settings
-from evidence_fire_debris.storage import load_ensemble, save_ensemble
-from evidence_fire_debris.training import Running, train
+from evidence_fire_debris.ensemble.archive import read_archive, write_archive
+from evidence_fire_debris.ensemble.prediction import predict
+from evidence_fire_debris.ensemble.settings import Settings
+from evidence_fire_debris.ensemble.storage import load_ensemble, save_ensemble
+from evidence_fire_debris.ensemble.training import Running, train
 
 
 @pytest.mark.parametrize("learner", ["lda", "rf", "svm"])

@@ -6,10 +6,10 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from evidence_core import InputError
-from evidence_fire_debris.prediction import predict
-from evidence_fire_debris.settings import Settings
+from evidence_fire_debris.ensemble.prediction import predict
+from evidence_fire_debris.ensemble.settings import Settings
+from evidence_fire_debris.ensemble.training import Running
 from evidence_fire_debris.study.running import Plan, study
-from evidence_fire_debris.training import Running
 
 PLAN = Plan(learners=["lda"], sizes=[600, 100], settings=Settings(members=30))
 

@@ -7,11 +7,11 @@ from sklearn.naive_bayes import GaussianNB
 
 from evidence_core import InputError
 from evidence_core.files import sha256_of
-from evidence_fire_debris import prediction
-from evidence_fire_debris.prediction import predict
-from evidence_fire_debris.settings import Settings
-from evidence_fire_debris.storage import save_ensemble
-from evidence_fire_debris.training import Running, train
+from evidence_fire_debris.ensemble import prediction
+from evidence_fire_debris.ensemble.prediction import predict
+from evidence_fire_debris.ensemble.settings import Settings
+from evidence_fire_debris.ensemble.storage import save_ensemble
+from evidence_fire_debris.ensemble.training import Running, train
 
 QUICK = Settings(learner="lda", members=10)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import evidence_core as ec
-from evidence_core.brittleness.audit import audit_evaluation
+from evidence_core.brittleness.audit.auditing import audit_evaluation
 from evidence_glass.surveys import fit_surveys
 
 CONTROL = 1.519 + 1e-5 * np.array([50, 52, 53, 56, 57, 59, 60, 60, 62, 64])

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import evidence_core as ec
-from evidence_core.document import Figure, Table
+from evidence_core.document.blocks import Figure, Table
 from evidence_glass import fit_surveys, group_fragments
 
 FRAGMENTS = [1.52301, 1.51801, 1.51903, 1.51798, 1.51899, 1.51805]

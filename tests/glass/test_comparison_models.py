@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import evidence_core as ec
-from evidence_core.brittleness.audit import audit_evaluation
+from evidence_core.brittleness.audit.auditing import audit_evaluation
 
 BOTH = pytest.mark.parametrize("model", ["glass.seheult", "glass.grove"])
 NORMAL = {"mu": 1.5182, "tau": 4e-3}

@@ -8,15 +8,15 @@ import pytest
 from pypdf import PdfReader
 
 from evidence_core import InputError, Opinion, Scale, evaluate
-from evidence_core.cases import LIST_FIELDS, TEXT_FIELDS
-from evidence_core.document import Fields, Figure, Heading, Paragraph, Table
+from evidence_core.casework.cases import LIST_FIELDS, TEXT_FIELDS
+from evidence_core.document.blocks import Fields, Figure, Heading, Paragraph, Table
 from evidence_core.files import read_toml
 from evidence_core.laboratory import PROFILES, Laboratory
 from evidence_core.record import make_record
 from evidence_core.record.sealed import seal
 from evidence_core.registry import installed
 from evidence_core.scales import Band
-from evidence_core.statements import opinion_statement
+from evidence_core.scales.statements import opinion_statement
 from evidence_reports import case_report, record_of, report, write_report
 from evidence_reports.formats.layout import Grid, Picture, lay_out
 from evidence_reports.profiles import REQUIRED_FIELDS, gaps, is_filled

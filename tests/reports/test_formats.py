@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from evidence_core.document import (
+from evidence_core.document.blocks import (
     Bullets,
     Document,
     Fields,

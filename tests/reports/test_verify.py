@@ -8,7 +8,7 @@ import attrs
 import docx as python_docx
 import pytest
 
-from evidence_core.document import Paragraph
+from evidence_core.document.blocks import Paragraph
 from evidence_core.record import make_record
 from evidence_core.record.sealed import seal
 from evidence_core.registry import installed

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evidence_core.errors import InputError
+from evidence_core import InputError
 from evidence_fire_debris.instruments.refusals import (
     damaged,
     no_spectra,

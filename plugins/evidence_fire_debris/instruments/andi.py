@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core.arrays import Array
-from evidence_core.errors import InputError
+from evidence_core import Array, InputError
 from evidence_fire_debris.instruments.refusals import (
     damaged,
     no_spectra,

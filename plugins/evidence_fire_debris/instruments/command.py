@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from evidence_core.cli.options import Force, progress
-from evidence_core.files import require_free
+from evidence_core import require_free
+from evidence_core.commands import Force, progress
 
 
 def tis(
@@ -23,7 +23,7 @@ def tis(
     force: Force = False,
 ) -> None:
     """Sum GC-MS runs to total ion spectra."""
-    from evidence_core.errors import listed
+    from evidence_core import listed
     from evidence_core.tables import write_table
     from evidence_fire_debris.instruments import spectrum
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evidence_core.errors import InputError
-from evidence_core.files import PathLike, explained
+from evidence_core import InputError, PathLike, explained
 from evidence_fire_debris.instruments.agilent import read_agilent
 from evidence_fire_debris.instruments.andi import read_andi
 from evidence_fire_debris.instruments.mzml import read_mzml

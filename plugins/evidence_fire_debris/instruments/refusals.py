@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import TypeVar
 
-from evidence_core.errors import InputError
+from evidence_core import InputError
 
 Loaded = TypeVar("Loaded")
 

@@ -3,8 +3,7 @@
 import attrs
 import numpy as np
 
-from evidence_core.arrays import Array, FloatArray, IntArray
-from evidence_core.errors import InputError
+from evidence_core import Array, FloatArray, InputError, IntArray
 from evidence_fire_debris.instruments.refusals import damaged, no_spectra
 
 MAX_MASS = 30_000

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 from evidence_fire_debris.instruments.run import Run
 
 # A peak ends where it falls to this share of its height. Anything wider is a hump, not a peak.

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from evidence_core.errors import InputError
-from evidence_core.files import PathLike
-from evidence_core.wording import text_from
+from evidence_core import InputError, PathLike
+from evidence_core.document import text_from
 from evidence_fire_debris.instruments.formats import find_runs, read_run, run_name
 from evidence_fire_debris.instruments.run import Run
 from evidence_fire_debris.instruments.solvent import dominant_peak
-from evidence_fire_debris.spectra import TABLE_IONS, Spectra, scale_to_base_peak
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, scale_to_base_peak
 
 if TYPE_CHECKING:
     import pandas as pd

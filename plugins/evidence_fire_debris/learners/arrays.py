@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evidence_core.arrays import Array, FloatArray
-from evidence_core.errors import InputError
+from evidence_core import Array, FloatArray, InputError
 
 Int32Array = NDArray[np.int32]
 ByteArray = NDArray[np.uint8]

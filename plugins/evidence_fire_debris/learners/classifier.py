@@ -8,8 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, FloatArray
-from evidence_core.errors import InputError
+from evidence_core import Array, FloatArray, InputError
 
 from .arrays import checked_features
 from .draws import Draws

@@ -7,8 +7,7 @@ from pathlib import Path
 import attrs
 from numpy.typing import ArrayLike
 
-from evidence_core.errors import InputError
-from evidence_core.files import PathLike, explained
+from evidence_core import InputError, PathLike, explained
 
 from .parallel import thread_count
 from .training import Learner, checked_data

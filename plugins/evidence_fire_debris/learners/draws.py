@@ -4,8 +4,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import BoolArray, IntArray
-from evidence_core.errors import InputError
+from evidence_core import BoolArray, InputError, IntArray
 
 from .arrays import require_whole
 

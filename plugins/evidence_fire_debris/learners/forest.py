@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.errors import InputError
+from evidence_core import FloatArray, InputError, IntArray
 
 from .arrays import (
     MAX_FEATURES,
@@ -22,8 +21,8 @@ from .arrays import (
 )
 from .draws import Draws
 from .forest_members import ForestMembers
-from .layout import GROUP, bin_edges, to_bins
 from .members import MemberCost
+from .tree_format import GROUP, bin_edges, to_bins
 
 if TYPE_CHECKING:
     from .kernels.workspace import Sample

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evidence_core.arrays import Array, FloatArray, IntArray
+from evidence_core import Array, FloatArray, IntArray
 
 from .arrays import (
     Arrays,
@@ -17,8 +17,8 @@ from .arrays import (
     checked_features,
     require_sound,
 )
-from .layout import BINS, FIRST_CHILD, GROUP, to_bins
 from .parallel import on_threads
+from .tree_format import BINS, FIRST_CHILD, GROUP, to_bins
 
 ROWS_AT_ONCE = 4096
 # Below this many rows times trees a member, threads cost more than they save.

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, FloatArray
+from evidence_core import Array, FloatArray
 
 from .arrays import Arrays, Int32Array, checked_arrays, checked_features
 from .draws import Draws

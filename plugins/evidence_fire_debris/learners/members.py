@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import attrs
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, FloatArray
+from evidence_core import Array, FloatArray
 
 
 class Members(Protocol):

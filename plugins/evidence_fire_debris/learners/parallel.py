@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from evidence_core.errors import InputError
+from evidence_core import InputError
 
 from .arrays import require_whole
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core import BoolArray, FloatArray
 
 
 def logistic(log_odds: FloatArray) -> FloatArray:

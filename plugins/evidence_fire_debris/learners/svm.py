@@ -10,8 +10,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray, IntArray
-from evidence_core.errors import InputError
+from evidence_core import BoolArray, FloatArray, InputError, IntArray
 
 from .draws import Draws
 from .members import MemberCost

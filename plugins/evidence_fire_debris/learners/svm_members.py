@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, FloatArray
+from evidence_core import Array, FloatArray
 
 from .arrays import MAX_MAGNITUDE, Arrays, checked_arrays, checked_features, require_sound
 from .parallel import on_threads

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core import BoolArray, FloatArray, IntArray
 
 from .svm_members import kernel_blocks, kernel_sums
 

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import FloatArray
-from evidence_core.errors import InputError
+from evidence_core import FloatArray, InputError
 
 from .arrays import Arrays, checked_features, require_sound, require_whole
 from .classifier import Classifier

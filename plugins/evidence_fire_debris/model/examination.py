@@ -4,17 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from evidence_core import InputError, Reduction
-from evidence_core.plain import plain
-from evidence_core.wording import blocks_from
-from evidence_fire_debris.beta import ks_critical_distance
-from evidence_fire_debris.calibration import Calibration
-from evidence_fire_debris.chemistry.explanation import explain_sample
-from evidence_fire_debris.chemistry.stress import stress_sample, stress_sentences
-from evidence_fire_debris.instruments.run import Run
-from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
-from evidence_fire_debris.model.inputs import Inputs
-from evidence_fire_debris.prediction import (
+from evidence_core import InputError, Reduction, plain
+from evidence_core.document import blocks_from
+from evidence_fire_debris.ensemble.beta_fits import ks_critical_distance
+from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.prediction import (
     Assessment,
     assess,
     assessment_columns,
@@ -22,7 +16,12 @@ from evidence_fire_debris.prediction import (
     decisions,
     predict,
 )
-from evidence_fire_debris.spectra import Spectra, scale_to_base_peak
+from evidence_fire_debris.explanation.sample_chemistry import explain_sample
+from evidence_fire_debris.explanation.stress_tests import stress_sample, stress_sentences
+from evidence_fire_debris.instruments.run import Run
+from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
+from evidence_fire_debris.model.inputs import Inputs
+from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak
 
 
 def examine(inputs: Inputs) -> Reduction:

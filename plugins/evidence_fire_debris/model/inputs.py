@@ -15,15 +15,16 @@ from evidence_core import (
     InputReader,
     Kind,
     Opinion,
+    checked_number,
+    checked_table,
+    located,
     measurement,
     setting,
 )
-from evidence_core.contract.values import checked_number, checked_table
-from evidence_core.errors import located
-from evidence_fire_debris.spectra import EXPECTED_COLUMNS, Spectra, read_spectra
+from evidence_fire_debris.spectra.tables import EXPECTED_COLUMNS, Spectra, read_spectra
 
 if TYPE_CHECKING:
-    from evidence_fire_debris.ensemble import Ensemble
+    from evidence_fire_debris.ensemble.trained import Ensemble
     from evidence_fire_debris.instruments.run import Run
 
 _MASSES = ("belief", "disbelief", "uncertainty")
@@ -34,8 +35,8 @@ class EnsembleFile(File):
     """A trained ensemble's file or, from Python, the ensemble itself."""
 
     def parse(self, raw: Any, reader: InputReader) -> Any:
-        from evidence_fire_debris.ensemble import Ensemble
-        from evidence_fire_debris.storage import load_ensemble
+        from evidence_fire_debris.ensemble.storage import load_ensemble
+        from evidence_fire_debris.ensemble.trained import Ensemble
 
         return raw if isinstance(raw, Ensemble) else load_ensemble(reader.path(raw))
 

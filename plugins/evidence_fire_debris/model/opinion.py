@@ -22,7 +22,7 @@ from evidence_core.document import Block
 from evidence_core.tables import Table
 from evidence_fire_debris.model.inputs import Inputs
 from evidence_fire_debris.model.perturbations import ion_noise, mass_tilt
-from evidence_fire_debris.spectra import Spectra, read_spectra
+from evidence_fire_debris.spectra.tables import Spectra, read_spectra
 
 
 class FireOpinion(Model):
@@ -70,7 +70,7 @@ class FireOpinion(Model):
         return {"spectrum": spectra.intensities, "spectrum_mz": [spectra.ions]}
 
     def compute(self, q: Quantities, fitted: Mapping[str, Any]) -> Outcome:
-        from evidence_fire_debris.prediction import assess
+        from evidence_fire_debris.ensemble.prediction import assess
 
         ensemble = fitted["ensemble"]
         spectra = Spectra(tuple(q.spectrum_mz[0].astype(int).tolist()), q.spectrum, ("",) * q.cases)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evidence_core import Domain, Factor, LogNormal, Quantities, Relative
-from evidence_core.arrays import FloatArray
-from evidence_fire_debris.spectra import TABLE_IONS
+from evidence_core import Domain, Factor, FloatArray, LogNormal, Quantities, Relative
+from evidence_fire_debris.spectra.tables import TABLE_IONS
 
 ION_NOISE = Relative(0.05)
 MASS_TILT = LogNormal(1.15)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from evidence_core.figures import ACCENT, DARK, LIGHT, MID
-from evidence_core.validation.plots import draw_roc
-from evidence_fire_debris.calibration import Calibration
-from evidence_fire_debris.ternary import draw_uncertainty_limit, ternary_axes
+from evidence_core.document import ACCENT, DARK, LIGHT, MID
+from evidence_core.validation import draw_roc
+from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.explanation.ternary import draw_uncertainty_limit, ternary_axes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

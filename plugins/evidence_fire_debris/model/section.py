@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from evidence_core.document import Block, Figure
-from evidence_core.figures import figure
-from evidence_core.wording import blocks_from
-from evidence_fire_debris.chemistry.explanation import explanation_blocks
-from evidence_fire_debris.chemistry.stress import stress_blocks
+from evidence_core.document import Block, Figure, blocks_from, figure
+from evidence_fire_debris.explanation.sample_chemistry import explanation_blocks
+from evidence_fire_debris.explanation.stress_tests import stress_blocks
 from evidence_fire_debris.model import plots
 
 _FIGURES = {

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from evidence_core.cli.options import Force, Seed
-from evidence_core.files import require_free
+from evidence_core import require_free
+from evidence_core.commands import Force, Seed
 
 
 def simulate(

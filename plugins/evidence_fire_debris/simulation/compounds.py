@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
-from evidence_fire_debris.spectra import TABLE_IONS
+from evidence_core import FloatArray
+from evidence_fire_debris.spectra.tables import TABLE_IONS
 
 ZERO_CELSIUS = 273.15
 EVAPORATION_KELVIN = ZERO_CELSIUS + 90

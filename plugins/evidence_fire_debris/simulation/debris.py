@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray, IntArray
-from evidence_core.errors import InputError, unknown
-from evidence_fire_debris.ingredients import SEPARATOR
+from evidence_core import BoolArray, FloatArray, InputError, IntArray, unknown
+from evidence_fire_debris.ensemble.settings import MAX_SEED
 from evidence_fire_debris.learners.arrays import require_whole
-from evidence_fire_debris.settings import MAX_SEED
 from evidence_fire_debris.simulation.compounds import unit_signal
 from evidence_fire_debris.simulation.libraries import (
     Library,
@@ -18,7 +16,13 @@ from evidence_fire_debris.simulation.libraries import (
     user_library,
     weathered,
 )
-from evidence_fire_debris.spectra import Spectra, SpectraSource, read_spectra, scale_to_base_peak
+from evidence_fire_debris.spectra.ingredients import SEPARATOR
+from evidence_fire_debris.spectra.tables import (
+    Spectra,
+    SpectraSource,
+    read_spectra,
+    scale_to_base_peak,
+)
 
 if TYPE_CHECKING:
     import pandas as pd

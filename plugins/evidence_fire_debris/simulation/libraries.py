@@ -7,9 +7,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.errors import InputError
-from evidence_fire_debris.ingredients import SEPARATOR
+from evidence_core import BoolArray, FloatArray, InputError
 from evidence_fire_debris.simulation.compounds import (
     compounds,
     packaged,
@@ -17,7 +15,8 @@ from evidence_fire_debris.simulation.compounds import (
     unit_signal,
     vapour_pressure,
 )
-from evidence_fire_debris.spectra import TABLE_IONS, Spectra
+from evidence_fire_debris.spectra.ingredients import SEPARATOR
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra
 
 MAX_LIBRARY_ROWS = 10_000
 # Products of one recipe differ by these: a log-normal factor on each part, and a shift in Celsius.

@@ -7,20 +7,16 @@ from typing import Any
 
 import attrs
 
-from evidence_core.document import Block, Document, Figure
-from evidence_core.figures import figure
-from evidence_core.files import PathLike, require_free, write_file, writing_folder
-from evidence_core.plain import plain
-from evidence_core.registry import installed
+from evidence_core import PathLike, installed, plain, require_free, write_file, writing_folder
+from evidence_core.document import Block, Document, Figure, blocks_from, figure, text_from
 from evidence_core.tables import write_table
-from evidence_core.wording import blocks_from, text_from
-from evidence_fire_debris.chemistry.series import series_blocks
-from evidence_fire_debris.spectra import Labels, SpectraSource
+from evidence_fire_debris.ensemble.training import Running
+from evidence_fire_debris.spectra.tables import Labels, SpectraSource
 from evidence_fire_debris.study import plots
 from evidence_fire_debris.study.running import FEATURED_SIZE, Plan, Study, study
+from evidence_fire_debris.study.series import series_blocks
 from evidence_fire_debris.study.tables import TABLE_NAMES
 from evidence_fire_debris.study.trials import Trial
-from evidence_fire_debris.training import Running
 
 CHECKPOINTS = "checkpoints"
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from matplotlib.ticker import LogLocator
 
-from evidence_core.arrays import BoolArray
-from evidence_core.figures import ACCENT, DARK, MID
-from evidence_core.validation.plots import draw_roc, drawable_curve
+from evidence_core import BoolArray
+from evidence_core.document import ACCENT, DARK, MID
+from evidence_core.validation import draw_roc, drawable_curve
+from evidence_fire_debris.explanation.ternary import draw_uncertainty_limit, ternary_axes
 from evidence_fire_debris.study.trials import Trial
-from evidence_fire_debris.ternary import draw_uncertainty_limit, ternary_axes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -7,20 +7,24 @@ from pathlib import Path
 import attrs
 import pandas as pd
 
-from evidence_core.errors import InputError
-from evidence_core.files import PathLike
-from evidence_core.plain import plain
-from evidence_fire_debris.chemistry.outliers import OutlierCheck
-from evidence_fire_debris.chemistry.series import run_series
+from evidence_core import InputError, PathLike, plain
+from evidence_fire_debris.ensemble.outliers import OutlierCheck
+from evidence_fire_debris.ensemble.prediction import assess, predict
+from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
+from evidence_fire_debris.ensemble.training import (
+    Running,
+    cost_of,
+    fit_members,
+    outlier_check_of,
+    validated,
+)
+from evidence_fire_debris.ensemble.training_data import Material, prepare
 from evidence_fire_debris.learners import Cost, require_room
-from evidence_fire_debris.prediction import assess, predict
-from evidence_fire_debris.preparation import Material, prepare
-from evidence_fire_debris.provenance import casework_marks, content_hash
-from evidence_fire_debris.settings import LEARNERS, Settings
-from evidence_fire_debris.spectra import Labels, Spectra, SpectraSource
+from evidence_fire_debris.spectra.provenance import casework_marks, content_hash
+from evidence_fire_debris.spectra.tables import Labels, Spectra, SpectraSource
+from evidence_fire_debris.study.series import run_series
 from evidence_fire_debris.study.tables import study_tables
 from evidence_fire_debris.study.trials import Trial, checkpoint_name, load_trial, save_trial
-from evidence_fire_debris.training import Running, cost_of, fit_members, outlier_check_of, validated
 
 PAPER_SIZES = (100, 200, 1_000, 2_000, 20_000, 60_000)
 PAPER_MAX_SVM_SIZE = 20_000

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
 
-from evidence_core.arrays import BoolArray
-from evidence_core.errors import InputError
+from evidence_core import BoolArray, InputError
 from evidence_core.validation import auc, compare_aucs
-from evidence_fire_debris.performance import strengths
-from evidence_fire_debris.spectra import Spectra
+from evidence_fire_debris.ensemble.error_rates import strengths
+from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.study.trials import Trial
 
 Row = dict[str, Any]

@@ -10,13 +10,11 @@ from typing import Any
 
 import attrs
 
-from evidence_core.arrays import BoolArray
-from evidence_core.files import writing
-from evidence_core.plain import plain
-from evidence_fire_debris.archive import read_archive, write_archive
-from evidence_fire_debris.calibration import Calibration
-from evidence_fire_debris.opinions import Opinions, fit_opinions
-from evidence_fire_debris.settings import Settings
+from evidence_core import BoolArray, plain, writing
+from evidence_fire_debris.ensemble.archive import read_archive, write_archive
+from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.opinions import Opinions, fit_opinions
+from evidence_fire_debris.ensemble.settings import Settings
 
 FORMAT_VERSION = 1
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evidence_core import Factor, Normal, Quantities
-from evidence_core.arrays import FloatArray
+from evidence_core import Factor, FloatArray, Normal, Quantities
 from evidence_glass.elemental.background import Background
 from evidence_glass.elemental.covariance import square_root
 from evidence_glass.elemental.methods import METHODS

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core.errors import located
+from evidence_core import located
 from evidence_core.tables import Table
 from evidence_glass.elemental.measurements import Layout
 from evidence_glass.elemental.methods import check_method

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core import BoolArray, FloatArray
 from evidence_core.validation import Calibrator, Validation, elub, fit_calibrator, validate_lrs
 from evidence_glass.elemental.trials import FOLDS, Trials
 

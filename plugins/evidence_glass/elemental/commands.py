@@ -5,20 +5,18 @@ from typing import Annotated
 
 import typer
 
-from evidence_core.cli.options import (
+from evidence_core import InputError, installed, require_free
+from evidence_core.commands import (
     Force,
     Json,
     Lab,
+    ReportFile,
     Seed,
     print_blocks,
     print_json,
     progress,
     require_report,
 )
-from evidence_core.cli.validate import ValidationReport
-from evidence_core.errors import InputError
-from evidence_core.files import require_free
-from evidence_core.registry import installed
 
 
 def validate(
@@ -38,7 +36,7 @@ def validate(
     transform: Annotated[str, typer.Option(help="none, or log10 for raw concentrations.")] = "none",
     bandwidth: Annotated[float | None, typer.Option(help="The kernels' width h.")] = None,
     seed: Seed = 0,
-    out: ValidationReport = None,
+    out: ReportFile = None,
     lrs: Annotated[Path | None, typer.Option(help="A table to write each pair's LR to.")] = None,
     lab: Lab = None,
     force: Force = False,

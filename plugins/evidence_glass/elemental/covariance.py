@@ -3,8 +3,7 @@
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
-from evidence_core.errors import InputError
+from evidence_core import FloatArray, InputError
 from evidence_glass.elemental.items import Items
 from evidence_glass.formulas import LN_10
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 
 BLOCK_CELLS = 2**15
 

@@ -7,9 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import InputError, Reduction
-from evidence_core.arrays import FloatArray
-from evidence_core.errors import listed, located
+from evidence_core import FloatArray, InputError, Reduction, listed, located
 from evidence_core.tables import Table, column_key
 from evidence_glass.elemental.background import Background
 from evidence_glass.elemental.notes import note

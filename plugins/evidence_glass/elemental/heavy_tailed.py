@@ -8,7 +8,7 @@ import math
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 from evidence_glass.elemental.covariance import (
     Axes,
     between_covariance,

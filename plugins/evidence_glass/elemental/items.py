@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, BoolArray, FloatArray, IntArray
+from evidence_core import Array, BoolArray, FloatArray, IntArray
 
 
 @attrs.frozen(eq=False)

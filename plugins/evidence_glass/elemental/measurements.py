@@ -6,8 +6,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from evidence_core.arrays import Array, FloatArray
-from evidence_core.errors import InputError, listed, unknown
+from evidence_core import Array, FloatArray, InputError, listed, unknown
 from evidence_core.tables import Table, column_key
 from evidence_glass.elemental.items import Items
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evidence_core.wording import text_from
+from evidence_core.document import text_from
 
 TEMPLATES = "evidence_glass/elemental"
 

@@ -6,15 +6,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core.arrays import Array, BoolArray, FloatArray
-from evidence_core.document import Block, Document
-from evidence_core.errors import InputError, listed
+from evidence_core import Array, BoolArray, FloatArray, InputError, listed
+from evidence_core.document import Block, Document, blocks_from, template_overrides
 from evidence_core.laboratory import Laboratory
 from evidence_core.tables import Table, TableSource, read_table
-from evidence_core.validation import DataIdentity, Validation, validate_lrs
-from evidence_core.validation.report import summary_blocks, validation_report
-from evidence_core.validation.table import identify
-from evidence_core.wording import blocks_from, template_overrides
+from evidence_core.validation import (
+    DataIdentity,
+    Validation,
+    identify,
+    summary_blocks,
+    validate_lrs,
+    validation_report,
+)
 from evidence_glass.elemental.background import Background, fit_background
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.measurements import SOURCE_COLUMNS, require_distinct

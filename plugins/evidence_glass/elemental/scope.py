@@ -5,8 +5,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.errors import InputError
+from evidence_core import BoolArray, FloatArray, InputError
 from evidence_core.tables import Table
 from evidence_glass.elemental.covariance import whitening, within_covariance
 from evidence_glass.elemental.distances import reduce_distances

@@ -5,10 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evidence_core.document import Block
-from evidence_core.figures import ACCENT, DARK, LIGHT, MID, figure, power_of_ten
+from evidence_core.document import (
+    ACCENT,
+    DARK,
+    LIGHT,
+    MID,
+    Block,
+    blocks_from,
+    figure,
+    power_of_ten,
+)
 from evidence_core.validation import Calibrator
-from evidence_core.wording import blocks_from
 from evidence_glass.elemental.notes import TEMPLATES, note
 
 if TYPE_CHECKING:

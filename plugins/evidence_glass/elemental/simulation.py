@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evidence_core.arrays import Array, FloatArray
+from evidence_core import Array, FloatArray
 
 # log10 of mg/kg: a usual level, the spread between plants, and the error of one replicate.
 ELEMENTS = {

@@ -6,9 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evidence_core import Outcome
-from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.errors import InputError
+from evidence_core import FloatArray, InputError, IntArray, Outcome
 from evidence_core.validation import Calibrator, Validation, cllr
 from evidence_glass.elemental.calibration import calibrate, held_out_log10_lrs, validate_trials
 from evidence_glass.elemental.items import Items

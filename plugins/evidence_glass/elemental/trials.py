@@ -7,7 +7,7 @@ from itertools import product
 import attrs
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core import BoolArray, FloatArray, IntArray
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.methods import Scorer
 

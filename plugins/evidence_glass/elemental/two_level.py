@@ -6,7 +6,7 @@ x and y are means of m control and n recovered replicates, a row a mean.
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 from evidence_glass.elemental.covariance import (
     Axes,
     between_covariance,

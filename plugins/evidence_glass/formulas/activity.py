@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 
 
 def poisson_log_transfer(fragments: FloatArray, expected: FloatArray) -> FloatArray:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core import BoolArray, FloatArray, IntArray
 
 
 def too_wide(

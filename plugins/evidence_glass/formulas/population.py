@@ -5,7 +5,7 @@ from typing import Protocol
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 
 # No instrument resolves less, and a background of tied values must still get a width.
 SMALLEST_BANDWIDTH = 2e-5

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core import BoolArray, FloatArray
 from evidence_glass.formulas.population import Population, log_normal
 
 RARE_BEYOND = 3.0

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 
 
 @attrs.frozen(eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 
 _SHAPES = (1.001, 60.0)
 _BISECTIONS = 50

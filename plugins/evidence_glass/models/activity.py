@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.errors import located
-from evidence_core.preparation import reduce_inputs
+from evidence_core import BoolArray, FloatArray, located, reduce_inputs
+from evidence_core.document import text_from
 from evidence_core.tables import Table
-from evidence_core.wording import text_from
 from evidence_glass.grouping import group_fragments
 from evidence_glass.models.activity_inputs import GROUPS, at_most_one, reweighted, standard_error
 from evidence_glass.models.base import BROKE, DID_NOT_BREAK, MIXTURE, Fitted, GlassModel
@@ -22,7 +20,7 @@ from evidence_glass.models.batches import refuse_stale_inputs
 from evidence_glass.models.kinds import (
     RECOVERED,
 )
-from evidence_glass.models.scene import Measured
+from evidence_glass.models.windows_and_groups import Measured
 
 EVETT_AND_BUCKLETON = (
     "Evett, I. W. and Buckleton, J. S. (1990). The interpretation of glass evidence: a practical "

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evidence_core as ec
-from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core import BoolArray, FloatArray
 from evidence_glass import indices
 from evidence_glass.models.base import Settings
 from evidence_glass.models.kinds import (
@@ -19,7 +19,7 @@ from evidence_glass.models.kinds import (
     SurveyCounts,
     TransferTables,
 )
-from evidence_glass.models.scene import listed_in
+from evidence_glass.models.windows_and_groups import listed_in
 
 # Probabilities typed to add up to 1 can exceed it by rounding.
 ONE = 1 + 1e-9

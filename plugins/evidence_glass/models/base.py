@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.document import Block
-from evidence_core.wording import text_from
+from evidence_core import BoolArray, FloatArray
+from evidence_core.document import Block, text_from
 from evidence_glass import indices
 from evidence_glass.formulas import LN_10
 from evidence_glass.formulas.homogeneity import too_wide

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 from evidence_glass.formulas.population import NormalPopulation, Population
 from evidence_glass.formulas.source import is_rare
 from evidence_glass.indices import INDEX, SIGMA

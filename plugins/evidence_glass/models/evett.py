@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core import BoolArray, FloatArray
 from evidence_glass.formulas.activity import poisson_log_transfer
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.indices import SIGNIFICANCE
@@ -16,7 +16,7 @@ from evidence_glass.models import activity, activity_inputs
 from evidence_glass.models.activity import NO_SPREAD, ActivityModel, mixtures, pairs_of
 from evidence_glass.models.base import Fitted, outcome
 from evidence_glass.models.kinds import OneOrMore
-from evidence_glass.models.scene import (
+from evidence_glass.models.windows_and_groups import (
     MAX_WINDOWS,
     Measured,
     for_each,

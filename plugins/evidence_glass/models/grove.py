@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 import evidence_core as ec
-from evidence_core.wording import text_from
+from evidence_core.document import text_from
 from evidence_glass.formulas import LN_10
 from evidence_glass.formulas.source import grove_activity_log_lr, grove_log_v
 from evidence_glass.models.base import BROKE, DID_NOT_BREAK, Fitted, Settings, shared

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import evidence_core as ec
-from evidence_core.arrays import FloatArray
+from evidence_core import FloatArray
 from evidence_glass.grouping import require_few_enough
 from evidence_glass.indices import INDEX
 from evidence_glass.surveys import SHAPE, Survey, only_survey

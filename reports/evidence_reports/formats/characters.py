@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from evidence_core.errors import InputError
+from evidence_core import InputError
 
 # Controls, the overrides that show digits in reverse order, surrogates, private use, noncharacters.
 _NEVER_SET = re.compile(

@@ -8,6 +8,7 @@ from itertools import count
 import attrs
 from PIL import Image
 
+from evidence_core import InputError
 from evidence_core.document import (
     Bullets,
     Document,
@@ -17,9 +18,8 @@ from evidence_core.document import (
     PageBreak,
     Paragraph,
     Table,
+    text_from,
 )
-from evidence_core.errors import InputError
-from evidence_core.wording import text_from
 from evidence_reports.formats.characters import settable
 from evidence_reports.formats.columns import (
     TEXT_WIDTH,

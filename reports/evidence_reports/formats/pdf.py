@@ -13,9 +13,8 @@ from typing import Any
 import attrs
 import typst
 
+from evidence_core import InputError, explained
 from evidence_core.document import Document, Paragraph
-from evidence_core.errors import InputError
-from evidence_core.files import explained
 from evidence_reports.formats.characters import cannot_set
 from evidence_reports.formats.columns import TEXT_WIDTH
 from evidence_reports.formats.layout import Part, Picture, kind_of, lay_out, leads_in

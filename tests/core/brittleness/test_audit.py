@@ -9,10 +9,10 @@ import pytest
 from scipy.special import ndtr
 
 import evidence_core as ec
-from evidence_core.brittleness.presentation import audit_blocks, audit_sentences
-from evidence_core.brittleness.rounding import rounded_outward
-from evidence_core.document import Figure, Paragraph, Table
-from evidence_core.examples import evaluate_example
+from evidence_core.brittleness.audit.report import audit_blocks, audit_sentences
+from evidence_core.brittleness.audit.rounding import rounded_outward
+from evidence_core.casework.examples import evaluate_example
+from evidence_core.document.blocks import Figure, Paragraph, Table
 from toy_models import Shares, Shift, Spectral, Toy
 
 SCOPES = ("measurement", "assumptions", "combined")

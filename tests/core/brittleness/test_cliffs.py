@@ -5,13 +5,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidence_core.brittleness.cliffs import nearest_cliffs, search
-from evidence_core.brittleness.descent import corner
-from evidence_core.brittleness.probe import Change, Conclusion, Probe, Reading, lengths, unit
-from evidence_core.brittleness.rays import Effort
-from evidence_core.brittleness.sampling import Share, draw
-from evidence_core.brittleness.scouting import Scout
-from evidence_core.brittleness.sweeps import sweep_factors
+from evidence_core.brittleness.audit.monte_carlo import Share, draw
+from evidence_core.brittleness.search.boundary_descent import corner
+from evidence_core.brittleness.search.cliffs import nearest_cliffs, search
+from evidence_core.brittleness.search.line_search import Effort
+from evidence_core.brittleness.search.response import (
+    Change,
+    Conclusion,
+    Probe,
+    Reading,
+    lengths,
+    unit,
+)
+from evidence_core.brittleness.search.starting_points import StartingPoints
+from evidence_core.brittleness.search.sweeps import sweep_factors
 
 EDGES = np.array([-4, -2, -1, 1, 2, 4])
 
@@ -27,9 +34,9 @@ def probe_of(function, dimensions, guide=None):
 
 def cliffs_of(function, dimensions, draws=20_000, seed=0, guide=None):
     probe, rng = probe_of(function, dimensions, guide), np.random.default_rng(seed)
-    scout = Scout(probe, Effort.for_draws(draws))
-    search(scout, draw(scout, draws, rng).trend, rng)
-    cliffs = nearest_cliffs(probe, scout.effort)
+    candidates = StartingPoints(probe, Effort.for_draws(draws))
+    search(candidates, draw(candidates, draws, rng).trend, rng)
+    cliffs = nearest_cliffs(probe, candidates.effort)
     for change, cliff in cliffs.items():
         again = np.asarray(function(cliff.scores[None]), dtype=float)
         assert probe.conclusion.changes(again)[change].all()

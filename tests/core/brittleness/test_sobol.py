@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from evidence_core.brittleness.sobol import sobol_indices
+from evidence_core.brittleness.audit.sobol import sobol_indices
 
 EACH = {name: np.array([column]) for column, name in enumerate("abc")}
 # Known values for Ishigami's function with a = 7 and b = 0.1.

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Canvas
 
 import evidence_core
 from evidence_core import validation as v
-from evidence_core.document import Figure, Paragraph, Table
+from evidence_core.document.blocks import Figure, Paragraph, Table
 from evidence_core.validation import plots
 from evidence_core.validation.report import summary_blocks, validation_report
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from evidence_core import validation as v
-from evidence_core.validation import bootstrap, measures
+from evidence_core.validation.metrics import bootstrap, measures
 from evidence_core.validation.sources import Sources
 
 

@@ -6,20 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evidence_core.document import Figure, Paragraph, Table
-from evidence_fire_debris.chemistry.drivers import shapley_steps
-from evidence_fire_debris.chemistry.explanation import explain_sample, explanation_blocks
-from evidence_fire_debris.chemistry.outliers import fit_outlier_check
-from evidence_fire_debris.chemistry.predictions import unnamed
-from evidence_fire_debris.chemistry.series import run_series, series_blocks
-from evidence_fire_debris.chemistry.stress import stress_blocks, stress_sample, stress_sentences
+from evidence_core.document.blocks import Figure, Paragraph, Table
+from evidence_fire_debris.ensemble.outliers import fit_outlier_check
+from evidence_fire_debris.ensemble.prediction import predict
+from evidence_fire_debris.ensemble.settings import Settings
+from evidence_fire_debris.ensemble.training import train
+from evidence_fire_debris.explanation.altered_spectra import unnamed
+from evidence_fire_debris.explanation.driving_ions import shapley_steps
+from evidence_fire_debris.explanation.sample_chemistry import explain_sample, explanation_blocks
+from evidence_fire_debris.explanation.stress_tests import (
+    stress_blocks,
+    stress_sample,
+    stress_sentences,
+)
 from evidence_fire_debris.instruments.formats import read_run
 from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
-from evidence_fire_debris.prediction import predict
-from evidence_fire_debris.settings import Settings
 from evidence_fire_debris.simulation.debris import simulate_spectra
-from evidence_fire_debris.spectra import Spectra
-from evidence_fire_debris.training import train
+from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.study.series import run_series, series_blocks
 from fire.run_files import simulated_gasoline, write_andi
 
 IONS = (32, 57, 91, 104)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from evidence_fire_debris.chemistry.nearest import LEAST_TO_DIVIDE, nearest_rows
-from evidence_fire_debris.chemistry.outliers import unit_roots
+from evidence_fire_debris.ensemble.outliers import unit_roots
+from evidence_fire_debris.spectra.nearest_neighbours import LEAST_TO_DIVIDE, nearest_rows
 
 
 @pytest.mark.parametrize("ions", [3, 40])

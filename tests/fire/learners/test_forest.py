@@ -6,11 +6,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from evidence_core.errors import InputError
+from evidence_fire_debris.ensemble.opinions import fit_opinions
 from evidence_fire_debris.learners import Forest, load_members, train_members
 from evidence_fire_debris.learners.draws import Draws
 from evidence_fire_debris.learners.forest import grow, out_of_bag_error, tune_mtry
-from evidence_fire_debris.learners.layout import bin_edges, to_bins
-from evidence_fire_debris.opinions import fit_opinions
+from evidence_fire_debris.learners.tree_format import bin_edges, to_bins
 
 
 def decode(splits, shapes, number=0):

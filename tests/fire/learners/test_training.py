@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from evidence_core.errors import InputError
-from evidence_core.plain import to_json
+from evidence_core.json_values import to_json
 from evidence_fire_debris import learners
 from evidence_fire_debris.learners import Classifier, Forest, Lda, Svm, load_members, train_members
 from evidence_fire_debris.learners.draws import Draws

@@ -5,8 +5,6 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from evidence_core.errors import InputError
-from evidence_fire_debris.holdout import hold_out
-from evidence_fire_debris.ingredients import ingredients
 from evidence_fire_debris.simulation.compounds import (
     compounds,
     packaged,
@@ -15,7 +13,9 @@ from evidence_fire_debris.simulation.compounds import (
 )
 from evidence_fire_debris.simulation.debris import Mixing, simulate, simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library, user_library, weathered
-from evidence_fire_debris.spectra import TABLE_IONS, Labels, Spectra, read_spectra
+from evidence_fire_debris.spectra.holdout import hold_out
+from evidence_fire_debris.spectra.ingredients import ingredients
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Labels, Spectra, read_spectra
 
 PLAIN = Mixing(max_weathering=0, noise=0)
 

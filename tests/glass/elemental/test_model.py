@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from evidence_core import InputError, batch, evaluate_inputs
-from evidence_core.document import Figure
+from evidence_core.document.blocks import Figure
 from evidence_glass.elemental.model import Elemental
 from evidence_glass.elemental.pairs import validate_pairs
 from evidence_glass.elemental.simulation import ELEMENTS
@@ -197,7 +197,8 @@ def test_a_case_loads_no_heavy_library():
     code = (
         "import sys; from evidence_glass.elemental.model import Elemental\n"
         "assert 'scipy' not in sys.modules\n"
-        "from evidence_core.examples import evaluate_example; evaluate_example(Elemental())\n"
+        "from evidence_core.casework.examples import evaluate_example\n"
+        "evaluate_example(Elemental())\n"
         "assert not {'scipy.stats', 'pandas', 'sklearn', 'numba', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

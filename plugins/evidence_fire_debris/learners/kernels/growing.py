@@ -5,12 +5,12 @@ Indices are cast to unsigned types in the hot loops, which spares numba's test f
 
 import numpy as np
 
-from evidence_core.arrays import FloatArray, IntArray
+from evidence_core import FloatArray, IntArray
 
 from ..arrays import ByteArray, Int32Array, SplitArray, WordArray
-from ..layout import BINS, FIRST_CHILD, GROUP, VOTES
+from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES
 from .compiling import as_int, kernel, step
-from .lanes import WIDTH
+from .simd import WIDTH
 from .splitting import NO_GAIN, best_split, pack, unpack
 from .workspace import Node, Sample, Workspace
 

@@ -6,12 +6,12 @@ weight (how often the tree's bootstrap drew it) and its label into one integer.
 
 import numpy as np
 
-from evidence_core.arrays import IntArray
+from evidence_core import IntArray
 
 from ..arrays import ByteArray, Int32Array
-from ..layout import BINS
+from ..tree_format import BINS
 from .compiling import as_int, step
-from .lanes import WIDTH, Lanes, lane_of, lanes_at, spread, where_above
+from .simd import WIDTH, Lanes, lane_of, lanes_at, spread, where_above
 
 # Comparing this many pairs of rows costs about as much as reading a histogram.
 FEW_PAIRS = 300

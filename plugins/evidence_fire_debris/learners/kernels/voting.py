@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evidence_core.arrays import IntArray
+from evidence_core import IntArray
 
 from ..arrays import ByteArray, Int32Array, SplitArray, WordArray
-from ..layout import BINS, FIRST_CHILD, GROUP, VOTES
+from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES
 from .compiling import as_int, kernel, step
-from .lanes import WORDS, all_bits, any_bit, bits_at, count_bits, put_bits
+from .simd import WORDS, all_bits, any_bit, bits_at, count_bits, put_bits
 
 BLOCK = 64 * WORDS  # Rows in one Bits.
 

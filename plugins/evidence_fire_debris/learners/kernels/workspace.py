@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core import BoolArray, FloatArray, IntArray
 
 from ..arrays import ByteArray, Int32Array, WordArray
-from ..layout import BINS
-from .lanes import WIDTH
+from ..tree_format import BINS
+from .simd import WIDTH
 from .splitting import FEW_PAIRS
 
 

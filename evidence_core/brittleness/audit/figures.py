@@ -1,0 +1,105 @@
+"""An audit's three figures, drawn from its JSON."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evidence_core.document.figures import ACCENT, DARK, LIGHT, MID, power_of_ten
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure as Canvas
+
+_BAR_STYLES: dict[str, dict[str, Any]] = {
+    "change_below": {"label": "1 standard deviation lower", "color": LIGHT, "hatch": "////"},
+    "change_above": {"label": "1 standard deviation higher", "color": DARK},
+}
+_SCOPE_STYLES: dict[str, dict[str, Any]] = {
+    "combined": {"label": "all inputs", "fill": True, "color": "#9fb3c8"},
+    "measurement": {"label": "measurements", "color": DARK, "linestyle": "-"},
+    "assumptions": {"label": "assumptions", "color": ACCENT, "linestyle": "--"},
+}
+_CLIFF_STYLES: dict[str, dict[str, Any]] = {
+    "flip": {"label": "support changes side", "color": ACCENT, "linestyle": "--"},
+    "band_change": {"label": "band changes", "color": MID, "linestyle": ":"},
+    "withholding": {"label": "LR withheld", "color": "black", "linestyle": "-."},
+}
+
+
+def draw_tornado(canvas: "Canvas", factors: Sequence[Mapping[str, Any]]) -> None:
+    axes = canvas.subplots()
+    rows = np.arange(len(factors))
+    for offset, (key, style) in zip((-0.19, 0.19), _BAR_STYLES.items(), strict=True):
+        changes = [factor[key] for factor in factors]
+        lengths = [change or 0.0 for change in changes]
+        bars = axes.barh(rows + offset, lengths, 0.38, edgecolor=DARK, **style)
+        axes.bar_label(bars, ["no LR" if change is None else "" for change in changes], padding=3)
+    axes.axvline(0, color="black", linewidth=0.8, linestyle="-")
+    axes.set_yticks(rows, [factor["name"] for factor in factors])
+    axes.set_xlabel("Change in log10 LR")
+    axes.use_sticky_edges = False
+    axes.invert_yaxis()
+    canvas.legend(loc="outside upper center", ncols=2)
+
+
+def draw_histogram(canvas: "Canvas", histogram: Mapping[str, Any]) -> None:
+    axes = canvas.subplots()
+    edges = histogram["band_edges"]
+    for number, ((low, high), label) in enumerate(
+        zip(pairwise(edges), histogram["band_labels"], strict=True)
+    ):
+        axes.axvspan(low, high, color="#f0f0f0" if number % 2 else "white", linewidth=0, zorder=0)
+        width = (high - low) / (edges[-1] - edges[0])
+        if width > 0.025:
+            upright = width < 0.11
+            axes.text(
+                (low + high) / 2,
+                0.98,
+                label if upright and width < 0.05 else textwrap.fill(label, 18 if upright else 11),
+                transform=axes.get_xaxis_transform(),
+                rotation=90 * upright,
+                ha="center",
+                va="top",
+                fontsize=7,
+            )
+    shares = histogram["shares"]
+    for scope, style in _SCOPE_STYLES.items():
+        if scope in shares:
+            axes.stairs(100 * np.array(shares[scope]), histogram["edges"], **style)
+    top = 100 * max(max(values) for values in shares.values()) or 1
+    axes.vlines(histogram["case"], 0, 1.05 * top, color="black", linestyle="-", linewidth=1)
+    axes.plot(histogram["case"], 1.05 * top, "o", color="black", label="this case")
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.8 * top), ylabel="Share of draws (%)")
+    axes.set_xlabel("Likelihood ratio (below 1: for the defence; above 1: for the prosecution)")
+    axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(100, 1.2 * top)])
+    label_powers(axes.xaxis)
+    canvas.legend(loc="outside upper center", ncols=4)
+
+
+def draw_profile(canvas: "Canvas", profile: Mapping[str, Any]) -> None:
+    axes = canvas.subplots()
+    axes.axhline(0, color="black", linewidth=0.8, linestyle="-")
+    axes.plot(profile["positions"], np.array(profile["log10_lr"], float), "-", color=DARK)
+    axes.plot(*profile["case"], "o", color="black", label="this case", zorder=3)
+    for change, position in profile["cliffs"].items():
+        axes.axvline(position, **_CLIFF_STYLES[change])
+    low, high = axes.get_ylim()
+    axes.set_ylim(min(low, -0.5), max(high, 1.1))
+    axes.update_datalim([(position, 0) for position in profile["positions"]])
+    axes.autoscale_view(scaley=False)
+    unit = ", in standard deviations along its steepest direction" if profile["in_sd"] else ""
+    axes.set(xlabel=profile["factor"] + unit, ylabel="Likelihood ratio")
+    axes.locator_params(axis="x", nbins=6)
+    label_powers(axes.yaxis)
+    canvas.legend(loc="outside upper center", ncols=4)
+
+
+def label_powers(axis: "Axis") -> None:
+    """Label an axis of log10 values with the values themselves."""
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator("auto", integer=True))
+    axis.set_major_formatter(power_of_ten)

@@ -1,0 +1,87 @@
+"""The numbers behind an audit's figures, so that a report can draw them from its record."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evidence_core.brittleness.audit.scopes import Analysis
+from evidence_core.brittleness.perturbed_case import PerturbedCase
+from evidence_core.brittleness.search.response import Change
+from evidence_core.brittleness.search.sweeps import Sweep
+from evidence_core.brittleness.verdict import REACH
+from evidence_core.casework.evaluation import Evaluation
+from evidence_core.scales import MAX_STATED_LOG10_LR
+
+BINS = 80
+#: A figure shows LRs a little past the greatest that is stated, and piles up the rest there.
+PLOTTED_LOG10_LR = MAX_STATED_LOG10_LR + 1
+
+
+def histogram(analysis: Analysis, evaluation: Evaluation) -> dict[str, Any] | None:
+    """The share of each scope's draws in each bin of log10 LR, and the verbal bands."""
+    if evaluation.log10_lr is None or not analysis.scopes:
+        return None
+    limit = PLOTTED_LOG10_LR
+    at_case = float(np.clip(evaluation.log10_lr, -limit, limit))
+    stated = {scope: one.draws.stated.clip(-limit, limit) for scope, one in analysis.scopes.items()}
+    low, high = np.quantile(np.append(stated["combined"], at_case), [0.001, 0.999])
+    low, high = min(low, at_case, 0) - 0.5, max(high, at_case, 0) + 0.5
+    draws = len(analysis.scopes["combined"].draws.log10_lr)
+    edges = np.unique([low, high, 0, *evaluation.scale.log10_edges, *-evaluation.scale.log10_edges])
+    edges = edges[(edges >= low) & (edges <= high)]
+    if evaluation.scale.bands[0].neutral:
+        edges = edges[edges != 0]
+    return {
+        "case": at_case,
+        "edges": np.linspace(low, high, BINS + 1),
+        "shares": {
+            scope: np.histogram(values.clip(low, high), BINS, (low, high))[0] / draws
+            for scope, values in stated.items()
+            if scope == "combined" or len(stated) > 2
+        },
+        "band_edges": edges,
+        "band_labels": [evaluation.scale.label(middle) for middle in (edges[1:] + edges[:-1]) / 2],
+    }
+
+
+def profile(
+    analysis: Analysis, varied: PerturbedCase, evaluation: Evaluation, draws: int
+) -> dict[str, Any] | None:
+    """The LR along the factor that alone comes nearest to a cliff."""
+    if evaluation.log10_lr is None or not analysis.sweeps:
+        return None
+    factor = min(varied.factors, key=lambda factor: _urgency(analysis.sweeps[factor.name]))
+    sweep = analysis.sweeps[factor.name]
+    marked = {
+        change.key: math.copysign(cliff.distance, cliff.scores @ sweep.direction)
+        for change, cliff in sweep.cliffs.items()
+    }
+    width = min(REACH, max([3.0, *(1.3 * abs(score) for score in marked.values())]))
+    # Two stops close around each cliff, so that a jump is drawn upright.
+    beside = [score * share for score in marked.values() for share in (1 - 1e-4, 1 + 1e-4)]
+    stops = np.sort([*np.linspace(-width, width, 161 if draws >= 10_000 else 41), *beside])
+    points = np.array([*stops, 0.0, *marked.values()])
+    places = points
+    if factor.dimensions == 1:
+        places = varied.values_of(factor, points[:, None] * sweep.direction)
+    log10_lr = varied.respond(stops[:, None] * sweep.direction).log10_lr
+    return {
+        "factor": factor.name,
+        "in_sd": factor.dimensions > 1,
+        "positions": places[: len(stops)],
+        "log10_lr": log10_lr.clip(-PLOTTED_LOG10_LR, PLOTTED_LOG10_LR),
+        "clipped": bool((abs(log10_lr) > PLOTTED_LOG10_LR).any()),
+        "case": [
+            places[len(stops)],
+            np.clip(evaluation.log10_lr, -PLOTTED_LOG10_LR, PLOTTED_LOG10_LR),
+        ],
+        "cliffs": dict(zip(marked, places[len(stops) + 1 :], strict=True)),
+    }
+
+
+def _urgency(sweep: Sweep) -> tuple[float, ...]:
+    order = (Change.FLIP, Change.WITHHOLDING, Change.BAND_CHANGE)
+    # Rounded, so that two factors that tie are ranked alike on every machine.
+    distances = (round(sweep.cliffs[c].distance, 4) if c in sweep.cliffs else np.inf for c in order)
+    return *distances, -round(float(np.ptp(sweep.at_one_sd.support)), 6)

@@ -1,0 +1,86 @@
+"""An audit's JSON as sentences and as a report's section. Nothing is computed here."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from evidence_core.brittleness.audit.figures import draw_histogram, draw_profile, draw_tornado
+from evidence_core.document.blocks import Block, Document, Heading, Paragraph
+from evidence_core.document.figures import figure
+from evidence_core.document.wording import blocks_from
+
+MAX_LISTED = 12
+
+
+def audit_sentences(audit: Mapping[str, Any]) -> list[str]:
+    """Two or three sentences that a juror could follow."""
+    blocks = blocks_from("evidence_core/brittleness/sentences.jinja", audit=audit)
+    return [block.text for block in blocks if isinstance(block, Paragraph)]
+
+
+def audit_blocks(audit: Mapping[str, Any], *, figures: bool = True) -> list[Block]:
+    """The body of a report's section on robustness."""
+    ranked = sorted((f for f in audit["factors"] if not f["fixed"]), key=_swing, reverse=True)
+    shown = ranked[:MAX_LISTED]
+    drawings = {
+        "tornado": (partial(draw_tornado, factors=shown), 1.0 + 0.3 * len(shown)),
+        "histogram": (partial(draw_histogram, histogram=audit["figures"]["histogram"]), 3.0),
+        "profile": (partial(draw_profile, profile=audit["figures"]["profile"]), 2.7),
+    }
+    drawable = {**audit["figures"], "tornado": any(map(_swing, shown))}
+
+    def picture(name: str, caption: str) -> list[Block]:
+        draw, height = drawings[name]
+        return [figure(draw, caption, (6.3, height))] if figures and drawable[name] else []
+
+    return blocks_from(
+        "evidence_core/brittleness/audit.jinja",
+        audit=audit,
+        ranked=shown,
+        unlisted=len(ranked) - len(shown),
+        picture=picture,
+        moves=_moves,
+        most=MAX_LISTED,
+    )
+
+
+def audit_report(evaluations: Sequence[Mapping[str, Any]]) -> Document:
+    """A case's audits as a document of their own."""
+    blocks: list[Block] = []
+    for evaluation in evaluations:
+        blocks += [Heading(evaluation["model"]), Paragraph(evaluation["statement"], "conclusion")]
+        blocks += [
+            Heading(block.text, block.level + 1) if isinstance(block, Heading) else block
+            for block in audit_blocks(evaluation["audit"])
+        ]
+    marks = dict.fromkeys(mark for evaluation in evaluations for mark in evaluation["marks"])
+    return Document("Brittleness audit", blocks, marks=marks)
+
+
+def _swing(factor: Mapping[str, Any]) -> float:
+    return float(max(abs(factor[key] or 0.0) for key in ("change_below", "change_above")))
+
+
+def _moves(cliff: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """Each number that differs at a cliff: its name, and its value in the case and there."""
+    rows = []
+    for name, there in (cliff["rounded_quantities"] or {}).items():
+        here = _elements(name, cliff["quantities_in_case"].get(name))
+        for label, value in _elements(name, there).items():
+            start = here.get(label)
+            if value is not None and value != start:
+                before = "" if start is None else f"{start:.9g}"
+                rows.append((label, before, f"{value:.15g}"))
+    return rows
+
+
+def _elements(name: str, value: Any) -> dict[str, float | None]:
+    if not isinstance(value, list):
+        return {name: value}
+    return {
+        label: element
+        for number, item in enumerate(value, 1)
+        for label, element in _elements(
+            name if len(value) == 1 else f"{name} {number}", item
+        ).items()
+    }

@@ -1,0 +1,44 @@
+"""A cliff's point in few digits, for a reader who will type it in."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core.brittleness.comparison.populations import impossible
+from evidence_core.contract.model import PreparedCase
+from evidence_core.contract.quantities import Quantities
+
+MOST_NUMBERS = 12
+DIGITS_OF_MOVE = (3, 4, 6)
+
+
+def short_point(
+    case: PreparedCase, moved: dict[str, FloatArray], changes: Callable[[FloatArray], BoolArray]
+) -> dict[str, FloatArray] | None:
+    """The moved quantities, rounded as far as still `changes` the conclusion.
+
+    None where there are too many numbers to print.
+    """
+    if sum(values.size for values in moved.values()) > MOST_NUMBERS:
+        return None
+    model, declared = case.model, case.model.declared_quantities
+    if not all(name in case.quantities and name in declared for name in moved):
+        return moved
+    for digits in DIGITS_OF_MOVE:
+        point = {n: rounded_outward(v, case.quantities[n][0], digits) for n, v in moved.items()}
+        there = case.quantities.replace(Quantities.of_case(point))
+        allowed = all(declared[name].domain.contains(point[name]).all() for name in point)
+        if allowed and not impossible(model, there) and changes(case.run(there).log10_lr):
+            return point
+    return moved
+
+
+def rounded_outward(values: FloatArray, start: FloatArray, digits: int) -> FloatArray:
+    """Values rounded away from their start, to this many digits of the distance from it."""
+    move = np.where(values == start, 1.0, values - start)
+    step = 10 ** (np.floor(np.log10(abs(move))) - digits + 1)
+    # The allowance leaves a figure alone that is round already.
+    steps = np.sign(move) * np.ceil(np.sign(move) * values / step - 1e-6)
+    exact = np.where(step < 1, steps / np.round(1 / step.clip(1e-300, 1)), steps * step)
+    return np.where(values == start, values, exact)

@@ -1,0 +1,144 @@
+"""All of an audit's numerics, on a plain function of normal scores."""
+
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+
+from evidence_core.arrays import FloatArray, IntArray
+from evidence_core.brittleness.audit.monte_carlo import Draws, draw
+from evidence_core.brittleness.audit.sobol import (
+    NotFinite,
+    SobolIndex,
+    power_of_two_below,
+    sobol_indices,
+)
+from evidence_core.brittleness.search.cliffs import Cliff, nearest_cliffs, search
+from evidence_core.brittleness.search.line_search import Effort
+from evidence_core.brittleness.search.response import (
+    Change,
+    Conclusion,
+    Probe,
+    Reading,
+    Response,
+    embed,
+)
+from evidence_core.brittleness.search.starting_points import StartingPoints
+from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
+from evidence_core.contract.factors import Factor
+
+SCOPES = {
+    "measurement": ("measurement",),
+    "assumptions": ("assumption",),
+    "combined": ("measurement", "assumption"),
+}
+LEAST_SOBOL_SIZE = 64
+
+Measure = Callable[[Reading], FloatArray]
+Advance = Callable[[int, int], None]
+
+
+@attrs.frozen(eq=False)
+class Findings:
+    """What varying one scope's factors showed. The cliffs' scores cover every factor.
+
+    `sobol` is text, the reason, where there are no indices.
+    """
+
+    draws: Draws
+    sobol: dict[str, SobolIndex] | str
+    cliffs: dict[Change, Cliff]
+
+
+@attrs.frozen(eq=False)
+class Analysis:
+    """Findings for each scope that has a factor, and a sweep for each factor."""
+
+    scopes: dict[str, Findings]
+    sweeps: dict[str, Sweep]
+
+
+def analyse(
+    response: Response,
+    conclusion: Conclusion,
+    factors: Sequence[Factor],
+    measure: Measure,
+    *,
+    draws: int,
+    seed: int,
+    advance: Advance | None = None,
+) -> Analysis:
+    """Audit a response whose columns are these factors'. Sobol indices are of `measure`."""
+    if not factors:
+        return Analysis({}, {})
+    effort = Effort.for_draws(draws)
+    whole = Probe(response, sum(factor.dimensions for factor in factors), conclusion)
+    members = {scope: [f for f in factors if f.role in roles] for scope, roles in SCOPES.items()}
+    # Where all the factors have one role, that scope and the combined one are the same.
+    columns = {
+        scope: np.concatenate(columns_of(own, factors))
+        for scope, own in members.items()
+        if 0 < len(own) < len(factors)
+    }
+    probes = {scope: whole.restricted(own) for scope, own in columns.items()}
+    probes["combined"], columns["combined"] = whole, np.arange(whole.dimensions)
+
+    sweeps, sampled = {}, {}
+    for number, (scope, probe) in enumerate(probes.items()):
+        own = members[scope]
+        rng = np.random.default_rng([seed, list(SCOPES).index(scope)])
+        candidates = StartingPoints(probe, effort)
+        sampled[scope] = draw(candidates, draws, rng), _sobol(probe, own, measure, draws, rng)
+        if scope != "combined" or len(probes) == 1:
+            for factor, sweep in zip(
+                own, sweep_factors(probe, columns_of(own, own), effort), strict=True
+            ):
+                sweeps[factor.name] = attrs.evolve(
+                    sweep,
+                    direction=embed(sweep.direction, columns[scope], whole.dimensions),
+                    cliffs=_embedded(sweep.cliffs, columns[scope], whole.dimensions),
+                )
+        search(candidates, sampled[scope][0].trend, rng)
+        if advance:
+            advance(number + 1, len(probes))
+
+    scopes = {}
+    for scope, probe in probes.items():
+        # A point that the combined search found may need the factors of one role alone.
+        probe(whole.nearest[:, columns[scope]])
+        cliffs = _embedded(nearest_cliffs(probe, effort), columns[scope], whole.dimensions)
+        scopes[scope] = Findings(*sampled[scope], cliffs)
+    return Analysis(
+        {scope: scopes.get(scope, scopes["combined"]) for scope in SCOPES if members[scope]}, sweeps
+    )
+
+
+def columns_of(some: Sequence[Factor], factors: Sequence[Factor]) -> list[IntArray]:
+    """The columns that some factors have among the scores of all."""
+    ends = np.cumsum([factor.dimensions for factor in factors])
+    end_of = {factor.name: end for factor, end in zip(factors, ends, strict=True)}
+    return [np.arange(end_of[f.name] - f.dimensions, end_of[f.name]) for f in some]
+
+
+def _sobol(
+    probe: Probe, factors: Sequence[Factor], measure: Measure, draws: int, rng: np.random.Generator
+) -> dict[str, SobolIndex] | str:
+    groups = {
+        group: np.concatenate(columns_of([f for f in factors if f.group == group], factors))
+        for group in dict.fromkeys(factor.group for factor in factors)
+    }
+    size = max(LEAST_SOBOL_SIZE, power_of_two_below(draws // 2 // (len(groups) + 2)))
+    try:
+        indices = sobol_indices(lambda scores: measure(probe(scores)), groups, size, rng)
+    except NotFinite:
+        return "the LR before calibration and bounds is not finite in every draw"
+    return indices or "the LR did not vary in the draws made for these indices"
+
+
+def _embedded(
+    cliffs: dict[Change, Cliff], columns: IntArray, dimensions: int
+) -> dict[Change, Cliff]:
+    return {
+        change: attrs.evolve(cliff, scores=embed(cliff.scores, columns, dimensions))
+        for change, cliff in cliffs.items()
+    }

@@ -1,0 +1,105 @@
+"""Sobol indices: the share of a function's variance that each group of inputs explains.
+
+The estimators are those of Saltelli et al. (2010), Computer Physics Communications 181, 259-270,
+table 2: (b) for the first order and Jansen's (f) for the total.
+"""
+
+from collections.abc import Callable, Mapping
+
+import attrs
+import numpy as np
+
+from evidence_core.arrays import FloatArray, IntArray
+from evidence_core.brittleness.audit.monte_carlo import Z_95
+from evidence_core.brittleness.search.response import BATCH_CELLS
+
+SOBOL_BITS = 30
+
+
+class NotFinite(ValueError):
+    """The function gave NaN or infinity, so that it has no variance to share out."""
+
+
+@attrs.frozen
+class SobolIndex:
+    """One group's share of the variance: alone (`first`) and with its interactions (`total`)."""
+
+    first: float
+    first_ci: tuple[float, float]
+    total: float
+    total_ci: tuple[float, float]
+
+
+def sobol_indices(
+    function: Callable[[FloatArray], FloatArray],
+    groups: Mapping[str, IntArray],
+    size: int,
+    rng: np.random.Generator,
+) -> dict[str, SobolIndex] | None:
+    """IntArray of a function of independent standard normal inputs, or None where it did not vary.
+
+    `groups` share out the input columns. `size` is a power of two, and the function is evaluated
+    at size * (groups + 2) points. It must return finite values.
+    """
+    values = evaluate_design(function, list(groups.values()), size, rng)
+    if not np.isfinite(values).all():
+        raise NotFinite("Sobol indices need a function that is finite everywhere")
+    if np.ptp(values[:2]) <= 1e-12 * abs(values[:2]).max():
+        return None
+    values -= values[:2].mean()
+    at_a, at_b = values[:2]
+    variance = (at_a**2 + at_b**2) / 2
+    indices = {}
+    for name, at_mixed in zip(groups, values[2:], strict=True):
+        change = at_mixed - at_a
+        first, first_ci = ratio_of_means(at_b * change, variance)
+        total, total_ci = ratio_of_means(change**2 / 2, variance)
+        indices[name] = SobolIndex(first, first_ci, total, total_ci)
+    return indices
+
+
+def evaluate_design(
+    function: Callable[[FloatArray], FloatArray],
+    groups: list[IntArray],
+    size: int,
+    rng: np.random.Generator,
+) -> FloatArray:
+    """The function at A, at B, and at A with each group taken from B: shape (groups + 2, size)."""
+    from scipy.special import ndtri
+    from scipy.stats import qmc
+
+    dimensions = sum(map(len, groups))
+    sequence = qmc.Sobol(2 * dimensions, bits=SOBOL_BITS, rng=rng)
+    rows = min(size, power_of_two_below(BATCH_CELLS // (4 * dimensions)))
+    values = np.empty((len(groups) + 2, size))
+    for start in range(0, size, rows):
+        # The middle of each cell, as a point of exactly 0 has no normal score.
+        points = ndtri(sequence.random(rows) + 0.5 ** (SOBOL_BITS + 1))
+        a, b = np.asfortranarray(points[:, :dimensions]), np.asfortranarray(points[:, dimensions:])
+        batch = values[:, start : start + rows]
+        batch[0], batch[1] = function(a), function(b)
+        for row, columns in enumerate(groups, start=2):
+            mixed = a.copy(order="F")
+            mixed[:, columns] = b[:, columns]
+            batch[row] = function(mixed)
+    return values
+
+
+def ratio_of_means(
+    numerator: FloatArray, denominator: FloatArray
+) -> tuple[float, tuple[float, float]]:
+    """A share and its 95% interval by the delta method, both kept between 0 and 1.
+
+    The interval is the one that a bootstrap of the rows approaches. It treats the points as
+    independent, so for a smooth function on Sobol points it is wider than it need be.
+    """
+    scale = denominator.mean()
+    ratio = numerator.mean() / scale
+    half = Z_95 * (numerator - ratio * denominator).std() / (scale * np.sqrt(len(numerator)))
+    share = float(np.clip(ratio, 0, 1))
+    return share, (max(0.0, share - float(half)), min(1.0, share + float(half)))
+
+
+def power_of_two_below(number: int) -> int:
+    """The largest power of two that does not exceed the number, and at least 1."""
+    return 1 << (max(number, 1).bit_length() - 1)

@@ -1,0 +1,1 @@
+"""The brittleness of whole models, side by side."""

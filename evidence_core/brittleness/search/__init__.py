@@ -1,0 +1,1 @@
+"""The search for the nearest input that changes a conclusion."""

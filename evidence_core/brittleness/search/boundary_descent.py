@@ -1,0 +1,176 @@
+"""Sliding along a cliff's face to its point nearest the case.
+
+The face's orientation is measured from where nearby rays cross it, which works on a step as it does
+on a slope. The LR's gradient, where it has one, only adds to the directions tried.
+"""
+
+import numpy as np
+
+from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core.brittleness.search.line_search import Effort, first_crossings, passes, pull_in
+from evidence_core.brittleness.search.response import Change, Probe, lengths, unit
+from evidence_core.brittleness.search.starting_points import SAME_DIRECTION_COSINE
+
+SPACINGS = np.array([0.25, 0.06] + [0.003] * 6)
+"""Gaps between the rays that measure a face, as shares of its distance. Wide gaps see past the
+treads of a staircase; narrow ones see the curve of a smooth face. A start that stalls goes on
+to the next."""
+
+FIRST_SIDESTEP = 3
+"""A start that stalls this often lies on an edge, whose faces are then measured beside it."""
+
+STEEPEST_TILT = 3.0
+RAY_BITS = 18
+LEAST_GAIN = 5e-4
+SQUARE_ON_COSINE = 1 - 2e-5
+MAX_ROUNDS = 60
+OUTRUN = 1.15
+"""A start that has stalled twice, this much farther out than the best, is given up."""
+
+
+def descend(
+    probe: Probe, changes: IntArray, starts: FloatArray, effort: Effort, rng: np.random.Generator
+) -> IntArray:
+    """Bring each start as near the case as its cliff allows. The probe keeps the results.
+
+    Returns the changes whose nearest point does not face the case squarely, and may yet improve.
+    """
+    if not len(starts) or probe.dimensions == 1:
+        return changes[:0]
+    limit = probe.evaluations + 2 * effort.rows // 3
+    points = pull_in(
+        probe.makes(changes), starts, bits=RAY_BITS, rows_per_call=effort.rows_per_call
+    ).points
+    stages = np.zeros(len(points), dtype=np.int64)
+    faces: list[list[FloatArray]] = [[] for _ in points]
+    settled = np.full(len(Change), np.inf)
+    rows_each = probe.dimensions * effort.normal_bits
+    for _ in range(MAX_ROUNDS):
+        stages[trailing(changes, points)] = len(SPACINGS)
+        outrun = lengths(points) > OUTRUN * probe.distances[changes]
+        stages[outrun & (stages > 1)] = len(SPACINGS)
+        affordable = max(0, limit - probe.evaluations) // rows_each
+        # The verdict turns on the flip, so it is served first when rows run short.
+        queue = np.lexsort((lengths(points), changes != Change.FLIP))
+        active = queue[stages[queue] < len(SPACINGS)][:affordable]
+        if not len(active):
+            break
+        here = points[active]
+        spots = here.copy()
+        if (on_edge := stages[active] >= FIRST_SIDESTEP).any():
+            spots[on_edge] = sidestep(probe, changes[active][on_edge], here[on_edge], effort, rng)
+        normals = face_normals(probe, changes[active], spots, SPACINGS[stages[active]], effort, rng)
+        for index, point, normal in zip(active, spots, normals, strict=True):
+            faces[index].append(normal * (normal @ point))
+        gradients = probe.gradients(here)
+        rays = np.array(
+            [
+                proposals(points[index], faces[index], gradient, rng)
+                for index, gradient in zip(active, gradients, strict=True)
+            ]
+        )
+        points[active] = race(probe, changes[active], here, rays, effort)
+        stalled = active[lengths(points[active]) > (1 - LEAST_GAIN) * lengths(here)]
+        square_on = active[(normals * unit(here)).sum(axis=1) > SQUARE_ON_COSINE]
+        stages[stalled] += 1
+        for index in stalled[stages[stalled] <= FIRST_SIDESTEP]:
+            faces[index].clear()
+        for index in np.intersect1d(stalled, square_on):
+            stages[index] = len(SPACINGS)
+            settled[changes[index]] = min(settled[changes[index]], lengths(points[index]))
+    return np.flatnonzero(probe.distances < (1 - LEAST_GAIN) * settled)
+
+
+def trailing(changes: IntArray, points: FloatArray) -> BoolArray:
+    """Which points lie behind another on the same cliff, in much the same direction."""
+    places = np.argsort(np.argsort(lengths(points)))
+    alike = (changes[:, None] == changes) & (unit(points) @ unit(points).T > SAME_DIRECTION_COSINE)
+    return np.asarray((alike & (places[:, None] > places)).any(axis=1))
+
+
+def sidestep(
+    probe: Probe, changes: IntArray, points: FloatArray, effort: Effort, rng: np.random.Generator
+) -> FloatArray:
+    """Points on the same cliffs, a little way off in a random direction."""
+    aside = points + 0.2 * lengths(points)[:, None] * unit(rng.standard_normal(points.shape))
+    return pull_in(
+        probe.makes(changes), 1.5 * aside, bits=RAY_BITS, rows_per_call=effort.rows_per_call
+    ).points
+
+
+def face_normals(
+    probe: Probe,
+    changes: IntArray,
+    points: FloatArray,
+    spacings: FloatArray,
+    effort: Effort,
+    rng: np.random.Generator,
+) -> FloatArray:
+    """Unit normals of the cliffs at these points, pointing away from the case.
+
+    Moved by h along axis i, a ray u meets a plane of normal n later by -h n[i] / (n . u).
+    """
+    count, dimensions = points.shape
+    gaps = (spacings * lengths(points))[:, None] * rng.choice([-1.0, 1.0], points.shape)
+    span = STEEPEST_TILT * abs(gaps).ravel()
+    crossings = first_crossings(
+        probe.makes(np.repeat(changes, dimensions)),
+        np.repeat(unit(points), dimensions, axis=0)[:, None],
+        (-span, span),
+        bits=effort.normal_bits,
+        rows_per_call=effort.rows_per_call,
+        origins=(points[:, None] + gaps[..., None] * np.eye(dimensions)).reshape(-1, dimensions),
+    )
+    delays = (crossings.before + crossings.beyond).reshape(count, dimensions) / 2
+    return unit(-delays / gaps)
+
+
+def proposals(
+    point: FloatArray, feet: list[FloatArray], gradient: FloatArray, rng: np.random.Generator
+) -> FloatArray:
+    """Directions that may meet the cliff sooner. `feet` are the nearest points of its faces."""
+    toward_foot = point + np.array([[4], [2], [1], [0.5], [0.2], [0.05]]) * (feet[-1] - point)
+    by_gradient = point + np.array([[1], [0.5]]) * (gradient * (gradient @ point) - point)
+    toward_corner = point + np.array([[1], [0.7], [0.3]]) * (corner(np.array(feet)) - point)
+    # A cliff made of thresholds involves few inputs: try dropping all but the largest moves.
+    ranks = np.argsort(np.argsort(-abs(point)))
+    kept = np.unique(np.geomspace(1, len(point) - 1, 8).round())
+    sparse = np.where(ranks < kept[:, None], point, 0.0)
+    shaken = unit(point) + np.geomspace(0.02, 0.5, 6)[:, None] * unit(
+        rng.standard_normal((6, len(point)))
+    )
+    return unit(np.vstack([toward_foot, by_gradient, toward_corner, sparse, shaken]))
+
+
+def corner(feet: FloatArray) -> FloatArray:
+    """The nearest point that lies beyond all the planes with these nearest points.
+
+    This is Lawson and Hanson's least-distance problem. Where the planes leave no such point, the
+    newest plane's own is returned.
+    """
+    from scipy.optimize import nnls
+
+    system = np.vstack([unit(feet).T, lengths(feet)])
+    target = np.append(np.zeros(feet.shape[1]), 1.0)
+    residual = system @ nnls(system, target, maxiter=100 * len(feet))[0] - target
+    return np.asarray(-residual[:-1] / residual[-1] if residual[-1] < -1e-9 else feet[-1])
+
+
+def race(
+    probe: Probe, changes: IntArray, points: FloatArray, rays: FloatArray, effort: Effort
+) -> FloatArray:
+    """Each point, or a nearer one beyond the same cliff if one of its rays has one."""
+    distances = (1 - LEAST_GAIN / 10) * lengths(points)
+    sooner = passes(probe.makes(changes), np.arange(len(points)), rays * distances[:, None, None])
+    gaining = sooner.any(axis=1)
+    result = points.copy()
+    if gaining.any():
+        result[gaining] = first_crossings(
+            probe.makes(changes[gaining]),
+            rays[gaining],
+            (np.zeros(gaining.sum()), distances[gaining]),
+            bits=RAY_BITS,
+            rows_per_call=effort.rows_per_call,
+            entrants=sooner[gaining],
+        ).points
+    return result

@@ -1,0 +1,79 @@
+"""What the checks of one model share: its example, and batches of cases made from it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from evidence_core.arrays import FloatArray
+from evidence_core.casework.evaluation import Evaluation
+from evidence_core.casework.examples import evaluate_example
+from evidence_core.contract.domains import Domain
+from evidence_core.contract.model import Model, PreparedCase
+from evidence_core.contract.quantities import Quantities
+
+_GREATEST = 1e300
+
+
+class Excused(Exception):
+    """A check does not apply to this model. The message says why."""
+
+
+class ExampleCases:
+    def __init__(self, model: Model, seed: int) -> None:
+        self.model = model
+        self.seed = seed
+        self.name: str = getattr(model, "name", type(model).__name__)
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    @cached_property
+    def example(self) -> Evaluation:
+        return evaluate_example(self.model)
+
+    @property
+    def case(self) -> PreparedCase:
+        return self.example.prepared
+
+    def nearby_cases(self, size: int) -> Quantities:
+        """The example, perturbed by twice its uncertainties."""
+        dimensions = sum(factor.dimensions for factor in self.case.factors)
+        return self.case.perturbed(self.case.factors, self.rng().normal(0, 2, (size, dimensions)))
+
+    def simulated_cases(self, size: int, prosecution: bool) -> Quantities | None:
+        rng = np.random.default_rng([self.seed, prosecution])
+        findings = self.model.simulate(rng, size, prosecution, self.case)
+        return None if findings is None else self.case.quantities.replace(findings)
+
+    def cases_across_domain(self, size: int) -> Quantities:
+        """Cases that mix the example's values with values from all over the declared domains."""
+        rng, example = self.rng(), self.case.quantities
+        changes = {}
+        for name, quantity in self.model.declared_quantities.items():
+            if name in example:
+                shape = (size, *example[name].shape[1:])
+                values = _across(quantity.domain, rng, shape)
+                if quantity.optional:
+                    values[rng.random(size) < 0.1] = np.nan
+                kept = rng.random((size,) + (1,) * (len(shape) - 1)) < 0.5
+                changes[name] = np.where(kept, example[name], values)
+        cases = example.replace(changes)
+        with np.errstate(all="ignore"):
+            broken = [constraint.broken(cases) for constraint in self.model.constraints]
+        return cases.take(~np.any(broken, axis=0)) if broken else cases
+
+
+def _across(domain: Domain, rng: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:
+    low, high = np.clip(domain.ends, -_GREATEST, _GREATEST)
+    sign = rng.choice([-1, 1], shape) if low < 0 else 1
+    choices = [
+        np.full(shape, low),
+        np.full(shape, high),
+        np.zeros(shape),
+        rng.uniform(low, high, shape),
+        sign * 10 ** rng.uniform(-3, 3, shape),
+        sign * 10 ** rng.uniform(-300, 300, shape),
+    ]
+    values = np.choose(rng.integers(len(choices), size=shape), choices)
+    inside: FloatArray = np.clip(np.round(values) if domain.whole else values, low, high)
+    return inside

@@ -1,0 +1,1 @@
+"""Measures of discrimination and calibration, with their intervals."""

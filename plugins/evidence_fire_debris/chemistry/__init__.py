@@ -1,1 +1,0 @@
-"""What a spectrum means chemically: outliers, driving ions, dilution and evaporation."""

@@ -1,0 +1,1 @@
+"""The opinion ensemble: training, calibration, storage and prediction."""

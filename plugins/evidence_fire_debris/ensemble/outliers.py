@@ -1,0 +1,220 @@
+"""The out-of-distribution check: how far a spectrum lies from the nearest training spectrum.
+
+Distances are between square-root intensities scaled to unit length, so they run from 0 (the same
+proportions) to the square root of 2 (no ion in common).
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from evidence_core import Array, FloatArray, InputError, IntArray
+from evidence_fire_debris.spectra.ions import without_background
+from evidence_fire_debris.spectra.nearest_neighbours import cosine_blocks, nearest_rows
+from evidence_fire_debris.spectra.reference import Reference, checked_reference, reference_from
+from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak
+
+FALSE_ALARM_RATE = 0.01
+THRESHOLD_SAMPLES = 2000
+FARTHEST = math.sqrt(2)
+# A threshold must exceed the rounding of the stored spectra, and must catch an empty spectrum.
+THRESHOLD_LIMITS = (0.02, 1.4)
+_SAME_SPECTRUM = 1 - 1e-6
+
+SplitBy = Literal["ingredients", "rows"]
+
+
+@attrs.frozen
+class Limits:
+    """An outlier lies farther from training than `threshold`, or than `flat_ratio` times its own
+    distance from a flat spectrum.
+
+    A few odd substrates can widen the threshold until it admits noise. The second limit says
+    that a sample must be more like some training spectrum than like a featureless one.
+    """
+
+    threshold: float
+    flat_ratio: float
+    split_by: SplitBy
+
+
+@attrs.frozen(eq=False)
+class Comparison:
+    """The training spectra on one set of ions, with the limits that belong to those ions."""
+
+    ions: tuple[int, ...]
+    points: Array
+    limits: Limits
+
+    def allowed(self, intensities: FloatArray) -> FloatArray:
+        """The greatest distance at which each spectrum is not an outlier."""
+        by_flatness = self.limits.flat_ratio * _distance_from_flat(unit_roots(intensities))
+        return np.minimum(self.limits.threshold, by_flatness)
+
+    def distances(self, intensities: FloatArray) -> FloatArray:
+        """From each spectrum to the training spectrum nearest to it."""
+        points = unit_roots(intensities)
+        nearest = nearest_rows(points.astype(np.float32), self.points)
+        # Single precision finds the neighbour; the distance must not depend on the batch.
+        return _distance(points, self.points[nearest])
+
+    def neighbours(self, spectrum: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+        """The training rows nearest to one spectrum, and their distances."""
+        distances = _distance(unit_roots(spectrum[None]), self.points)
+        rows = np.argsort(distances, kind="stable")[:count]
+        return rows, distances[rows]
+
+
+@attrs.frozen(eq=False)
+class OutlierCheck:
+    """`limits` hold for a sample that has all the training ions."""
+
+    reference: Reference
+    limits: Limits
+    false_alarm_rate: float
+    seed: int
+    _comparisons: dict[tuple[int, ...], Comparison] = attrs.field(factory=dict, init=False)
+
+    def shared_ions(self, spectra: Spectra) -> tuple[int, ...]:
+        """The ions on which these spectra are compared with the training set."""
+        return without_background(set(spectra.ions) & set(self.reference.ions))
+
+    def comparison(self, spectra: Spectra) -> Comparison:
+        """Spectra that lack some ions are compared on the rest, against limits set anew."""
+        ions = self.shared_ions(spectra)
+        if ions not in self._comparisons:
+            points = _points(self.reference, ions)
+            limits = self.limits
+            if ions != without_background(self.reference.ions):
+                limits = _limits(points, self.reference.sources, self.false_alarm_rate, self.seed)
+            self._comparisons[ions] = Comparison(ions, points, limits)
+        return self._comparisons[ions]
+
+    def scores(self, spectra: Spectra) -> FloatArray:
+        """Each spectrum's distance over its limit. Above 1, it is an outlier."""
+        comparison = self.comparison(spectra)
+        intensities = spectra.at(comparison.ions)
+        return comparison.distances(intensities) / comparison.allowed(intensities)
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """JSON values and arrays, for the ensemble's file."""
+        settings = {
+            "ions": list(self.reference.ions),
+            **attrs.asdict(self.limits),
+            "false_alarm_rate": self.false_alarm_rate,
+            "seed": self.seed,
+        }
+        return settings, self.reference.arrays()
+
+    @classmethod
+    def from_parts(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "OutlierCheck":
+        """The reverse of `to_parts`. Parts that are damaged are refused."""
+        match settings:
+            case {
+                "ions": ions,
+                "threshold": float(threshold),
+                "flat_ratio": float(flat_ratio),
+                "split_by": "ingredients" | "rows" as split_by,
+                "false_alarm_rate": float(rate),
+                "seed": int(seed),
+            } if (
+                THRESHOLD_LIMITS[0] <= threshold <= THRESHOLD_LIMITS[1]
+                and 1 <= flat_ratio < math.inf
+                and 0 < rate < 1
+                and seed >= 0
+            ):
+                limits = Limits(threshold, flat_ratio, split_by)
+                return cls(checked_reference(ions, arrays), limits, rate, seed)
+        raise InputError("the outlier check's settings are missing or out of range")
+
+
+def fit_outlier_check(
+    training: Spectra,
+    *,
+    without: Iterable[int] = (),
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    seed: int = 0,
+) -> OutlierCheck:
+    """The check for an ensemble trained on these labelled spectra, leaving out ions `without`."""
+    if not 0 < false_alarm_rate < 1:
+        raise InputError(f"the false-alarm rate must be between 0 and 1, not {false_alarm_rate}")
+    reference = reference_from(training, tuple(sorted(set(training.ions) - set(without))))
+    points = _points(reference, without_background(reference.ions))
+    limits = _limits(points, reference.sources, false_alarm_rate, seed)
+    return OutlierCheck(reference, limits, float(false_alarm_rate), int(seed))
+
+
+def unit_roots(intensities: FloatArray) -> FloatArray:
+    """Square-root intensities, each row of unit length. A row of zeros stays so."""
+    return _unit_length(
+        np.sqrt(scale_to_base_peak(intensities) if intensities.size else intensities)
+    )
+
+
+def _unit_length(rows: Array) -> Array:
+    length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    scaled: Array = rows / np.where(length > 0, length, 1)
+    return scaled
+
+
+def _points(reference: Reference, ions: tuple[int, ...]) -> Array:
+    return _unit_length(reference.roots.take(reference.columns(ions), axis=1).astype(np.float32))
+
+
+def _distance(points: FloatArray, training: Array) -> FloatArray:
+    distance = np.linalg.norm(points - training, axis=1)
+    return np.where(points.any(axis=1) & training.any(axis=1), distance, FARTHEST)
+
+
+def _distance_from_flat(points: FloatArray) -> FloatArray:
+    flat = _unit_length(np.ones((1, points.shape[1])))
+    return np.maximum(_distance(points, flat), THRESHOLD_LIMITS[0])
+
+
+def _limits(points: Array, sources: Array, rate: float, seed: int) -> Limits:
+    """Limits that a share `rate` of samples exceed when their ingredients are left out."""
+    tried = np.random.default_rng(seed).permutation(len(points))[:THRESHOLD_SAMPLES]
+    split_by: SplitBy = "ingredients"
+    nearest = np.full(len(tried), -1)
+    if sources.max() >= 0:
+        nearest = _nearest_unrelated(points, sources, tried)
+    # With no ingredients on record, or one common to most samples, only a row can be left out.
+    if (nearest >= 0).mean() <= 0.5:
+        split_by = "rows"
+        nearest = _nearest_unrelated(points, np.full_like(sources, -1), tried)
+    found = nearest >= 0
+    if not found.any():
+        return Limits(THRESHOLD_LIMITS[0], 1.0, split_by)
+    held_out = points[tried[found]].astype(float)
+    distances = _distance(held_out, points[nearest[found]])
+    rank = min(math.ceil((len(distances) + 1) * (1 - rate)), len(distances))
+    return Limits(
+        threshold=float(np.clip(np.sort(distances)[rank - 1], *THRESHOLD_LIMITS)),
+        # No left-out sample exceeds this, so the threshold alone sets the false-alarm rate.
+        flat_ratio=float((distances / _distance_from_flat(held_out)).max(initial=1)),
+        split_by=split_by,
+    )
+
+
+def _nearest_unrelated(points: Array, sources: Array, tried: IntArray) -> IntArray:
+    """For each tried sample, the nearest that shares no ingredient with it; -1 if none."""
+    order = np.argsort(sources, axis=None)
+    holders, numbers = order // sources.shape[1], sources.ravel()[order]
+    first, last = (np.searchsorted(numbers, sources[tried], side) for side in ("left", "right"))
+    nearest = np.empty(len(tried), np.int64)
+    for rows, cosines in cosine_blocks(points[tried], points):
+        for cosine, row, starts, ends in zip(
+            cosines, tried[rows], first[rows], last[rows], strict=True
+        ):
+            cosine[row] = -1
+            for source, start, end in zip(sources[row], starts, ends, strict=True):
+                if source >= 0:
+                    cosine[holders[start:end]] = -1
+            # A copy of the sample is no test of it.
+            if cosine.max() > _SAME_SPECTRUM:
+                cosine[cosine > _SAME_SPECTRUM] = -1
+        nearest[rows] = np.where(cosines.max(axis=1) >= 0, cosines.argmax(axis=1), -1)
+    return nearest

@@ -1,0 +1,1 @@
+"""Why an ensemble answered as it did: driving ions, dilution and evaporation."""

@@ -1,0 +1,1 @@
+"""Total ion spectra: their tables, their pretreatment, and what each was made of."""
