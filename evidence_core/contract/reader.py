@@ -147,8 +147,7 @@ class InputReader:
         key = id(source) if in_memory else self.path(source).resolve(), sheet
         if key not in self._uses:
             table = read_table(source if in_memory else self.path(source), expected, sheet=sheet)
-            file = table.source if in_memory else os.fspath(source)
-            self._uses[key] = _Use(file, table)
+            self._uses[key] = _Use(table.source if in_memory else os.fspath(source), table)
         return self._uses[key]
 
 

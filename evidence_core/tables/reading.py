@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,17 +12,15 @@ from evidence_core.errors import InputError, located
 from evidence_core.files import PathLike, read_bytes, read_text
 from evidence_core.tables.layout import Row, find_header
 from evidence_core.tables.rows import Rows, TextRows
-from evidence_core.tables.table import GROUPED, NUMBER, Table, as_column
+from evidence_core.tables.table import GROUPED, NUMBER, Table, TableData, as_column
 from evidence_core.tables.workbooks import workbook_rows
 
 if TYPE_CHECKING:
-    import pandas as pd
     import polars as pl
 
-TableSource = Union[PathLike, Table, Mapping[str, Any], "pd.DataFrame"]
+TableSource = PathLike | TableData
 
 MAX_TABLE_BYTES = 2 * 2**30
-MAX_ROWS = 50_000_000
 MAX_COLUMNS = 5_000
 
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -57,17 +55,12 @@ def read_table(
     elif Path(source).suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{source}: this format is not read; save the table as xlsx or CSV")
     else:
-        table = _from_text(str(source), read_text(source, MAX_TABLE_BYTES), expected)
+        text = read_text(source, MAX_TABLE_BYTES)
+        with located(source):
+            table = _from_rows(str(source), TextRows(text), expected)
     if not len(table):
         raise InputError(f"{table.source}: the table is empty: it has no rows of data")
     return table
-
-
-def _from_text(source: str, text: str, expected: Collection[str]) -> Table:
-    with located(source):
-        if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
-            raise InputError(f"more than the limit of {MAX_ROWS:,} rows")
-        return _from_rows(source, TextRows(text), expected)
 
 
 def _from_rows(source: str, rows: Rows, expected: Collection[str]) -> Table:

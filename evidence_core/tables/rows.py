@@ -12,6 +12,7 @@ from evidence_core.tables.layout import find_separator
 if TYPE_CHECKING:
     import polars as pl
 
+MAX_ROWS = 50_000_000
 MAX_CELLS = 200_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -43,6 +44,8 @@ class TextRows(Rows):
     """The rows of a CSV file or the like, whatever its separator."""
 
     def __init__(self, text: str) -> None:
+        if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
+            raise InputError(f"more than the limit of {MAX_ROWS:,} rows")
         self._lines = _lines_of(text)
         self._has_apostrophes = "'" in text
         first = list(islice(self._lines, _LEADING_ROWS))

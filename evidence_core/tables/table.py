@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 import attrs
 import numpy as np
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+\u2212]?\d+)?")
 # 1,234 or 1.234: a decimal in one country and a thousand times more in another.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+TableData = Union["Table", Mapping[str, Any], "pd.DataFrame"]
 
 
 def column_key(name: object) -> str:

@@ -4,10 +4,9 @@ import io
 import math
 import re
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from evidence_core.errors import InputError, listed, unknown
 
@@ -21,17 +20,18 @@ _OF_A_COLUMN = re.compile(r"[(,]\$?([A-Z]+)\$?(\d+):\$?\1\$?\d+\)")
 
 def workbook_rows(data: bytes, sheet: str | None) -> Iterator[list[str]]:
     """The cells of one sheet as text. A formula gives the value that was saved with it."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError("unpacks to more than the limit of 1 GiB; save it as CSV")
+        reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+        if sum(entry.file_size for entry in reader.archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError("unpacks to more than the limit of 1 GiB; save it as CSV")
         # openpyxl warns of styles and extensions that have no bearing on values.
         with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        chosen = _chosen(book.worksheets, sheet)
-        _refuse_misleading_cells(chosen)
+            reader.read()
+        chosen = _chosen(reader.wb.worksheets, sheet)
+        parts = {entry.name: link.target for entry, link in reader.parser.find_sheets()}
+        _refuse_misleading_cells(reader.archive.open(parts[chosen.title]))
         for number, row in enumerate(chosen.values, 1):
             if number > MAX_SHEET_ROWS:
                 raise InputError(f"more than a sheet's limit of {MAX_SHEET_ROWS:,} rows")
@@ -73,15 +73,13 @@ def write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
         raise OSError(f"is the disk full? ({error})") from None
 
 
-def _refuse_misleading_cells(sheet: Any) -> None:
+def _refuse_misleading_cells(sheet_xml: IO[bytes]) -> None:
     """Refuse what a sheet's values alone would not show: hidden rows and some formulas."""
     from openpyxl.xml.functions import iterparse
 
     # openpyxl's streaming reader gives neither of these beside the values.
-    with sheet._get_source() as source:
-        for _, row in iterparse(source):
-            if row.tag != f"{_XML}row":
-                continue
+    for _, row in iterparse(sheet_xml):
+        if row.tag == f"{_XML}row":
             if row.get("hidden") in ("1", "true") and "".join(row.itertext()).strip():
                 raise InputError(
                     f"row {row.get('r')} is hidden or filtered out, so it is unclear whether it "

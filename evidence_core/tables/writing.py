@@ -1,17 +1,15 @@
 """Writing a table as CSV, TSV or xlsx."""
 
-from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING
 
 from evidence_core.errors import InputError, listed
 from evidence_core.files import PathLike, require_free, writing
-from evidence_core.tables.table import NUMBER, Table, as_column
+from evidence_core.tables.table import NUMBER, Table, TableData, as_column
 from evidence_core.tables.workbooks import MAX_SHEET_ROWS, write_workbook
 
 if TYPE_CHECKING:
-    import pandas as pd
     import polars as pl
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -24,9 +22,7 @@ def require_table_file(path: PathLike, force: bool) -> None:
         raise InputError(f"{path}: the name must end in one of {listed(_SUFFIXES)}")
 
 
-def write_table(
-    path: PathLike, table: Union[Table, Mapping[str, Any], "pd.DataFrame"], force: bool = False
-) -> None:
+def write_table(path: PathLike, table: TableData, force: bool = False) -> None:
     """Write columns in the format that the suffix names, whole or not at all.
 
     NaN and None become blank cells. In CSV and TSV, text that a spreadsheet would run as a formula

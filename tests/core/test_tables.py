@@ -165,7 +165,7 @@ def test_text_columns_can_be_sorted(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_TABLE_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_limits(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(rows if limit == "MAX_CELLS" else reading, limit, 1)
+    monkeypatch.setattr(rows if hasattr(rows, limit) else reading, limit, 1)
     with pytest.raises(InputError, match="limit"):
         table_of(tmp_path, CLEAN)
 
