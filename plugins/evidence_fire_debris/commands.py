@@ -1,6 +1,6 @@
 """The `evidence fire` commands. Each imports its numerics only when it runs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +13,7 @@ from evidence_fire_debris.instruments.command import tis
 from evidence_fire_debris.simulation.command import simulate
 
 if TYPE_CHECKING:
+    from evidence_core.document import Block
     from evidence_fire_debris.ensemble.training import Running
 
 fire = typer.Typer(
@@ -22,20 +23,15 @@ fire.command()(simulate)
 fire.command()(tis)
 
 
-def _option(text: str, panel: str, **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel=panel, **more)
+def _option(text: str, panel: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
 TrainingTable = Annotated[Path, typer.Argument(metavar="TABLE", help="Labelled training spectra.")]
 Members = Annotated[int, _option("Members of an ensemble.", "Members")]
 Trees = Annotated[int, _option("Trees in each forest.", "Members")]
 Mtry = Annotated[int | None, _option("Ions tried at a split; tuned by default.", "Members")]
-SvmSearch = Annotated[
-    bool,
-    typer.Option(
-        "--svm-search", help="Search the paper's grid for C and sigma.", rich_help_panel="Members"
-    ),
-]
+SvmSearch = Annotated[bool, _option("Search the paper's grid of SVMs.", "Members", "--svm-search")]
 MaxUncertainty = Annotated[float, _option("Above it, no LR and no decision is given.", "Limits")]
 MaxFpr = Annotated[float, _option("False positive rate that sets the decision.", "Limits")]
 Ions = Annotated[str, _option("select (among the ASTM ions), paper, or a list: 43,57,91.", "Table")]
@@ -78,7 +74,6 @@ def train(
     """Train an ensemble on a spectra table, validate it, and save it as one file."""
     from evidence_fire_debris.ensemble import training
     from evidence_fire_debris.ensemble.settings import Settings
-    from evidence_fire_debris.printing import training_blocks
     from evidence_fire_debris.spectra.tables import Labels
 
     settings = Settings(
@@ -100,11 +95,7 @@ def train(
             table, validation, settings, labels=labels, running=running, out=out, force=force
         )
     summary = ensemble.description() | {"validation": ensemble.validation}
-    if as_json:
-        print_json(summary)
-    else:
-        print_blocks(training_blocks(summary))
-        typer.echo(f"Wrote {out}")
+    _show(summary, as_json, out, lambda: _blocks("training", ensemble=summary))
 
 
 @fire.command()
@@ -127,7 +118,6 @@ def predict(
     from evidence_core.tables import write_table
     from evidence_fire_debris.ensemble import prediction
     from evidence_fire_debris.ensemble.storage import load_ensemble
-    from evidence_fire_debris.printing import prediction_blocks
 
     ensemble = load_ensemble(file)
     with progress("Samples") as advance:
@@ -142,10 +132,8 @@ def predict(
     write_table(out, answers, force)
     summary = prediction.prediction_summary(ensemble, answers)
     if as_json:
-        print_json(summary | {"predictions": answers.to_dict("records")})
-    else:
-        print_blocks(prediction_blocks(summary))
-        typer.echo(f"Wrote {out}")
+        summary["predictions"] = answers.to_dict("records")
+    _show(summary, as_json, out, lambda: _blocks("prediction", **summary))
 
 
 @fire.command()
@@ -155,21 +143,11 @@ def study(
     out: Annotated[Path, typer.Option(help="The folder to write; the same command resumes there.")],
     learners: Annotated[
         list[str] | None,
-        typer.Option(
-            "--learners",
-            "--learner",
-            help="Such as lda,rf; all three by default.",
-            rich_help_panel="Members",
-        ),
+        _option("Such as lda,rf; all three by default.", "Members", "--learners", "--learner"),
     ] = None,
     sizes: Annotated[
         list[str] | None,
-        typer.Option(
-            "--sizes",
-            "--size",
-            help="Such as 100,2000; the paper's by default.",
-            rich_help_panel="Members",
-        ),
+        _option("Such as 100,2000; the paper's by default.", "Members", "--sizes", "--size"),
     ] = None,
     max_svm_size: Annotated[
         int | None,
@@ -230,11 +208,21 @@ def study(
             force=force,
         )
     summary = study_summary(result)
+    _show(summary, as_json, out, lambda: table_blocks(summary))
+
+
+def _show(summary: Any, as_json: bool, out: Path, blocks: Callable[[], list["Block"]]) -> None:
     if as_json:
         print_json(summary)
     else:
-        print_blocks(table_blocks(summary))
+        print_blocks(blocks())
         typer.echo(f"Wrote {out}")
+
+
+def _blocks(template: str, **values: Any) -> list["Block"]:
+    from evidence_core.document import blocks_from
+
+    return blocks_from(f"evidence_fire_debris/{template}.jinja", **values)
 
 
 @contextmanager

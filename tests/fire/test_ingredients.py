@@ -1,8 +1,8 @@
 import pytest
 
+from evidence_core.document import blocks_from
 from evidence_fire_debris import Settings, predict, read_spectra, simulate, train
 from evidence_fire_debris.ensemble.prediction import prediction_summary
-from evidence_fire_debris.printing import prediction_blocks
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Labels
 
@@ -51,7 +51,10 @@ def test_a_source_in_both_tables_is_reported_by_train_and_predict(debris):
     ensemble = train(table[:200], table[200:], SETTINGS)
     (note,) = ensemble.notes
     assert "saw 30 of the 30" in note and "too strong" in note
-    printed = prediction_blocks(prediction_summary(ensemble, predict(ensemble, table[:2])))
+    printed = blocks_from(
+        "evidence_fire_debris/prediction.jinja",
+        **prediction_summary(ensemble, predict(ensemble, table[:2])),
+    )
     assert note in [getattr(block, "text", "") for block in printed]
 
 

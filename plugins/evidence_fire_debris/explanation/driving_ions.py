@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from evidence_core import FloatArray
-from evidence_fire_debris.explanation.altered_spectra import Predict, unnamed
-from evidence_fire_debris.simulation.compounds import unit_signal
 from evidence_fire_debris.spectra.ions import compound_class
 from evidence_fire_debris.spectra.reference import Reference
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.spectra.tables import Predict, Spectra, unit_signal, unnamed
 
 STARTS_A_CLASS = 16
 

@@ -10,12 +10,11 @@ from evidence_core import FloatArray
 from evidence_core.document import Block, blocks_from
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.explanation import figures
-from evidence_fire_debris.explanation.altered_spectra import Predict
 from evidence_fire_debris.explanation.driving_ions import driving_ions
 from evidence_fire_debris.instruments.run import Run
 from evidence_fire_debris.instruments.spectrum import WHOLE_RUN, Window
 from evidence_fire_debris.spectra.ions import ION_CLASSES, PROFILE_CLASSES
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, scale_to_base_peak
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Predict, Spectra, scale_to_base_peak
 
 NEIGHBOURS = 5
 TRACE_POINTS = 900
@@ -65,13 +64,14 @@ def explain_sample(
 
 def explanation_blocks(findings: Mapping[str, Any]) -> list[Block]:
     """The report's sections for what `explain_sample` found."""
+    panels = len(findings.get("run", {}).get("profiles", ()))
     return blocks_from(
         "evidence_fire_debris/chemistry/explanation.jinja",
         **{"run": None, **findings},
-        chromatogram_figure=figures.chromatogram,
-        profiles_figure=figures.ion_profiles,
-        spectrum_figure=figures.spectrum,
-        drivers_figure=figures.drivers,
+        chromatogram_figure=figures.captioned(figures.chromatogram, 2.4),
+        profiles_figure=figures.captioned(figures.ion_profiles, 0.6 + 0.95 * panels),
+        spectrum_figure=figures.captioned(figures.spectrum, 3.1),
+        drivers_figure=figures.captioned(figures.drivers, 2.9),
     )
 
 

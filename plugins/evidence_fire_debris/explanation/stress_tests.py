@@ -10,12 +10,10 @@ from evidence_core import FloatArray, IntArray
 from evidence_core.document import Block, Paragraph, blocks_from
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.explanation import figures
-from evidence_fire_debris.explanation.altered_spectra import Predict, unnamed
 from evidence_fire_debris.instruments.run import Run
 from evidence_fire_debris.instruments.spectrum import WHOLE_RUN, Window
-from evidence_fire_debris.simulation.compounds import unit_signal
 from evidence_fire_debris.spectra.ions import without_background
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.spectra.tables import Predict, Spectra, over, unit_signal, unnamed
 
 # Fractions that can be said in words, as numerator and denominator.
 DILUTIONS = ((1, 1), (9, 10), (3, 4), (2, 3), *((1, n) for n in (2, 3, 4, 5, 7, 10, 20, 50, 100)))
@@ -92,8 +90,7 @@ def diluted(
     counted = np.isin(ions, without_background(ions))
     own, added = (unit_signal(rows * counted)[:, None] for rows in (spectra, substrates))
     # An ensemble may have been told to use a background ion, so the sample keeps its own.
-    total = (spectra * counted).sum(axis=1, keepdims=True)
-    background = (spectra * ~counted / np.where(total > 0, total, 1))[:, None]
+    background = over(spectra * ~counted, (spectra * counted).sum(axis=1))[:, None]
     mixtures: FloatArray = shares[:, None] * own + (1 - shares[:, None]) * added + background
     return mixtures
 
@@ -145,6 +142,7 @@ def stress_sentences(findings: Mapping[str, Any]) -> list[str]:
 
 def stress_blocks(findings: Mapping[str, Any]) -> list[Block]:
     """The report's section for what `stress_sample` found."""
+    draw = figures.captioned(figures.stress, 2.7)
     return blocks_from(
-        "evidence_fire_debris/chemistry/stress.jinja", found=findings, stress_figure=figures.stress
+        "evidence_fire_debris/chemistry/stress.jinja", found=findings, stress_figure=draw
     )

@@ -32,12 +32,5 @@ def ternary_axes(canvas: "FigureBase", *position: Any) -> Any:
 
 def draw_uncertainty_limit(axes: Any, limit: float) -> None:
     """The line above which an opinion is too uncertain for an LR or a decision."""
-    axes.plot(
-        [limit, limit],
-        [1 - limit, 0],
-        [0, 1 - limit],
-        color="black",
-        linestyle="--",
-        linewidth=0.8,
-        label="Limit on uncertainty",
-    )
+    ends = [limit, limit], [1 - limit, 0], [0, 1 - limit]
+    axes.plot(*ends, "k--", linewidth=0.8, label="Limit on uncertainty")

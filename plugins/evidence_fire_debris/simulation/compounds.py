@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from evidence_core import FloatArray
-from evidence_fire_debris.spectra.tables import TABLE_IONS
+from evidence_fire_debris.spectra.tables import TABLE_IONS, unit_signal
 
 ZERO_CELSIUS = 273.15
 EVAPORATION_KELVIN = ZERO_CELSIUS + 90
@@ -52,13 +52,6 @@ def compounds() -> Compounds:
             ion, intensity = peak.split(":")
             spectrum[TABLE_IONS.index(int(ion))] = float(intensity)
     return Compounds(names, classes, np.array(boiling, float), unit_signal(spectra))
-
-
-def unit_signal(spectra: FloatArray) -> FloatArray:
-    """Each row scaled to sum to 1. A row of zeros stays as it is."""
-    total = spectra.sum(axis=-1, keepdims=True)
-    scaled: FloatArray = spectra / np.where(total > 0, total, 1)
-    return scaled
 
 
 def vapour_pressure(boiling_celsius: FloatArray) -> FloatArray:

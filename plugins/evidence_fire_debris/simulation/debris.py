@@ -8,7 +8,6 @@ import numpy as np
 from evidence_core import BoolArray, FloatArray, InputError, IntArray, unknown
 from evidence_fire_debris.ensemble.settings import MAX_SEED
 from evidence_fire_debris.learners.arrays import require_whole
-from evidence_fire_debris.simulation.compounds import unit_signal
 from evidence_fire_debris.simulation.libraries import (
     Library,
     demonstration_library,
@@ -22,6 +21,7 @@ from evidence_fire_debris.spectra.tables import (
     SpectraSource,
     read_spectra,
     scale_to_base_peak,
+    unit_signal,
 )
 
 if TYPE_CHECKING:
@@ -94,8 +94,7 @@ def simulate_spectra(
     require_whole("seed", seed, 0, MAX_SEED)
     if part not in PARTS:
         raise unknown("part", part, PARTS)
-    fuels = demonstration_library("liquids") if liquids is None else _library(liquids)
-    solids = demonstration_library("substrates") if substrates is None else _library(substrates)
+    fuels, solids = _library(liquids, "liquids"), _library(substrates, "substrates")
     rng = np.random.default_rng([seed, PARTS.index(part)])
     turn = rng.permutation(size)
     aside = set_aside(fuels), set_aside(solids)
@@ -119,7 +118,9 @@ def simulate_spectra(
     )
 
 
-def _library(table: SpectraSource | Library) -> Library:
+def _library(table: SpectraSource | Library | None, kind: str) -> Library:
+    if table is None:
+        return demonstration_library(kind)
     return table if isinstance(table, Library) else user_library(read_spectra(table))
 
 
@@ -165,7 +166,7 @@ def mix(
     signal = ratio[:, None] * residues[liquid, level]
     for rows, share in zip(substrate.T, shares.T, strict=True):
         signal += share[:, None] * backgrounds[rows]
-    demonstration = liquids.is_demonstration or substrates.is_demonstration
+    demonstration = liquids.amounts is not None or substrates.amounts is not None
     return Spectra(
         ions=ions,
         intensities=_as_measured(signal, ions, mixing.noise, rng).round(DECIMALS),

@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 import numpy as np
@@ -12,11 +12,10 @@ from evidence_fire_debris.simulation.compounds import (
     compounds,
     packaged,
     surviving_shares,
-    unit_signal,
     vapour_pressure,
 )
 from evidence_fire_debris.spectra.ingredients import SEPARATOR
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, unit_signal
 
 MAX_LIBRARY_ROWS = 10_000
 # Products of one recipe differ by these: a log-normal factor on each part, and a shift in Celsius.
@@ -35,10 +34,6 @@ class Library:
     ions: tuple[int, ...]
     spectra: FloatArray
     amounts: FloatArray | None = None  # of the packaged compounds, known for packaged recipes only
-
-    @property
-    def is_demonstration(self) -> bool:
-        return self.amounts is not None
 
     def at(self, ions: tuple[int, ...]) -> FloatArray:
         """The spectra on some of their ions."""
@@ -61,7 +56,7 @@ def user_library(spectra: Spectra) -> Library:
 
 
 @cache
-def demonstration_library(kind: Literal["liquids", "substrates"]) -> Library:
+def demonstration_library(kind: str) -> Library:
     """The approximate, model-written products of the packaged recipes."""
     products = [
         (f"{name} {number}", recipe)

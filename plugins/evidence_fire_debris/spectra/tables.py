@@ -1,7 +1,7 @@
 """Tables of total ion spectra: a row a sample, a column an ion."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Union
 
 import attrs
@@ -94,9 +94,7 @@ class Spectra:
         """The labels, which must show both classes."""
         if self.labels is None:
             raise InputError(f"{self.source}: no labels say which samples hold a liquid")
-        if self.labels.all() or not self.labels.any():
-            raise InputError(f"{self.source}: {_one_class(self.labels)}")
-        return self.labels
+        return _two_classes(self.labels, self.source)
 
     def to_frame(self) -> "pd.DataFrame":
         """The table that `read_spectra` reads back."""
@@ -113,13 +111,28 @@ class Spectra:
 
 
 SpectraSource = Union[TableSource, Spectra]  # noqa: UP007 (TableSource holds a forward reference)
+# `predict` with its ensemble filled in.
+Predict = Callable[[Spectra], "pd.DataFrame"]
+
+
+def unnamed(ions: tuple[int, ...], intensities: FloatArray) -> Spectra:
+    """Spectra from an array whose last axis is the ions."""
+    rows = intensities.reshape(-1, len(ions))
+    return Spectra(ions, rows, ("",) * len(rows))
 
 
 def scale_to_base_peak(intensities: FloatArray) -> FloatArray:
     """Each row over its largest value. A row of zeros stays so."""
-    base_peak = intensities.max(axis=-1, keepdims=True)
-    scaled: FloatArray = intensities / np.where(base_peak > 0, base_peak, 1.0)
-    return scaled
+    return over(intensities, intensities.max(axis=-1))
+
+
+def unit_signal(intensities: FloatArray) -> FloatArray:
+    """Each row scaled to sum to 1. A row of zeros stays so."""
+    return over(intensities, intensities.sum(axis=-1))
+
+
+def over(rows: FloatArray, sizes: FloatArray) -> FloatArray:
+    return rows / np.where(sizes > 0, sizes, 1.0)[..., None]
 
 
 def read_spectra(source: SpectraSource, *, labels: Labels | None = None) -> Spectra:
@@ -244,18 +257,18 @@ def _labels(table: Table, labels: Labels) -> BoolArray:
         f"is neither {labels.positive!r} (a liquid) nor {str(negative)!r} (none); "
         "name other values with --positive and --negative",
     )
-    if positive.all() or not positive.any():
-        raise InputError(
-            f"{table.source}, rows {table.rows[0]} to {table.rows[-1]}, "
-            f"column {table.header(labels.column)!r}: {_one_class(positive)}"
-        )
-    return positive
+    rows = f"rows {table.rows[0]} to {table.rows[-1]}"
+    return _two_classes(positive, f"{table.source}, {rows}, column {table.header(labels.column)!r}")
 
 
 def _spelt(words: Array, value: str) -> BoolArray:
     return np.isin(words, _SPELLINGS.get(value, value.casefold()))
 
 
-def _one_class(labels: BoolArray) -> str:
-    which = "every" if labels.any() else "no"
-    return f"a single class: {which} sample is labelled as holding a liquid, and both are needed"
+def _two_classes(labels: BoolArray, place: str) -> BoolArray:
+    if labels.all() or not labels.any():
+        raise InputError(
+            f"{place}: a single class: {'every' if labels.any() else 'no'} sample is labelled as "
+            "holding a liquid, and both are needed"
+        )
+    return labels

@@ -7,11 +7,10 @@ import numpy as np
 from evidence_core import IntArray
 from evidence_core.document import Block, blocks_from
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
-from evidence_fire_debris.explanation.altered_spectra import Predict, unnamed
 from evidence_fire_debris.explanation.stress_tests import diluted
 from evidence_fire_debris.simulation.libraries import user_library, weathered
 from evidence_fire_debris.spectra.reference import evenly_spaced
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.spectra.tables import Predict, Spectra, unnamed
 from evidence_fire_debris.study import series_figures
 
 if TYPE_CHECKING:

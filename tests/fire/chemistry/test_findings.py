@@ -11,7 +11,6 @@ from evidence_fire_debris.ensemble.outliers import fit_outlier_check
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.training import train
-from evidence_fire_debris.explanation.altered_spectra import unnamed
 from evidence_fire_debris.explanation.driving_ions import shapley_steps
 from evidence_fire_debris.explanation.sample_chemistry import explain_sample, explanation_blocks
 from evidence_fire_debris.explanation.stress_tests import (
@@ -22,7 +21,7 @@ from evidence_fire_debris.explanation.stress_tests import (
 from evidence_fire_debris.instruments.formats import read_run
 from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
 from evidence_fire_debris.simulation.debris import simulate_spectra
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.spectra.tables import Spectra, unnamed
 from evidence_fire_debris.study.series import run_series, series_blocks
 from fire.run_files import simulated_gasoline, write_andi
 
