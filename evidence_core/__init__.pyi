@@ -2,6 +2,7 @@ from .arrays import Array as Array
 from .arrays import BoolArray as BoolArray
 from .arrays import FloatArray as FloatArray
 from .arrays import IntArray as IntArray
+from .brittleness.audit.auditing import Audit as Audit
 from .brittleness.audit.auditing import audit as audit
 from .brittleness.audit.auditing import audit_evaluation as audit_evaluation
 from .brittleness.audit.report import audit_blocks as audit_blocks
@@ -52,12 +53,14 @@ from .contract.kinds import Vector as Vector
 from .contract.model import Model as Model
 from .contract.model import PreparedCase as PreparedCase
 from .contract.model import Span as Span
+from .contract.model import as_model_error as as_model_error
 from .contract.opinions import Opinion as Opinion
 from .contract.outcomes import Level as Level
 from .contract.outcomes import Outcome as Outcome
 from .contract.outcomes import Reduction as Reduction
 from .contract.outcomes import Results as Results
 from .contract.quantities import Constraint as Constraint
+from .contract.quantities import Dependencies as Dependencies
 from .contract.quantities import Either as Either
 from .contract.quantities import Quantities as Quantities
 from .contract.quantities import Quantity as Quantity
@@ -72,6 +75,7 @@ from .contract.uncertainty import Uncertainty as Uncertainty
 from .contract.values import checked_number as checked_number
 from .contract.values import checked_table as checked_table
 from .contract.values import checked_text as checked_text
+from .document.blocks import Block as Block
 from .document.blocks import Paragraph as Paragraph
 from .document.blocks import Renderer as Renderer
 from .errors import EvidenceError as EvidenceError
@@ -95,9 +99,13 @@ from .laboratory import load_laboratory as load_laboratory
 from .record import Record as Record
 from .record import make_record as make_record
 from .registry import installed as installed
+from .results.audit import AuditContent as AuditContent
+from .results.evaluation import RecordedEvaluation as RecordedEvaluation
 from .scaffold import new_plugin as new_plugin
 from .scales import MAX_STATED_LOG10_LR as MAX_STATED_LOG10_LR
 from .scales import Band as Band
 from .scales import Scale as Scale
 from .scales import parse_scale as parse_scale
+from .scales.ruler import draw_ruler as draw_ruler
+from .tables import Table as Table
 from .validation.table import validate as validate

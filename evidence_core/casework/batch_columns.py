@@ -1,58 +1,50 @@
 """Refusing a batch table whose columns would be passed over, or would not take effect."""
 
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
-from evidence_core.arrays import FloatArray
-from evidence_core.casework.preparation import (
-    prepare_values,
-)
-from evidence_core.contract.inputs import Input
 from evidence_core.contract.kinds import Replicates
-from evidence_core.contract.model import Model, PreparedCase
-from evidence_core.errors import InputError, listed
+from evidence_core.contract.model import Model
+from evidence_core.contract.quantities import Quantities
+from evidence_core.errors import InputError
 from evidence_core.tables import Table, column_key
 
 
 def refuse_stale_quantities(
-    case: PreparedCase, values: Mapping[str, Any], table: Table, given: Collection[str]
+    model: Model, shared: Quantities, rows: Mapping[str, Any], read: Mapping[str, Sequence[str]]
 ) -> None:
-    """`prepare` runs once, so what it works out from an input cannot follow that input's column."""
-    kept = [name for name in case.reduction.quantities if name not in given]
-    for name in values if kept else ():
-        stale = set()
-        for value in _extremes(case.model.declared[name], values[name], table):
-            with suppress(InputError):
-                changed = {**values, name: case.model.declared[name].kind.parse(value, case.reader)}
-                other = prepare_values(case.model, changed, case.reader).quantities
-                stale |= {q for q in kept if q in other and not _same(case.quantities[q], other[q])}
-        if stale:
+    """Refuse rows that change what a shared quantity depends on.
+
+    `read` gives, for each quantity from `prepare`, the inputs that `prepare` read.
+    """
+    declared = model.declared_quantities
+    for name in [name for name in shared if name not in rows]:
+        needs = declared[name].depends_on if name in declared else None
+        needs = read.get(name, ()) if needs is None else needs
+        for needed in needs:
+            serves = needs[needed] if isinstance(needs, Mapping) else lambda v: np.ptp(v) == 0
+            own = model.declared[needed].quantities if needed in model.declared else [needed]
+            for column in [column for column in own if column in rows]:
+                values = np.append(rows[column], shared.get(column, []))
+                if len(values := values[~np.isnan(values)]) and not serves(values):
+                    raise InputError(
+                        f"{name} depends on {needed}, which the rows change; "
+                        f"add the column {name!r}, or evaluate each case on its own"
+                    )
+
+
+def refuse_shortened_quantities(shared: Quantities, columns: Collection[str]) -> None:
+    """Refuse a column in place of a quantity that holds several numbers, such as one a window."""
+    for name in columns:
+        if name in shared and (count := shared[name][0].size) > 1:
             raise InputError(
-                f"{table.source}: {case.model.name} works out {listed(sorted(stale))} from {name} "
-                "once, for the shared case; add that as a column, or evaluate each case on its own"
+                f"the column {name!r} has one value a row, and the case has {count}; "
+                "leave the column out, or evaluate each case on its own"
             )
-
-
-def _extremes(declared: Input, shared: Any, table: Table) -> list[Any]:
-    """The input as the rows with its least and greatest value give it."""
-    name, first = declared.name, next(iter(declared.quantities), None)
-    if first is None or not (name in table or first in table):
-        return []
-    column = table.numbers(name if name in table else first, blank=True)
-    if name in table:
-        return [column.min(), column.max()]
-    if not isinstance(declared.kind, Replicates) or not isinstance(shared, np.ndarray):
-        return []
-    return [shared - shared.mean() + mean for mean in (column.min(), column.max())]
-
-
-def _same(first: FloatArray, second: FloatArray) -> bool:
-    return first.shape == second.shape and np.allclose(first, second, 1e-9, 0, equal_nan=True)
 
 
 def require_clear_headers(model: Model, table: Table) -> None:

@@ -7,7 +7,11 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import Array, FloatArray
-from evidence_core.casework.batch_columns import refuse_stale_quantities, require_clear_headers
+from evidence_core.casework.batch_columns import (
+    refuse_shortened_quantities,
+    refuse_stale_quantities,
+    require_clear_headers,
+)
 from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.preparation import (
     fit_settings,
@@ -16,7 +20,7 @@ from evidence_core.casework.preparation import (
     reduce_inputs,
     require_inputs,
 )
-from evidence_core.contract.model import Model, PreparedCase, as_model_error, run_model
+from evidence_core.contract.model import Model, as_model_error, run_model
 from evidence_core.contract.quantities import MissingQuantity, Quantities, Quantity
 from evidence_core.contract.reader import InputReader
 from evidence_core.errors import InputError, listed, located
@@ -66,7 +70,7 @@ def batch_table(
     columns, numbers = _columns(model, table)
     request = _shared_request(model, case, inputs or {})
     with located(request.place):
-        values, shared, fitted, whole = _shared(model, request)
+        values, shared, fitted, read = _shared(model, request)
     in_table = [n for n, one in model.declared.items() if columns.keys() & one.quantities]
     with located(table.source):
         for alternative in model.alternatives:
@@ -74,8 +78,9 @@ def batch_table(
     unknown = {name: np.nan for name, q in model.declared_quantities.items() if q.optional}
     with as_model_error(model):
         spanning = model.batch_quantities(table, values, fitted)
-    if whole:
-        refuse_stale_quantities(whole, values, table, {*columns, *spanning})
+    with located(table.source):
+        refuse_shortened_quantities(shared, columns)
+        refuse_stale_quantities(model, shared, {**columns, **spanning}, read)
     if not columns and not spanning:
         wanted = listed(model.declared_quantities)
         raise InputError(f"{table.source}: no column is an input of {model.name} ({wanted})")
@@ -108,8 +113,9 @@ def _shared_request(model: Model, case: CaseSource | None, inputs: Mapping[str, 
 
 def _shared(
     model: Model, request: Request
-) -> tuple[dict[str, Any], Quantities, Any, PreparedCase | None]:
-    """The inputs that rows share, their quantities, the fitted settings, and any whole case."""
+) -> tuple[dict[str, Any], Quantities, Any, dict[str, tuple[str, ...]]]:
+    """The inputs that rows share, their quantities, the fitted settings, and what each prepared
+    quantity may rest on."""
     reader = InputReader(request.folder)
     values = read_inputs(model, request.inputs, reader)
     try:
@@ -117,9 +123,21 @@ def _shared(
     except InputError:
         # The table has the rest, so there is no whole case for the model to prepare.
         shared = Quantities.of_case(reduce_inputs(model, values))
-        return values, shared, fit_settings(model, values), None
-    prepared = prepare_values(model, values, reader)
-    return values, prepared.quantities, prepared.fitted, prepared
+        return values, shared, fit_settings(model, values), {}
+    read: set[str] = set()
+
+    def note(inputs: object, name: str) -> Any:
+        read.add(name)
+        return object.__getattribute__(inputs, name)
+
+    noting = type(model.inputs.__name__, (model.inputs,), {"__getattribute__": note})
+    case = prepare_values(model, values, reader, noting)
+    return (
+        values,
+        case.quantities,
+        case.fitted,
+        dict.fromkeys(case.reduction.quantities, tuple(read)),
+    )
 
 
 def _columns(model: Model, table: Table) -> tuple[dict[str, Any], dict[str, Array]]:

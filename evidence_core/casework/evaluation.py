@@ -1,7 +1,7 @@
 """Evaluating a case: the likelihood ratio, its statement, and all that lies behind them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -18,10 +18,16 @@ from evidence_core.errors import InputError, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.registry import installed
+from evidence_core.results import html_summary
+from evidence_core.results.evaluation import InputContent, MethodContent, RecordedEvaluation
 from evidence_core.scales import Scale, statements
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure as Canvas
 
-@attrs.frozen(eq=False, kw_only=True)
+
+@attrs.frozen(eq=False, kw_only=True, repr=False)
 class Evaluation:
     """The result of one `[[evaluation]]`.
 
@@ -37,56 +43,77 @@ class Evaluation:
     statement: str
     opinion: Opinion | None
     opinion_statement: str | None
-    terms: Mapping[str, Any] = attrs.field(repr=False)
-    scale: Scale = attrs.field(repr=False)
-    request: Request = attrs.field(repr=False)
-    prepared: PreparedCase = attrs.field(repr=False)
+    terms: Mapping[str, Any]
+    scale: Scale
+    request: Request
+    prepared: PreparedCase
 
     @property
     def model(self) -> Model:
         return self.prepared.model
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> RecordedEvaluation:
         """The evaluation as plain data: all that a report prints of it."""
         model, case, reduction = self.model, self.prepared, self.prepared.reduction
         given = self.log10_lr
-        content: dict[str, Any] = plain(
-            {
-                "model": model.name,
-                "log10_lr": given,
-                "raw_log10_lr": self.raw_log10_lr,
-                "withheld": self.withheld,
-                "bounded": self.bounded,
-                "verbal": self.verbal,
-                "supports": None if given is None else statements.supported_side(given, self.scale),
-                "stated": None if given is None else statements.stated_ratio(given, self.scale),
-                "statement": self.statement,
-                "opinion": self.opinion,
-                "opinion_statement": self.opinion_statement,
-                "notes": reduction.notes,
-                "marks": model.marks(case.fitted),
-                "level": reduction.level or model.level,
-                "propositions": _propositions(case),
-                "case_wording": {
-                    key: getattr(self.request, key)
-                    for key in ("title", "prosecution", "defence", "conclusion")
-                },
-                "method": describe_method(model),
-                "scale": self.scale,
-                "inputs": {
-                    name: _describe_input(declared, case, self.request)
-                    for name, declared in model.declared.items()
-                    if getattr(case.inputs, name) is not None
-                },
-                "files": case.reader.files(),
-                "left_out": case.reader.left_out(),
-                "quantities": case.quantities.case(),
-                "terms": self.terms,
-                "details": reduction.details,
-                "validation": reduction.validation,
-            }
-        )
-        return content
+        return {
+            "model": model.name,
+            "log10_lr": given,
+            "raw_log10_lr": self.raw_log10_lr,
+            "withheld": self.withheld,
+            "bounded": self.bounded,
+            "verbal": self.verbal,
+            "supports": None if given is None else statements.supported_side(given, self.scale),
+            "stated": None if given is None else statements.stated_ratio(given, self.scale),
+            "statement": self.statement,
+            "opinion": plain(self.opinion),
+            "opinion_statement": self.opinion_statement,
+            "notes": list(reduction.notes),
+            "marks": list(model.marks(case.fitted)),
+            "level": reduction.level or model.level,
+            "propositions": case.propositions,
+            "case_wording": {
+                key: getattr(self.request, key)
+                for key in ("title", "prosecution", "defence", "conclusion")
+            },
+            "method": describe_method(model),
+            "scale": plain(self.scale),
+            "inputs": {
+                name: _describe_input(declared, case, self.request)
+                for name, declared in model.declared.items()
+                if getattr(case.inputs, name) is not None
+            },
+            "files": plain(case.reader.files()),
+            "left_out": case.reader.left_out(),
+            "quantities": plain(case.quantities.case()),
+            "terms": plain(self.terms),
+            "details": plain(reduction.details),
+            "validation": plain(reduction.validation),
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The result as a table of one row."""
+        from pandas import DataFrame
+
+        keys = ["log10_lr", "withheld", "bounded", "verbal", "statement"]
+        return DataFrame({key: getattr(self, key) for key in keys}, index=[self.model.name])
+
+    def plot(self) -> "Canvas":
+        """Where the LR lies on its verbal scale, as a matplotlib figure."""
+        from evidence_core.document.figures import canvas_of
+        from evidence_core.scales.ruler import draw_ruler
+
+        if (given := self.log10_lr) is None:
+            raise InputError(f"there is no LR to plot. {self.statement}")
+        labels = str(self.verbal), "← for the defence      for the prosecution →"
+        starts = [f"{band.start:,.0f}" for band in self.scale.bands]
+        return canvas_of(lambda on: draw_ruler(on, given, self.scale, *labels, starts), (6.3, 1.1))
+
+    def __repr__(self) -> str:
+        result = "no LR" if self.log10_lr is None else f"log10 LR {self.log10_lr:.3f}"
+        return f"<Evaluation {self.model.name}: {result}>"
+
+    _repr_html_ = html_summary
 
 
 def evaluate(case: CaseSource, laboratory: Laboratory | None = None) -> list[Evaluation]:
@@ -129,12 +156,19 @@ def find_scale(name: str, laboratory: Laboratory) -> Scale:
     return own[0] if own else installed().scale(name, laboratory.approved)
 
 
-def describe_method(model: Model) -> dict[str, Any]:
+def describe_method(model: Model) -> MethodContent:
     """What a model says of itself, and where it came from."""
-    keys = ["title", "version", "formula", "references", "assumptions", "limits", "departure"]
     registered = installed().models.get(model.name) is model
-    origin = installed().origin(model.name) if registered else None
-    return {**{key: plain(getattr(model, key)) for key in keys}, "origin": plain(origin)}
+    return {
+        "title": model.title,
+        "version": model.version,
+        "formula": model.formula,
+        "references": plain(model.references),
+        "assumptions": plain(model.assumptions),
+        "limits": plain(model.limits),
+        "departure": model.departure,
+        "origin": plain(installed().origin(model.name)) if registered else None,
+    }
 
 
 def _evaluation(request: Request, case: PreparedCase, scale: Scale) -> Evaluation:
@@ -144,7 +178,7 @@ def _evaluation(request: Request, case: PreparedCase, scale: Scale) -> Evaluatio
     log10_lr, raw = float(results.log10_lr[0]), float(results.raw_log10_lr[0])
     bounded = bool(np.any(outcome.bounded)) and not withheld
     opinion = outcome.opinion[0] if outcome.opinion else None
-    propositions = _propositions(case)
+    propositions = case.propositions
     return Evaluation(
         log10_lr=None if withheld else log10_lr,
         raw_log10_lr=raw if np.isfinite(raw) else None,
@@ -167,22 +201,15 @@ def _evaluation(request: Request, case: PreparedCase, scale: Scale) -> Evaluatio
     )
 
 
-def _propositions(case: PreparedCase) -> dict[str, str]:
-    return {
-        "prosecution": case.reduction.prosecution or case.model.prosecution,
-        "defence": case.reduction.defence or case.model.defence,
-    }
-
-
-def _describe_input(declared: Input, case: PreparedCase, request: Request) -> dict[str, Any]:
+def _describe_input(declared: Input, case: PreparedCase, request: Request) -> InputContent:
     raw = request.inputs.get(declared.name)
     return {
         "role": declared.role,
         "meaning": declared.meaning,
         "unit": declared.unit,
-        "value": declared.kind.shown(getattr(case.inputs, declared.name)),
+        "value": plain(declared.kind.shown(getattr(case.inputs, declared.name))),
         "default": raw is None,
-        "read_from": _pointers(raw) if declared.kind.reads_files else [],
+        "read_from": plain(_pointers(raw)) if declared.kind.reads_files else [],
         "source": request.sources.get(declared.name),
     }
 

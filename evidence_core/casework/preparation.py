@@ -71,12 +71,14 @@ def reduce_inputs(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
     return quantities
 
 
-def prepare_values(model: Model, values: Mapping[str, Any], reader: InputReader) -> PreparedCase:
+def prepare_values(
+    model: Model, values: Mapping[str, Any], reader: InputReader, inputs_class: type | None = None
+) -> PreparedCase:
     """Run a model's once-a-case step on a whole set of checked inputs."""
     of_inputs = reduce_inputs(model, values)
     _require_constraints(model, Quantities.of_case(of_inputs))
     fitted = fit_settings(model, values)
-    inputs = model.inputs(**values)
+    inputs = (inputs_class or model.inputs)(**values)
     with as_model_error(model):
         reduction = model.prepare(inputs, fitted)
     quantities = Quantities.of_case({**of_inputs, **reduction.quantities})

@@ -42,17 +42,17 @@ def audit(
     """Find how near a case's conclusion lies to a cliff."""
     from evidence_core.brittleness.audit.auditing import audit as audit_case
     from evidence_core.brittleness.audit.report import audit_blocks, audit_report
+    from evidence_core.document.publishing import publish
     from evidence_core.document.wording import template_overrides
     from evidence_core.laboratory import load_laboratory
-    from evidence_core.registry import installed
 
     require_report(out, force)
     laboratory = load_laboratory(lab)
     with progress("Auditing") if sys.stderr.isatty() else nullcontext() as advance:
         results = audit_case(case, laboratory, seed=seed, draws=draws, advance=advance)
+    if out:
+        publish(lambda: audit_report(results), out, laboratory, force)
     with template_overrides(laboratory.templates):
-        if out:
-            installed().write(audit_report(results), out, force)
         if as_json:
             print_json({"evaluations": results})
             return
@@ -111,8 +111,8 @@ def brittleness(
             laboratory=laboratory,
             advance=advance,
         )
+    written = comparison_report.write_comparison(comparison, out, force, page, laboratory)
     with template_overrides(laboratory.templates):
-        written = comparison_report.write_comparison(comparison, out, force, page)
         if as_json:
             print_json(comparison)
         else:

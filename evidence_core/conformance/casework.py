@@ -1,7 +1,5 @@
 """Checks that a model's example goes all the way to a report."""
 
-import json
-
 import numpy as np
 
 from evidence_core.brittleness.audit.auditing import audit_evaluation
@@ -32,7 +30,7 @@ def example_audits(given: ExampleCases) -> str:
 
 
 def example_reports(given: ExampleCases) -> str:
-    as_recorded = json.loads(to_json(given.example))
+    as_recorded = given.example.to_dict()
     method = as_recorded["method"]
     texts = [given.example.statement, method["title"], method["formula"], *as_recorded["notes"]]
     texts += [*method["assumptions"], *method["limits"], *method["references"]]

@@ -7,7 +7,7 @@ import attrs
 
 from evidence_core.contract.domains import REAL, Domain
 from evidence_core.contract.kinds import Kind, Number
-from evidence_core.contract.quantities import Quantities, Quantity
+from evidence_core.contract.quantities import Dependencies, Quantities, Quantity
 from evidence_core.contract.uncertainty import Uncertainty
 from evidence_core.errors import ModelError
 
@@ -29,6 +29,7 @@ class Input:
     unit: str
     uncertainty: DefaultUncertainty | None
     default: Any
+    depends_on: Dependencies | None = None
 
     @property
     def required(self) -> bool:
@@ -38,7 +39,10 @@ class Input:
     def quantities(self) -> dict[str, Quantity]:
         if self.role == "setting":
             return {}
-        return self.kind.quantities(self.name, self.meaning, self.unit)
+        own = self.kind.quantities(self.name, self.meaning, self.unit)
+        if self.depends_on is None:
+            return own
+        return {name: attrs.evolve(q, depends_on=self.depends_on) for name, q in own.items()}
 
 
 def measurement(
@@ -63,9 +67,13 @@ def assumption(
     *,
     unit: str = "",
     default: Any = REQUIRED,
+    depends_on: Dependencies | None = None,
 ) -> Any:
-    """A figure that the examiner assumes, and whose source a report prints."""
-    return _field("assumption", meaning, kind, unit, uncertainty, default)
+    """A figure that the examiner assumes, and whose source a report prints.
+
+    `depends_on` names the findings that it is chosen for, as for a `Quantity`.
+    """
+    return _field("assumption", meaning, kind, unit, uncertainty, default, depends_on)
 
 
 def setting(meaning: str, kind: Kind | Domain, *, unit: str = "", default: Any = REQUIRED) -> Any:
@@ -83,14 +91,6 @@ def declared_inputs(inputs: type) -> dict[str, Input]:
     return {f.name: attrs.evolve(f.metadata[_KEY], name=f.name) for f in attrs.fields(inputs)}
 
 
-def _field(
-    role: Role,
-    meaning: str,
-    kind: Kind | Domain,
-    unit: str,
-    uncertainty: DefaultUncertainty | None,
-    default: Any,
-) -> Any:
-    kind = Number(kind) if isinstance(kind, Domain) else kind
-    declared = Input("", role, meaning, kind, unit, uncertainty, default)
-    return attrs.field(default=default, kw_only=True, metadata={_KEY: declared})
+def _field(role: Role, meaning: str, kind: Kind | Domain, *rest: Any) -> Any:
+    declared = Input("", role, meaning, Number(kind) if isinstance(kind, Domain) else kind, *rest)
+    return attrs.field(default=declared.default, kw_only=True, metadata={_KEY: declared})

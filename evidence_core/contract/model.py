@@ -27,6 +27,7 @@ from evidence_core.contract.quantities import (
 from evidence_core.contract.reader import InputReader
 from evidence_core.document.blocks import Block
 from evidence_core.errors import EvidenceError, ModelError
+from evidence_core.results.evaluation import RecordedEvaluation
 from evidence_core.tables import Table
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -51,7 +52,10 @@ class Model(ABC):
     A subclass sets the attributes that have no value here and writes `compute`.
     """
 
+    # Identity: what a report prints of the method.
+    #: Of the form `field.model`.
     name: str
+    #: Raise it whenever a result changes, since a record is verified against it.
     version: str
     title: str
     level: Level
@@ -61,32 +65,33 @@ class Model(ABC):
     references: Sequence[str]
     assumptions: Sequence[str]
     limits: Sequence[str]
-    #: An attrs class of `measurement`, `assumption` and `setting` fields.
-    inputs: type
-    #: The inputs of one case that runs, as a case file would give them.
-    example: Mapping[str, Any]
-
     formula: str = ""
     #: The verbal scale for a case or laboratory that names none.
     scale: str = "enfsi"
+
+    # Inputs: what a case gives, and the rules that it must meet.
+    #: An attrs class of `measurement`, `assumption` and `setting` fields.
+    inputs: type
     #: Quantities that `prepare` gives, beside those that come with the inputs' kinds.
     reduced: Mapping[str, Quantity] = _NOTHING
     constraints: Sequence[Constraint] = ()
     alternatives: Sequence[Either] = ()
+    #: The inputs of one case that runs, as a case file would give them.
+    example: Mapping[str, Any]
 
-    #: Monte Carlo draws of an audit.
-    draws: int = 100_000
-    #: Plausible ranges of quantities; two of them as a surface's axes; values held on the surface.
-    ranges: Mapping[str, Span] = _NOTHING
-    axes: tuple[str, str] | None = None
-    surface: Mapping[str, float] = _NOTHING
-    #: Why the LRs are known not to be calibrated under `simulate`, where that is so.
-    departure: str = ""
+    def write_example_files(self, folder: Path) -> None:  # noqa: B027
+        """Write the files that `example` points to."""
 
-    @abstractmethod
-    def compute(self, q: Quantities, fitted: Any) -> Outcome | ArrayLike:
-        """The log10 LR of each case in the batch. Never raise for a row: withhold it."""
+    @property
+    def declared(self) -> dict[str, Input]:
+        return declared_inputs(self.inputs)
 
+    @property
+    def declared_quantities(self) -> dict[str, Quantity]:
+        of_inputs = {n: q for given in self.declared.values() for n, q in given.quantities.items()}
+        return {**of_inputs, **self.reduced}
+
+    # Computing: `fit` runs once, `prepare` once a case, and `compute` on every batch.
     def fit(self, settings: Mapping[str, Any]) -> Any:
         """Load and fit the settings, once for a case or a batch. The result is `fitted`."""
         return settings
@@ -95,9 +100,9 @@ class Model(ABC):
         """Check one case's observed data, and reduce what its kinds do not. May refuse it."""
         return Reduction()
 
-    def marks(self, fitted: Any) -> Sequence[str]:
-        """Cautions that go with every result of these settings, and on every page of a report."""
-        return ()
+    @abstractmethod
+    def compute(self, q: Quantities, fitted: Any) -> Outcome | ArrayLike:
+        """The log10 LR of each case, shape (cases,). Never raise for a row: withhold it."""
 
     def batch_quantities(
         self, table: Table, shared: Mapping[str, Any], fitted: Any
@@ -107,6 +112,10 @@ class Model(ABC):
         `shared` holds the checked inputs that `--case` gave. Each result has an axis of cases.
         """
         return {}
+
+    # The audit of one case.
+    #: Monte Carlo draws of an audit.
+    draws: int = 100_000
 
     def factors(self, case: "PreparedCase") -> Sequence[Factor]:
         """What an audit perturbs: by default, each input's first quantity."""
@@ -131,27 +140,28 @@ class Model(ABC):
         """The model's own one-way tests for the audit, as plain data with a list of `sentences`."""
         return None
 
+    # The model as a whole: its calibration, and `evidence brittleness`.
+    #: Plausible ranges of quantities; two of them as a surface's axes; values held on the surface.
+    ranges: Mapping[str, Span] = _NOTHING
+    axes: tuple[str, str] | None = None
+    surface: Mapping[str, float] = _NOTHING
+    #: Why the LRs are known not to be calibrated under `simulate`, where that is so.
+    departure: str = ""
+
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: "PreparedCase"
     ) -> Mapping[str, ArrayLike] | None:
-        """Findings drawn under one proposition, which replace those quantities of `case`."""
+        """Findings drawn under one proposition, shape (size, ...), in place of the case's."""
         return None
 
-    def section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
-        """The model's own part of a report, from the evaluation as the record holds it."""
+    # The report.
+    def marks(self, fitted: Any) -> Sequence[str]:
+        """Cautions that go with every result of these settings, and on every page of a report."""
         return ()
 
-    def write_example_files(self, folder: Path) -> None:  # noqa: B027
-        """Write the files that `example` points to."""
-
-    @property
-    def declared(self) -> dict[str, Input]:
-        return declared_inputs(self.inputs)
-
-    @property
-    def declared_quantities(self) -> dict[str, Quantity]:
-        of_inputs = {n: q for given in self.declared.values() for n, q in given.quantities.items()}
-        return {**of_inputs, **self.reduced}
+    def section(self, evaluation: RecordedEvaluation) -> Sequence[Block]:
+        """The model's own part of a report, from the evaluation as the record holds it."""
+        return ()
 
 
 @attrs.frozen(eq=False)
@@ -169,6 +179,12 @@ class PreparedCase:
     reduction: Reduction
     reader: InputReader
     factors: tuple[Factor, ...] = ()
+
+    @property
+    def propositions(self) -> dict[str, str]:
+        """The two propositions, by side."""
+        sides = "prosecution", "defence"
+        return {side: getattr(self.reduction, side) or getattr(self.model, side) for side in sides}
 
     def run(self, quantities: Quantities | None = None) -> Results:
         """The model's checked results for this case, or for a batch with its settings."""

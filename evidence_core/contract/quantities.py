@@ -1,6 +1,6 @@
 """A batch of cases, reduced to named arrays."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from evidence_core.arrays import Array, BoolArray, FloatArray
 from evidence_core.contract.domains import REAL, Domain
 from evidence_core.errors import InputError, listed
+
+#: Names; or for each name, a test of whether one value can serve all of these values of it.
+Dependencies = Sequence[str] | Mapping[str, Callable[[FloatArray], bool]]
 
 
 class MissingQuantity(KeyError, AttributeError):
@@ -88,7 +91,7 @@ class Quantity:
     domain: Domain = REAL
     unit: str = ""
     optional: bool = False
-    depends_on: tuple[str, ...] | None = None
+    depends_on: Dependencies | None = None
 
 
 @attrs.frozen

@@ -12,6 +12,7 @@ from .figures import ACCENT as ACCENT
 from .figures import DARK as DARK
 from .figures import LIGHT as LIGHT
 from .figures import MID as MID
+from .figures import canvas_of as canvas_of
 from .figures import figure as figure
 from .figures import power_of_ten as power_of_ten
 from .publishing import publish as publish

@@ -29,14 +29,11 @@ _STYLE: dict[str, Any] = {
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def figure(
-    draw: Callable[["Canvas"], object], caption: str, size: tuple[float, float] = (6.3, 3.0)
-) -> Figure:
-    """The picture that `draw` puts on a matplotlib figure of `size` inches."""
+def canvas_of(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Canvas":
+    """A matplotlib figure of `size` inches with what `draw` puts on it. A notebook shows it."""
     from matplotlib import style
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure as Canvas
-    from PIL import Image
 
     with style.context(["default", _STYLE]):
         canvas = Canvas(figsize=size, dpi=_DPI, layout="constrained")
@@ -44,10 +41,24 @@ def figure(
         draw(canvas)
         # savefig would draw it all twice, and keep an alpha channel that no format needs.
         pixels.draw()
+    vars(canvas)["_repr_png_"] = lambda: _png(pixels)
+    return canvas
+
+
+def figure(
+    draw: Callable[["Canvas"], object], caption: str, size: tuple[float, float] = (6.3, 3.0)
+) -> Figure:
+    """That picture as a block of a document."""
+    return Figure(_png(canvas_of(draw, size).canvas), caption, size[0])
+
+
+def _png(pixels: Any) -> bytes:
+    from PIL import Image
+
     png = io.BytesIO()
     image = Image.frombuffer("RGBA", pixels.get_width_height(), pixels.buffer_rgba())
     image.convert("RGB").save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
-    return Figure(png.getvalue(), caption, size[0])
+    return png.getvalue()
 
 
 def power_of_ten(exponent: float, _position: object = None) -> str:

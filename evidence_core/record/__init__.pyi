@@ -6,6 +6,7 @@ from .recomputing import find_case_folder as find_case_folder
 from .recomputing import verify_record as verify_record
 from .sealed import MAX_RECORD_BYTES as MAX_RECORD_BYTES
 from .sealed import Record as Record
+from .sealed import RecordContent as RecordContent
 from .sealed import parse_record as parse_record
 from .sealed import read_record as read_record
 from .sealed import well_formed as well_formed

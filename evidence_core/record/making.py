@@ -6,7 +6,6 @@ import os
 import platform
 import re
 from importlib import metadata
-from typing import Any
 
 import attrs
 
@@ -21,6 +20,7 @@ from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.record.sealed import Record, seal
 from evidence_core.record.storing import restored_case, stored_case, stored_laboratory
+from evidence_core.results.evaluation import RecordedEvaluation
 
 DISTRIBUTION = "evidence-core"
 
@@ -69,7 +69,7 @@ def make_record(
 
 def recorded_evaluation(
     request: Request, laboratory: Laboratory, seed: int, draws: int | None
-) -> dict[str, Any]:
+) -> RecordedEvaluation:
     """One evaluation with its audit, as a record holds it."""
     evaluation = evaluate_request(request, laboratory)
     rule = VerdictRule(**laboratory.verdict)
@@ -82,7 +82,7 @@ def recorded_evaluation(
     return {**evaluation.to_dict(), "meanings": meanings, "audit": plain(audit)}
 
 
-def software_versions(evaluations: list[dict[str, Any]]) -> dict[str, str]:
+def software_versions(evaluations: list[RecordedEvaluation]) -> dict[str, str]:
     """The versions of this package, the models' plugins, Python and the libraries in use."""
     origins = [each["method"]["origin"] for each in evaluations]
     plugins = [origin["distribution"] for origin in origins if origin and origin["distribution"]]

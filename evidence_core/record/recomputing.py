@@ -1,7 +1,7 @@
 """Checking a record against its files, and against the results that they give today."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ from evidence_core.files import PathLike, sha256_of
 from evidence_core.laboratory import Laboratory
 from evidence_core.record.comparing import differences
 from evidence_core.record.making import recorded_evaluation, software_versions
-from evidence_core.record.sealed import Record, well_formed
+from evidence_core.record.sealed import Record
 from evidence_core.record.storing import restored_case
 from evidence_core.registry import installed
+from evidence_core.results.evaluation import HashedFile, RecordedEvaluation
 
 MAX_DIFFERENCES_NAMED = 12
 
@@ -54,20 +55,18 @@ class Verification:
 
 def find_case_folder(record: Record, kept_in: PathLike) -> Path:
     """Where the case's files lie: where the record says, beside it, or in the working folder."""
-    with well_formed():
-        case = record.content["case"]
-        names = [file["path"] for file in [*record.content["files"], case["file"]] if file]
-        folders = [Path(kept_in, case["folder"] or "."), Path(kept_in), Path()]
-        # By name alone: a folder is never chosen because its hashes are the ones that agree.
-        return max(folders, key=lambda folder: sum(os.path.exists(folder / n) for n in names))  # noqa: PTH110
+    case = record.content["case"]
+    names = [file["path"] for file in [*record.content["files"], case["file"]] if file]
+    folders = [Path(kept_in, case["folder"] or "."), Path(kept_in), Path()]
+    # By name alone: a folder is never chosen because its hashes are the ones that agree.
+    return max(folders, key=lambda folder: sum(os.path.exists(folder / n) for n in names))  # noqa: PTH110
 
 
 def verify_record(record: Record, folder: PathLike = ".") -> Verification:
     """Check the record's hash and the files in `folder`, and work out every result again."""
     edited = "the record was edited: its content no longer has the hash that it was sealed with"
     result = Verification.of([] if record.intact else [edited], "the record has its own hash")
-    with well_formed():
-        result += _files(record, Path(folder)) + _software(record)
+    result += _files(record, Path(folder)) + _software(record)
     return result + _results(record, Path(folder))
 
 
@@ -83,7 +82,7 @@ def _files(record: Record, folder: Path) -> Verification:
     return Verification.of(found, agreement) + Verification(notes=tuple(notes))
 
 
-def _file_differences(file: Mapping[str, str], folder: Path) -> Iterator[str]:
+def _file_differences(file: HashedFile, folder: Path) -> Iterator[str]:
     path = folder / file["path"]
     if not (path.is_file() or path.is_dir()):
         yield f"the file {file['path']} is missing from {folder}; --folder names where it lies"
@@ -103,9 +102,8 @@ def _software(record: Record) -> Verification:
 
 def _results(record: Record, folder: Path) -> Verification:
     try:
-        with well_formed():
-            case = restored_case(record.content["case"]["content"], folder)
-            details = list(differences(record.content["case"]["details"], dict(case.details)))
+        case = restored_case(record.content["case"]["content"], folder)
+        details = list(differences(record.content["case"]["details"], dict(case.details)))
         # Which versions the laboratory approved then is no reason not to look now.
         laboratory = attrs.evolve(record.laboratory, approved=None)
     except InputError as error:
@@ -126,19 +124,18 @@ def _results(record: Record, folder: Path) -> Verification:
 
 
 def _evaluation_differences(
-    record: Record, recorded: Mapping[str, Any], request: Request, laboratory: Laboratory
+    record: Record, recorded: RecordedEvaluation, request: Request, laboratory: Laboratory
 ) -> Iterator[str]:
     try:
-        with well_formed():
-            then, now = recorded["method"]["version"], installed().model(request.model).version
-            if then != now:
-                yield f"it was made with version {then} of the model, but {now} is installed"
-            seed, draws = record.content["seed"], record.content["draws"]
-            today = recorded_evaluation(request, laboratory, seed, draws)
-            hashed = {file["path"] for file in record.content["files"]}
-            for file in today["files"]:
-                if file["path"] not in hashed:
-                    yield f"it reads {file['path']}, of which the record has no hash"
-            yield from differences(recorded, today)
+        then, now = recorded["method"]["version"], installed().model(request.model).version
+        if then != now:
+            yield f"it was made with version {then} of the model, but {now} is installed"
+        seed, draws = record.content["seed"], record.content["draws"]
+        today = recorded_evaluation(request, laboratory, seed, draws)
+        hashed = {file["path"] for file in record.content["files"]}
+        for file in today["files"]:
+            if file["path"] not in hashed:
+                yield f"it reads {file['path']}, of which the record has no hash"
+        yield from differences(recorded, today)
     except EvidenceError as error:
         yield f"it cannot be recomputed: {error}"

@@ -1,39 +1,52 @@
 """A record's stored form, and the hash that shows whether it was edited."""
 
+import datetime
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import attrs
+import msgspec
 
 from evidence_core.errors import InputError, located
 from evidence_core.files import PathLike, read_text
 from evidence_core.laboratory import Laboratory
 from evidence_core.record.storing import restored_laboratory
+from evidence_core.results.evaluation import HashedFile, RecordedEvaluation
 
 FORMAT = "evidence-record"
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 200 * 2**20
 
-_SHAPE = {
-    "sha256": str,
-    "created": str,
-    "software": dict,
-    "case": dict,
-    "files": list,
-    "laboratory": dict,
-    "seed": int,
-    "evaluations": list,
-}
+
+class CaseContent(TypedDict):
+    file: HashedFile | None
+    folder: str | None
+    details: dict[str, str | list[str]]
+    content: dict[str, Any]
+
+
+class RecordContent(TypedDict):
+    """The keys of a record. They are checked once, when it is read."""
+
+    sha256: str
+    created: str
+    software: dict[str, str]
+    case: CaseContent
+    files: list[HashedFile]
+    laboratory: dict[str, Any]
+    seed: int
+    draws: int | None
+    evaluations: list[RecordedEvaluation]
 
 
 @attrs.frozen
 class Record:
     """`content` holds JSON's types alone."""
 
-    content: Mapping[str, Any] = attrs.field(repr=False)
+    content: RecordContent = attrs.field(repr=False)
 
     @property
     def sha256(self) -> str:
@@ -45,15 +58,15 @@ class Record:
     @property
     def intact(self) -> bool:
         """Whether the content still has the hash that it was sealed with."""
-        return bool(self.content["sha256"] == self.sha256)
+        return self.content["sha256"] == self.sha256
 
     @property
-    def evaluations(self) -> list[dict[str, Any]]:
+    def evaluations(self) -> list[RecordedEvaluation]:
         return list(self.content["evaluations"])
 
     @property
     def laboratory(self) -> Laboratory:
-        with well_formed(), located("the record's laboratory"):
+        with located("the record's laboratory"):
             return restored_laboratory(self.content["laboratory"])
 
     def to_dict(self) -> Mapping[str, Any]:
@@ -66,7 +79,8 @@ class Record:
 def seal(content: Mapping[str, Any]) -> Record:
     """A record of this content, under its format and its hash."""
     whole = {"format": FORMAT, "format_version": FORMAT_VERSION, "sha256": "", **content}
-    return Record({**whole, "sha256": Record(whole).sha256})
+    unsealed = Record(cast(RecordContent, whole))
+    return Record({**unsealed.content, "sha256": unsealed.sha256})
 
 
 def read_record(path: PathLike) -> Record:
@@ -89,10 +103,14 @@ def parse_record(text: str) -> Record:
         raise InputError(
             f"the record has format_version {version!r}; this release reads {FORMAT_VERSION}"
         )
-    for key, kind in _SHAPE.items():
-        if not isinstance(content.get(key), kind):
-            raise InputError(f"the record is damaged: {key!r} is missing or of the wrong kind")
-    return Record(content)
+    try:
+        datetime.date.fromisoformat(msgspec.convert(content, RecordContent)["created"])
+        if not all("audit" in each and "meanings" in each for each in content["evaluations"]):
+            raise ValueError("an evaluation lacks its audit")
+    except ValueError as error:
+        raise InputError(f"the record is damaged: {error}") from None
+    # The content stays as it was read, since its hash covers every key.
+    return Record(cast(RecordContent, content))
 
 
 @contextmanager

@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
+import msgspec
+
 from evidence_core.casework.cases import Case, load_case
 from evidence_core.errors import InputError
 from evidence_core.json_values import plain
@@ -33,9 +36,13 @@ def stored_laboratory(laboratory: Laboratory) -> dict[str, Any]:
 
 
 def restored_laboratory(content: Mapping[str, Any]) -> Laboratory:
-    logo = content["logo"] and base64.b64decode(content["logo"])
-    scales = tuple(map(parse_scale, content["scales"]))
-    return Laboratory(**{**content, "logo": logo, "scales": scales})
+    try:
+        logo = content["logo"] and base64.b64decode(content["logo"])
+        scales = tuple(map(parse_scale, content["scales"]))
+        kinds = {**content, "logo": None, "scales": ()}
+        return attrs.evolve(msgspec.convert(kinds, Laboratory), logo=logo, scales=scales)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"it is damaged: {error}") from None
 
 
 def _stored(value: Any, folder: Path, is_input: bool = False) -> Any:
@@ -67,5 +74,8 @@ def _restored(value: Any) -> Any:
     if _TABLE in value:
         from pandas import DataFrame
 
-        return DataFrame(**value[_TABLE])
+        try:
+            return DataFrame(**value[_TABLE])
+        except (TypeError, ValueError) as error:
+            raise InputError(f"a table in the record is damaged: {error}") from None
     return {key: _restored(item) for key, item in value.items()}

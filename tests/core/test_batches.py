@@ -93,7 +93,21 @@ def test_a_prepared_quantity_is_never_left_stale(column):
     def lrs(table):
         return ec.batch(Standardised(), table, inputs=Shift.example).log10_lr.tolist()
 
-    with pytest.raises(ec.InputError, match="works out z from"):
+    with pytest.raises(
+        ec.InputError, match=r"z depends on (sigma|readings), which the rows change"
+    ):
         lrs({column: [1, 2]})
     assert lrs({column: [1, 2], "z": [3, 4]}) == [3, 4]
     assert lrs({"shift": [1, 2]}) == [1, 2]
+
+
+def test_a_declared_dependency_replaces_what_prepare_read():
+    class Declared(Standardised):
+        reduced = {"z": ec.Quantity("z", depends_on={"shift": lambda v: np.ptp(v) < 0.5})}
+
+    def rows(table):
+        return len(ec.batch(Declared(), table, inputs=Shift.example))
+
+    assert rows({"sigma": [1, 2]}) == rows({"shift": [1.1, 1.2]}) == 2
+    with pytest.raises(ec.InputError, match="z depends on shift"):
+        rows({"shift": [1.6, 1.6]})

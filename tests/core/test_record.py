@@ -117,7 +117,7 @@ def test_a_full_path_into_the_case_folder_survives_a_move(tmp_path):
         ('"format_version": 1', '"format_version": 2', "format_version 2"),
         ('"seed": 3', '"seed": NaN', "not strict JSON"),
         ('"seed": 3', '"seed": 4, "seed": 3', "occurs twice"),
-        ('"seed": 3', '"seed": "3"', "'seed' is missing or of the wrong kind"),
+        ('"seed": 3', '"seed": "3"', r"Expected `int`, got `str` - at `\$.seed`"),
         ("{", "[" * 100_000, "not strict JSON"),
     ],
     ids=["version", "nan", "repeat", "kind", "deep"],

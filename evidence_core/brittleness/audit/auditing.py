@@ -1,10 +1,10 @@
 """Auditing a case: how near is its conclusion to a cliff?"""
 
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING
 
 from evidence_core.brittleness.audit.plot_data import histogram, profile
-from evidence_core.brittleness.audit.report import audit_sentences
+from evidence_core.brittleness.audit.report import audit_sentences, drawings
 from evidence_core.brittleness.audit.scopes import SCOPES, Advance, analyse
 from evidence_core.brittleness.audit.summary import conclusion_of, describe_factor, describe_scope
 from evidence_core.brittleness.perturbed_case import PerturbedCase
@@ -13,13 +13,42 @@ from evidence_core.casework.cases import CaseSource
 from evidence_core.casework.evaluation import Evaluation, evaluate
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.values import checked_number
+from evidence_core.document.figures import canvas_of
 from evidence_core.document.wording import template_overrides
-from evidence_core.errors import located
+from evidence_core.errors import located, unknown
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
+from evidence_core.results import Result
+from evidence_core.results.audit import AuditContent, ScopeContent
+from evidence_core.results.evaluation import RecordedEvaluation
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure as Canvas
 
 DRAWS = Domain(100, 10_000_000, whole=True)
 SEEDS = Domain(0, 2**32 - 1, whole=True)
+
+
+class Audit(Result[AuditContent]):
+    """One evaluation's audit. Its keys are those of `AuditContent`."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each scope, with its verdict, shares of draws and distances."""
+        from pandas import DataFrame
+
+        keys = [k for k in ScopeContent.__annotations__ if "probability" in k or "distance" in k]
+        return DataFrame([self[scope] for scope in SCOPES], list(SCOPES), ["verdict", *keys])
+
+    def plot(self, name: str | None = None) -> "Canvas":
+        """One of the report's figures, by default the first, as a matplotlib figure."""
+        drawable = drawings(self.content)
+        if (name := name or next(iter(drawable), "histogram")) not in drawable:
+            raise unknown("figure of this audit", name, drawable)
+        return canvas_of(*drawable[name])
+
+    def __repr__(self) -> str:
+        return f"<Audit: {self['verdict']}, from {self['draws']:,} draws>"
 
 
 def audit(
@@ -29,19 +58,17 @@ def audit(
     seed: int = 0,
     draws: int | None = None,
     advance: Advance | None = None,
-) -> list[dict[str, Any]]:
+) -> list[RecordedEvaluation]:
     """Each evaluation of a case as plain data, with its audit under the key `audit`."""
     laboratory = laboratory or Laboratory()
     rule = VerdictRule(**laboratory.verdict)
     evaluations = evaluate(case, laboratory)
     with template_overrides(laboratory.templates):
-        return [
-            {
-                **one.to_dict(),
-                "audit": audit_evaluation(one, rule=rule, seed=seed, draws=draws, advance=advance),
-            }
+        audits = [
+            audit_evaluation(one, rule=rule, seed=seed, draws=draws, advance=advance).content
             for one in evaluations
         ]
+    return [{**e.to_dict(), "audit": a} for e, a in zip(evaluations, audits, strict=True)]
 
 
 def audit_evaluation(
@@ -51,7 +78,7 @@ def audit_evaluation(
     seed: int = 0,
     draws: int | None = None,
     advance: Advance | None = None,
-) -> dict[str, Any]:
+) -> Audit:
     """One evaluation's audit as strict JSON. `draws` is the model's own number by default."""
     rule = rule or VerdictRule()
     draws = whole_number("draws", evaluation.model.draws if draws is None else draws, DRAWS)
@@ -74,33 +101,32 @@ def audit_evaluation(
         scope: describe_scope(analysis.scopes.get(scope), varied, evaluation, rule)
         for scope in SCOPES
     }
-    content: dict[str, Any] = plain(
-        {
-            "verdict": scopes["combined"]["verdict"],
-            "sentences": [],
-            "log10_lr": evaluation.log10_lr,
-            "rule": rule,
-            "seed": seed,
-            "draws": draws,
-            "reach": REACH,
-            "sensitivity_of": "raw_log10_lr" if on_raw else "log10_lr",
-            "default_uncertainties": [factor.name for factor in varied.factors if factor.default],
-            "factors": [
-                describe_factor(
-                    factor, analysis.sweeps.get(factor.name), varied, evaluation, on_raw
-                )
-                for factor in evaluation.prepared.factors
-            ],
-            **scopes,
-            "stress": evaluation.model.stress(evaluation.prepared),
-            "figures": {
-                "histogram": histogram(analysis, evaluation),
-                "profile": profile(analysis, varied, evaluation, draws),
-            },
-        }
-    )
-    content["sentences"] = audit_sentences(content)
-    return content
+    content: AuditContent = {
+        "verdict": scopes["combined"]["verdict"],
+        "sentences": [],
+        "log10_lr": evaluation.log10_lr,
+        "rule": plain(rule),
+        "seed": seed,
+        "draws": draws,
+        "reach": REACH,
+        "sensitivity_of": "raw_log10_lr" if on_raw else "log10_lr",
+        "default_uncertainties": [factor.name for factor in varied.factors if factor.default],
+        "factors": [
+            describe_factor(factor, analysis.sweeps.get(factor.name), varied, evaluation, on_raw)
+            for factor in evaluation.prepared.factors
+        ],
+        "measurement": scopes["measurement"],
+        "assumptions": scopes["assumptions"],
+        "combined": scopes["combined"],
+        "stress": plain(evaluation.model.stress(evaluation.prepared)),
+        "figures": {
+            "histogram": histogram(analysis, evaluation),
+            "profile": profile(analysis, varied, evaluation, draws),
+        },
+    }
+    result = Audit(plain(content))
+    result["sentences"] = audit_sentences(result.content)
+    return result
 
 
 def whole_number(name: str, value: object, domain: Domain) -> int:

@@ -29,7 +29,7 @@ _CLIFF_STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw_tornado(canvas: "Canvas", factors: Sequence[Mapping[str, Any]]) -> None:
+def draw_tornado(factors: Sequence[Mapping[str, Any]], canvas: "Canvas") -> None:
     axes = canvas.subplots()
     rows = np.arange(len(factors))
     for offset, (key, style) in zip((-0.19, 0.19), _BAR_STYLES.items(), strict=True):
@@ -45,7 +45,7 @@ def draw_tornado(canvas: "Canvas", factors: Sequence[Mapping[str, Any]]) -> None
     canvas.legend(loc="outside upper center", ncols=2)
 
 
-def draw_histogram(canvas: "Canvas", histogram: Mapping[str, Any]) -> None:
+def draw_histogram(histogram: Mapping[str, Any], canvas: "Canvas") -> None:
     axes = canvas.subplots()
     edges = histogram["band_edges"]
     for number, ((low, high), label) in enumerate(
@@ -79,7 +79,7 @@ def draw_histogram(canvas: "Canvas", histogram: Mapping[str, Any]) -> None:
     canvas.legend(loc="outside upper center", ncols=4)
 
 
-def draw_profile(canvas: "Canvas", profile: Mapping[str, Any]) -> None:
+def draw_profile(profile: Mapping[str, Any], canvas: "Canvas") -> None:
     axes = canvas.subplots()
     axes.axhline(0, color="black", linewidth=0.8, linestyle="-")
     axes.plot(profile["positions"], np.array(profile["log10_lr"], float), "-", color=DARK)

@@ -1,6 +1,6 @@
 """An audit's JSON as sentences and as a report's section. Nothing is computed here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,30 +8,40 @@ from evidence_core.brittleness.audit.figures import draw_histogram, draw_profile
 from evidence_core.document.blocks import Block, Document, Heading, Paragraph
 from evidence_core.document.figures import figure
 from evidence_core.document.wording import blocks_from
+from evidence_core.results.audit import AuditContent, CliffContent, FactorContent
+from evidence_core.results.evaluation import RecordedEvaluation
 
 MAX_LISTED = 12
 
 
-def audit_sentences(audit: Mapping[str, Any]) -> list[str]:
+def audit_sentences(audit: AuditContent) -> list[str]:
     """Two or three sentences that a juror could follow."""
     blocks = blocks_from("evidence_core/brittleness/sentences.jinja", audit=audit)
     return [block.text for block in blocks if isinstance(block, Paragraph)]
 
 
-def audit_blocks(audit: Mapping[str, Any], *, figures: bool = True) -> list[Block]:
-    """The body of a report's section on robustness."""
-    ranked = sorted((f for f in audit["factors"] if not f["fixed"]), key=_swing, reverse=True)
-    shown = ranked[:MAX_LISTED]
-    drawings = {
-        "tornado": (partial(draw_tornado, factors=shown), 1.0 + 0.3 * len(shown)),
-        "histogram": (partial(draw_histogram, histogram=audit["figures"]["histogram"]), 3.0),
-        "profile": (partial(draw_profile, profile=audit["figures"]["profile"]), 2.7),
+def drawings(audit: AuditContent) -> dict[str, tuple[Callable[[Any], None], tuple[float, float]]]:
+    """The figures that this audit has, each with its size in inches."""
+    shown, numbers = _ranked(audit)[:MAX_LISTED], audit["figures"]
+    possible: dict[str, tuple[Any, Callable[[Any, Any], None], float]] = {
+        "histogram": (numbers["histogram"], draw_histogram, 3.0),
+        "profile": (numbers["profile"], draw_profile, 2.7),
+        "tornado": (any(map(_swing, shown)) and shown, draw_tornado, 1.0 + 0.3 * len(shown)),
     }
-    drawable = {**audit["figures"], "tornado": any(map(_swing, shown))}
+    return {
+        name: (partial(draw, data), (6.3, height))
+        for name, (data, draw, height) in possible.items()
+        if data
+    }
+
+
+def audit_blocks(audit: AuditContent, *, figures: bool = True) -> list[Block]:
+    """The body of a report's section on robustness."""
+    ranked, drawable = _ranked(audit), drawings(audit) if figures else {}
+    shown = ranked[:MAX_LISTED]
 
     def picture(name: str, caption: str) -> list[Block]:
-        draw, height = drawings[name]
-        return [figure(draw, caption, (6.3, height))] if figures and drawable[name] else []
+        return [figure(drawable[name][0], caption, drawable[name][1])] if name in drawable else []
 
     return blocks_from(
         "evidence_core/brittleness/audit.jinja",
@@ -44,7 +54,7 @@ def audit_blocks(audit: Mapping[str, Any], *, figures: bool = True) -> list[Bloc
     )
 
 
-def audit_report(evaluations: Sequence[Mapping[str, Any]]) -> Document:
+def audit_report(evaluations: Sequence[RecordedEvaluation]) -> Document:
     """A case's audits as a document of their own."""
     blocks: list[Block] = []
     for evaluation in evaluations:
@@ -57,11 +67,15 @@ def audit_report(evaluations: Sequence[Mapping[str, Any]]) -> Document:
     return Document("Brittleness audit", blocks, marks=marks)
 
 
-def _swing(factor: Mapping[str, Any]) -> float:
-    return float(max(abs(factor[key] or 0.0) for key in ("change_below", "change_above")))
+def _ranked(audit: AuditContent) -> list[FactorContent]:
+    return sorted((f for f in audit["factors"] if not f["fixed"]), key=_swing, reverse=True)
 
 
-def _moves(cliff: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+def _swing(factor: FactorContent) -> float:
+    return max(abs(factor["change_below"] or 0.0), abs(factor["change_above"] or 0.0))
+
+
+def _moves(cliff: CliffContent) -> list[tuple[str, str, str]]:
     """Each number that differs at a cliff: its name, and its value in the case and there."""
     rows = []
     for name, there in (cliff["rounded_quantities"] or {}).items():

@@ -1,7 +1,7 @@
 """An analysis as plain data, in the case's own terms."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from evidence_core.brittleness.search.sweeps import Sweep
 from evidence_core.brittleness.verdict import REACH, VerdictRule
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.contract.factors import Factor
+from evidence_core.results.audit import CliffContent, FactorContent, ScopeContent, Spread
 from evidence_core.scales import ROUNDING
 from evidence_core.scales.statements import supported_side
 
@@ -38,7 +39,7 @@ def conclusion_of(evaluation: Evaluation, rule: VerdictRule) -> Conclusion:
 
 def describe_scope(
     findings: Findings | None, varied: PerturbedCase, evaluation: Evaluation, rule: VerdictRule
-) -> dict[str, Any]:
+) -> ScopeContent:
     """The results of varying the measurements, the assumptions or both."""
     cliffs = reportable_cliffs(findings) if findings else {}
     verdict, cause = _verdict(cliffs, evaluation, rule) if findings else ("not assessed", None)
@@ -58,7 +59,7 @@ def describe_scope(
     }
     sobol = findings.sobol if findings else _NOTHING_VARIES
     reason = sobol if isinstance(sobol, str) else None
-    return content | {"sobol": {} if reason else sobol, "sobol_reason": reason}
+    return cast(ScopeContent, content | {"sobol": {} if reason else sobol, "sobol_reason": reason})
 
 
 def reportable_cliffs(findings: Findings) -> dict[Change, Cliff]:
@@ -72,10 +73,17 @@ def reportable_cliffs(findings: Findings) -> dict[Change, Cliff]:
 
 def describe_factor(
     factor: Factor, sweep: Sweep | None, varied: PerturbedCase, evaluation: Evaluation, on_raw: bool
-) -> dict[str, Any]:
+) -> FactorContent:
     """A factor's uncertainty, and what moving it alone does."""
     quantities = varied.case.quantities
-    content = {
+    below, above = (0.0, 0.0)
+    if sweep:
+        values = sweep.at_one_sd.raw if on_raw else sweep.at_one_sd.log10_lr
+        at_case = evaluation.raw_log10_lr if on_raw else evaluation.log10_lr
+        below, above = map(float, values - (math.nan if at_case is None else at_case))
+    # A central difference over a whole standard deviation, so that a step shows in it too.
+    slope = (above - below) / 2
+    return {
         "name": factor.name,
         "role": factor.role,
         "meaning": factor.meaning,
@@ -85,15 +93,6 @@ def describe_factor(
         "uncertainty": str(factor.uncertainty_in(quantities)) if sweep else "held fixed",
         "default": factor.default,
         "fixed": sweep is None,
-    }
-    below, above = (0.0, 0.0)
-    if sweep:
-        values = sweep.at_one_sd.raw if on_raw else sweep.at_one_sd.log10_lr
-        at_case = evaluation.raw_log10_lr if on_raw else evaluation.log10_lr
-        below, above = map(float, values - (math.nan if at_case is None else at_case))
-    # A central difference over a whole standard deviation, so that a step shows in it too.
-    slope = (above - below) / 2
-    return content | {
         "change_below": below,
         "change_above": above,
         "change_per_sd": slope,
@@ -142,7 +141,7 @@ def _spread(findings: Findings | None) -> dict[str, Any]:
     # A quantile's rank is binomial, which gives its error without assuming a distribution.
     rank_errors = np.sqrt(levels * (1 - levels) / len(stated))
     errors = (_at(stated, levels + rank_errors) - _at(stated, levels - rank_errors)) / 2
-    spread = {
+    spread: Spread = {
         "mean": mean,
         "mean_error": sd / math.sqrt(len(stated)),
         "sd": sd,
@@ -187,7 +186,7 @@ def _why_no_cliff(change: Change, findings: Findings | None, evaluation: Evaluat
 
 def _cliff(
     change: Change, cliff: Cliff, varied: PerturbedCase, evaluation: Evaluation, rule: VerdictRule
-) -> dict[str, Any]:
+) -> CliffContent:
     moved, here = varied.moved_quantities(cliff.scores), varied.case.quantities
     inputs, withheld = varied.inputs_giving(moved), math.isnan(cliff.log10_lr)
     results = varied.case.run(varied.at(cliff.scores[None]))
@@ -207,5 +206,5 @@ def _cliff(
         "quantities": moved,
         "quantities_in_case": {name: here[name][0] for name in moved if name in here},
         "rounded_quantities": short,
-        "scores": cliff.scores,
+        "scores": cliff.scores.tolist(),
     }

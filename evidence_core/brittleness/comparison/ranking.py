@@ -57,7 +57,7 @@ class ModelBrittleness:
     def to_dict(self) -> dict[str, Any]:
         names = ["prosecution", "defence"] if self.source == "simulator" else [self.source]
         scored = describe_population([self.populations[name] for name in names])
-        model, reduction, surface = self.base.model, self.base.prepared.reduction, self.surface
+        model, surface = self.base.model, self.surface
         return {
             "model": model.name,
             "version": model.version,
@@ -67,10 +67,7 @@ class ModelBrittleness:
             "populations": {n: describe_population([p]) for n, p in self.populations.items()},
             "drawn": {name: p.varying for name, p in self.populations.items()},
             "base": "example" if self.from_example else "case",
-            "propositions": {
-                side: getattr(reduction, side) or getattr(model, side)
-                for side in ("prosecution", "defence")
-            },
+            "propositions": self.base.prepared.propositions,
             "marks": model.marks(self.base.prepared.fitted),
             "uncertainties": {
                 factor.name: str(factor.uncertainty_in(self.base.prepared.quantities))

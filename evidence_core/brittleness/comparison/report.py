@@ -11,10 +11,11 @@ from evidence_core.brittleness.comparison.ranking import Comparison, ModelBrittl
 from evidence_core.brittleness.comparison.surfaces import single_numbers
 from evidence_core.document.blocks import Block, Document, Figure
 from evidence_core.document.figures import figure
+from evidence_core.document.publishing import publish
 from evidence_core.document.wording import blocks_from
 from evidence_core.files import PathLike, writing_folder
 from evidence_core.json_values import to_json
-from evidence_core.registry import installed
+from evidence_core.laboratory import Laboratory
 from evidence_core.tables import write_table
 
 PAGE = "index.html"
@@ -27,8 +28,8 @@ def ranking_blocks(comparison: Comparison) -> list[Block]:
     return blocks_from(TEMPLATE, summary=comparison.to_dict(), picture=None)
 
 
-def comparison_report(comparison: Comparison) -> tuple[Document, dict[str, Figure]]:
-    """The page, and its figures by file name."""
+def _page(comparison: Comparison, figures: dict[str, Figure]) -> Document:
+    """The page. Its figures are also put into `figures`, by file name."""
     summary = comparison.to_dict()
     results = {result.base.model.name: result for result in comparison.models}
     surfaces = {name: result.surface for name, result in results.items() if result.surface}
@@ -47,7 +48,6 @@ def comparison_report(comparison: Comparison) -> tuple[Document, dict[str, Figur
         drawings[f"{name}-cases"] = draw, 2.8
     for name, surface in surfaces.items():
         drawings[f"{name}-surface"] = partial(model_figures.draw_views, surface=surface), 5.6
-    figures: dict[str, Figure] = {}
 
     def picture(name: str, caption: str) -> Figure:
         draw, height = drawings[name]
@@ -56,16 +56,20 @@ def comparison_report(comparison: Comparison) -> tuple[Document, dict[str, Figur
 
     blocks = blocks_from(TEMPLATE, summary=summary, picture=picture)
     marks = dict.fromkeys(mark for model in summary["models"] for mark in model["marks"])
-    return Document("Brittleness of models", blocks, marks=marks), figures
+    return Document("Brittleness of models", blocks, marks=marks)
 
 
 def write_comparison(
-    comparison: Comparison, folder: PathLike, force: bool = False, page: str = PAGE
+    comparison: Comparison,
+    folder: PathLike,
+    force: bool = False,
+    page: str = PAGE,
+    laboratory: Laboratory | None = None,
 ) -> Path:
     """Write the page, the summary as JSON, the figures and the cases. Returns the page's path."""
-    document, figures = comparison_report(comparison)
+    figures: dict[str, Figure] = {}
     with writing_folder(folder, force) as scratch:
-        installed().write(document, scratch / page)
+        publish(lambda: _page(comparison, figures), scratch / page, laboratory)
         (scratch / SUMMARY).write_text(to_json(comparison), encoding="utf-8")
         for name, drawn in figures.items():
             (scratch / name).write_bytes(drawn.png)
