@@ -2,8 +2,6 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +56,10 @@ def _full_scans(source: str) -> list[_Scan]:
         warnings.simplefilter("ignore", ImportWarning)  # about an optional compiled decoder
         import pymzml
 
+    # It logs a warning for a file with no index, which reading in order does not need.
+    logging.getLogger("pymzml").setLevel(logging.ERROR)
     scans, monitored, number = [], False, 0
-    with _quiet("pymzml"), pymzml.run.Reader(source, obo_version=ONTOLOGY) as reader:
+    with pymzml.run.Reader(source, obo_version=ONTOLOGY) as reader:
         stated = reader.get_spectrum_count() or 0
         for number, spectrum in enumerate(reader, 1):
             terms = {term.get("accession"): term for term in spectrum.element.iter()}
@@ -93,15 +93,3 @@ def _scan(place: str, spectrum: Any, terms: dict[str, Any]) -> _Scan:
         for limit in (_LOWER_LIMIT, _UPPER_LIMIT)
     )
     return _Scan(float(time.get("value")) / _PER_MINUTE[unit], masses, intensities, (low, high))
-
-
-@contextmanager
-def _quiet(name: str) -> Iterator[None]:
-    """pymzml logs a warning for a file with no index, which reading in order does not need."""
-    logger = logging.getLogger(name)
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

@@ -1,6 +1,6 @@
 """Array types, and the checks on arrays that come from a caller or from a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ ByteArray = NDArray[np.uint8]
 SplitArray = NDArray[np.uint16]
 WordArray = NDArray[np.uint64]
 Arrays = Mapping[str, Array]
-Layout = Mapping[str, tuple[type, tuple[int | str, ...]]]
+Layout = Mapping[str, tuple[type, Sequence[object]]]
 
 MAX_FEATURES = 256  # A stored split names its ion in one byte.
 MAX_MAGNITUDE = 1e100  # Sums of squares must stay finite.

@@ -3,22 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
 from evidence_core import FloatArray, InputError, IntArray
 
-from .arrays import (
-    MAX_FEATURES,
-    Arrays,
-    ByteArray,
-    Int32Array,
-    SplitArray,
-    WordArray,
-    require_whole,
-)
+from .arrays import MAX_FEATURES, ByteArray, Int32Array, SplitArray, WordArray, require_whole
 from .draws import Draws
 from .forest_members import ForestMembers
 from .members import MemberCost
@@ -71,7 +63,7 @@ class Forest:
             started = time.thread_time()
             grown = grow(sample, min(mtry, features.shape[1]), trees, random)
             seconds = max(seconds, (time.thread_time() - started) / trees)
-            stored = max(stored, grown.nbytes / trees * self.trees)
+            stored = max(stored, sum(array.nbytes for array in grown) / trees * self.trees)
         workspace = sample.bins.nbytes + 100 * len(sample.bins) + 40 * draws.size + 3 * CALL_ROWS
         return MemberCost(
             seconds=seconds * (self.trees + (0 if self.mtry else 4 * TUNING_TREES)),
@@ -81,22 +73,16 @@ class Forest:
         )
 
 
-@attrs.frozen(eq=False)
-class Trees:
+class Trees(NamedTuple):
     """Stored trees, one after another."""
 
     splits: SplitArray
     shapes: WordArray
     sizes: IntArray  # Each tree's number of groups.
 
-    @property
-    def nbytes(self) -> int:
-        return self.splits.nbytes + self.shapes.nbytes + self.sizes.nbytes
 
-    @classmethod
-    def joined(cls, parts: Sequence["Trees"]) -> "Trees":
-        columns = zip(*(attrs.astuple(part, recurse=False) for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+def _joined(parts: Sequence[Trees]) -> Trees:
+    return Trees(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @attrs.frozen(eq=False)
@@ -126,15 +112,9 @@ class ForestTrainer:
         return grow(sample, mtry, self.forest.trees, random), mtry
 
     def assemble(self, fitted: Sequence[tuple[Trees, int]]) -> ForestMembers:
-        trees = Trees.joined([trees for trees, _ in fitted])
-        arrays: Arrays = {
-            "edges": self.edges,
-            "splits": trees.splits,
-            "shapes": trees.shapes,
-            "sizes": trees.sizes.reshape(len(fitted), -1),
-            "mtry": np.array([mtry for _, mtry in fitted], np.int64),
-        }
-        return ForestMembers.from_arrays(arrays, len(self.edges))
+        splits, shapes, sizes = _joined([trees for trees, _ in fitted])
+        mtry = np.array([mtry for _, mtry in fitted], np.int64)
+        return ForestMembers(self.edges, splits, shapes, sizes.reshape(len(fitted), -1), mtry)
 
 
 def grow(
@@ -162,7 +142,7 @@ def grow(
         grow_trees(sample, int(mtry), some, work, splits, shapes, sizes, votes)
         used = sizes.sum()
         parts.append(Trees(splits[: used * GROUP].copy(), shapes[:used].copy(), sizes))
-    return Trees.joined(parts)
+    return _joined(parts)
 
 
 def out_of_bag_error(sample: "Sample", mtry: int, random: np.random.Generator) -> float:

@@ -8,15 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evidence_core import Array, FloatArray, IntArray
 
-from .arrays import (
-    Arrays,
-    Layout,
-    SplitArray,
-    WordArray,
-    checked_arrays,
-    checked_features,
-    require_sound,
-)
+from .arrays import Arrays, SplitArray, WordArray, checked_arrays, checked_features, require_sound
 from .parallel import on_threads
 from .tree_format import BINS, FIRST_CHILD, GROUP, to_bins
 
@@ -27,7 +19,7 @@ THREADED_WORK = 20_000
 
 @attrs.frozen(eq=False)
 class ForestMembers:
-    """Forests, stored as `layout` describes. A member's probability is its share of votes."""
+    """Forests, stored as `tree_format` describes. A member's probability is its share of votes."""
 
     edges: FloatArray  # (ions, BINS - 1)
     splits: SplitArray  # (groups * GROUP,)
@@ -38,7 +30,7 @@ class ForestMembers:
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_features: int) -> "ForestMembers":
         """Check all but the nodes, which stay unread: the kernel checks each one that it visits."""
-        layout: Layout = {
+        layout = {
             "edges": (np.float64, (n_features, BINS - 1)),
             "splits": (np.uint16, ("splits",)),
             "shapes": (np.uint64, ("groups",)),
@@ -63,12 +55,8 @@ class ForestMembers:
     def count(self) -> int:
         return len(self.sizes)
 
-    @property
-    def n_features(self) -> int:
-        return len(self.edges)
-
     def probabilities(self, features: ArrayLike, jobs: int | None = None) -> FloatArray:
-        table = checked_features(features, self.n_features)
+        table = checked_features(features, len(self.edges))
         shares = np.empty((len(table), self.count))
         for start in range(0, len(table), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)

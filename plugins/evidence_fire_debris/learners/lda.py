@@ -12,8 +12,7 @@ from evidence_core import Array, FloatArray
 
 from .arrays import Arrays, Int32Array, checked_arrays, checked_features
 from .draws import Draws
-from .members import MemberCost
-from .sigmoid import logistic
+from .members import MemberCost, logistic
 
 # A direction whose standardised within-class deviation is below this is dropped, as in
 # scikit-learn and MASS.
@@ -132,14 +131,9 @@ class LdaMembers:
     def count(self) -> int:
         return len(self.weights)
 
-    @property
-    def n_features(self) -> int:
-        return int(self.weights.shape[1])
-
     def probabilities(self, features: ArrayLike, jobs: int | None = None) -> FloatArray:
-        return logistic(
-            checked_features(features, self.n_features) @ self.weights.T + self.intercepts
-        )
+        table = checked_features(features, self.weights.shape[1])
+        return logistic(table @ self.weights.T + self.intercepts)
 
     def arrays(self) -> dict[str, Array]:
         return attrs.asdict(self, recurse=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import attrs
+import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence_core import Array, FloatArray
@@ -15,9 +16,6 @@ class Members(Protocol):
     @property
     def count(self) -> int: ...
 
-    @property
-    def n_features(self) -> int: ...
-
     def probabilities(self, features: ArrayLike, jobs: int | None = None) -> FloatArray:
         """(rows, members): each member's probability of label 1."""
 
@@ -26,6 +24,13 @@ class Members(Protocol):
 
     def summary(self) -> dict[str, Any]:
         """What training chose and made, as JSON values."""
+
+
+def logistic(log_odds: FloatArray) -> FloatArray:
+    """scipy's expit, whose import would slow the start of every prediction."""
+    smaller_odds = np.exp(-np.abs(log_odds))
+    probabilities: FloatArray = np.where(log_odds > 0, 1.0, smaller_odds) / (1 + smaller_odds)
+    return probabilities
 
 
 @attrs.frozen

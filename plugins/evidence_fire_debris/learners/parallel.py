@@ -1,7 +1,6 @@
 """Running tasks through joblib, on threads or on an existing Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from evidence_core import InputError
@@ -46,16 +45,6 @@ def on_cluster(
     """As `on_threads`, on a cluster's workers. Each is sent `shared` once."""
     from joblib import Parallel, delayed, parallel_config
 
-    with (
-        _connected(scheduler) as client,
-        parallel_config(backend="dask", client=client, scatter=[shared]),
-    ):
-        parallel = Parallel(n_jobs=-1, batch_size=1, return_as="generator")
-        yield from parallel(delayed(work)(shared, task) for task in tasks)
-
-
-@contextmanager
-def _connected(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -68,7 +57,9 @@ def _connected(scheduler: str) -> Iterator[Any]:
         raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
         _require_same_learners(client, scheduler)
-        yield client
+        with parallel_config(backend="dask", client=client, scatter=[shared]):
+            parallel = Parallel(n_jobs=-1, batch_size=1, return_as="generator")
+            yield from parallel(delayed(work)(shared, task) for task in tasks)
 
 
 def _require_same_learners(client: Any, scheduler: str) -> None:

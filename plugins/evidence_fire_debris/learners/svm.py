@@ -15,7 +15,6 @@ from evidence_core import BoolArray, FloatArray, InputError, IntArray
 from .draws import Draws
 from .members import MemberCost
 from .parallel import on_threads
-from .sigmoid import fit_sigmoid
 from .svm_members import SvmMembers
 from .svm_solver import MAX_SOLVER_BYTES, Problem, solve
 
@@ -53,8 +52,7 @@ class Svm:
         """Fit a small member. Time grows as the square of the distinct rows."""
         small = Draws(draws.labels, PILOT_ROWS if self.search else min(draws.size, PILOT_ROWS))
         trainer = attrs.evolve(self, search=False).trainer(features, small, 1)
-        for library in ("sklearn.svm", "scipy.optimize"):  # Loading is no part of a member's time.
-            import_module(library)
+        import_module("sklearn.svm")  # Loading is no part of a member's time.
         started = time.thread_time()
         support = len(trainer.fit(range(1)).support)
         seconds = time.thread_time() - started
@@ -96,9 +94,26 @@ def cross_validated_decisions(problem: Problem) -> FloatArray:
     decisions = np.empty(len(rows))
     for fold in np.unique(folds):
         seen = folds != fold
-        machine = solve(problem.only(seen))
-        decisions[~seen] = machine.decisions(rows[~seen])
+        decisions[~seen] = solve(problem.only(seen)).decisions(rows[~seen])
     return decisions
+
+
+def fit_sigmoid(scores: FloatArray, labels: BoolArray) -> tuple[float, float]:
+    """Slope and intercept of Platt's sigmoid, with the two classes weighted equally.
+
+    Platt's softened targets keep the slope finite when the scores part the classes.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    in_class = np.where(labels, labels.sum(), (~labels).sum())
+    doubt = 1 / (in_class + 2)
+    centre, scale = scores.mean(), scores.std() or 1.0
+    # A softened target is the score given twice, once with each label.
+    twice = np.tile((scores - centre) / scale, 2)[:, None]
+    weights = np.append((1 - doubt) / in_class, doubt / in_class)
+    line = LogisticRegression(C=1e12, tol=1e-10).fit(twice, np.append(labels, ~labels), weights)
+    slope = line.coef_[0, 0] / scale
+    return slope, line.intercept_[0] - slope * centre
 
 
 def search_grid(rows: FloatArray, draws: Draws, jobs: int | None) -> tuple[float, float]:
@@ -112,8 +127,7 @@ def search_grid(rows: FloatArray, draws: Draws, jobs: int | None) -> tuple[float
 
     def accuracy(setting: tuple[float, float]) -> float:
         problem = Problem(rows[subset], labels, np.ones(len(subset)), *setting)
-        decisions = cross_validated_decisions(problem)
-        return float(np.mean((decisions > 0) == labels))
+        return float(np.mean((cross_validated_decisions(problem) > 0) == labels))
 
     return GRID[int(np.argmax(list(on_threads(accuracy, GRID, jobs))))]
 

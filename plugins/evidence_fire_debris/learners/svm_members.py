@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from evidence_core import Array, FloatArray
 
 from .arrays import MAX_MAGNITUDE, Arrays, checked_arrays, checked_features, require_sound
+from .members import logistic
 from .parallel import on_threads
-from .sigmoid import logistic
 
 BLOCK = 256  # Rows and vectors in one block of the kernel, which stays in the cache.
 TASK_ROWS = 512
@@ -89,14 +89,10 @@ class SvmMembers:
     def count(self) -> int:
         return len(self.intercepts)
 
-    @property
-    def n_features(self) -> int:
-        return len(self.centre)
-
     def probabilities(self, features: ArrayLike, jobs: int | None = None) -> FloatArray:
         from threadpoolctl import threadpool_limits
 
-        table = (checked_features(features, self.n_features) - self.centre) / self.scale
+        table = (checked_features(features, len(self.centre)) - self.centre) / self.scale
         table = table.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         parts = np.split(table, range(TASK_ROWS, len(table), TASK_ROWS))
 

@@ -10,7 +10,8 @@ from sklearn.svm import SVC
 from evidence_core.errors import InputError
 from evidence_fire_debris.learners import Svm, svm, svm_solver, train_members
 from evidence_fire_debris.learners.draws import Draws
-from evidence_fire_debris.learners.sigmoid import fit_sigmoid, logistic
+from evidence_fire_debris.learners.members import logistic
+from evidence_fire_debris.learners.svm import fit_sigmoid
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ import sys
 import threading
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
+from numba.core.errors import NumbaError
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -138,7 +140,7 @@ def test_members_come_back_from_read_only_maps(learner, data, tmp_path):
     np.testing.assert_array_equal(
         loaded.probabilities(data.fresh), members.probabilities(data.fresh)
     )
-    assert (loaded.count, loaded.n_features) == (4, 12)
+    assert loaded.count == 4
     assert to_json(loaded.summary()) == to_json(members.summary())
     assert all(np.shares_memory(array, mapped[key]) for key, array in loaded.arrays().items())
 
@@ -224,6 +226,17 @@ def test_importing_loads_nothing_heavy():
     heavy = "{'numba', 'sklearn', 'scipy', 'joblib', 'pandas'}"
     code = f"import sys, evidence_fire_debris.learners; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_numbas_private_option_still_turns_reference_counts_off():
+    from evidence_fire_debris.learners.kernels import compiling
+
+    @compiling.step
+    def allocate():
+        return np.zeros(1)
+
+    with pytest.raises(NumbaError, match="NRT"):
+        numba.njit(**compiling._OPTIONS)(lambda: allocate())()
 
 
 PROBE = """

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba import extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,7 +16,7 @@ as_int = cast(Callable[[Any], int], np.int64)
 
 # No kernel allocates, so reference counts (_nrt) would be pure cost. 0/0 gives NaN, as in numpy.
 # Fast maths stays off: every processor must round alike, or a seed would not fix the trees.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 _SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -23,9 +24,8 @@ _SOURCE_DIGEST = hashlib.sha256(
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel, not callable from Python."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    """A part of a kernel. It is compiled with the options of the kernel that calls it."""
+    return cast(Function, cast(Any, extending).register_jitable(function))
 
 
 def kernel(function: Function) -> Function:

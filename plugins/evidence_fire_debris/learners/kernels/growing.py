@@ -103,12 +103,8 @@ def midway(edges: FloatArray, low: int, high: int) -> int:
     A cut hard against one side would bias the trees of small training sets.
     """
     middle = (edges[low] + edges[high - 1]) / 2
-    span = high - low
-    while span > 1:
-        half = span >> 1
-        low += half * (edges[np.uint8(low + half - 1)] + edges[np.uint8(low + half)] < 2 * middle)
-        span -= half
-    return low
+    above = low + as_int(np.searchsorted(edges[low : high - 1], middle))
+    return above - (above > low and edges[above - 1] + edges[above] >= 2 * middle)
 
 
 @step
@@ -169,7 +165,7 @@ def vote_out_of_bag(sample: Sample, work: Workspace, votes: Int32Array) -> None:
 
 @step
 def store_tree(work: Workspace, splits: SplitArray, shapes: WordArray) -> int:
-    """Write the tree breadth first, as `layout` describes. Gives the number of groups used."""
+    """Write the tree breadth first, as `tree_format` describes. Gives the number of groups used."""
     work.queue[0] = 0
     place, found = 0, 1
     while place < found:

@@ -1,10 +1,10 @@
-"""Two 256-bit values for the kernels: eight float32 `Lanes`, and `Bits`, a set of 256 rows.
+"""Two 256-bit values for the kernels: `Floats`, eight float32, and `Bits`, a set of 256 rows.
 
 numba has no vector type and does not vectorise loops this short. These few operations are
 LLVM's portable ones: AVX on x86, NEON on ARM, plain arithmetic elsewhere, with the same results.
-Each `intrinsic` gives its signature and a function that writes its instructions.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,31 +12,47 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 
-WIDTH = 8  # Numbers in one Lanes.
+WIDTH = 8  # Numbers in one Floats.
 WORDS = 4  # 64-bit words in one Bits.
 
 # These exist only inside compiled code, where a type checker cannot follow them.
-Lanes = Any
+Floats = Any
 _numba: Any = extending
-intrinsic: Callable[[Any], Callable[..., Any]] = _numba.intrinsic
 
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
-_WORDS = ir.VectorType(ir.IntType(64), WORDS)
+_IR_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_IR_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_IR_WORDS = ir.VectorType(ir.IntType(64), WORDS)
 
 
 class _Vector(types.Type):
     pass
 
 
-_LANES, _BITS = _Vector("Lanes"), _Vector("Bits")
+_FLOATS, _BITS = _Vector("Floats"), _Vector("Bits")
 
 
 def _model(manager: Any, vector: _Vector) -> Any:
-    return _numba.models.PrimitiveModel(manager, vector, _FLOATS if vector == _LANES else _WORDS)
+    stored = _IR_FLOATS if vector == _FLOATS else _IR_WORDS
+    return _numba.models.PrimitiveModel(manager, vector, stored)
 
 
 _numba.register_model(_Vector)(_model)
+
+
+def _intrinsic(signature: Any) -> Callable[[Any], Callable[..., Any]]:
+    """Let kernels call a function that writes LLVM instructions. It gets an array as a pointer."""
+
+    def define(write: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            first, *rest = arguments
+            if isinstance(signature.args[0], types.Array):
+                first = context.make_array(signature.args[0])(context, builder, first).data
+            result = write(builder, first, *rest)
+            return context.get_dummy_value() if result is None else result
+
+        return _numba.intrinsic(functools.wraps(write)(lambda *_: (signature, emit)))
+
+    return define
 
 
 def _repeat(builder: Any, single: Any, vector: Any) -> Any:
@@ -44,105 +60,62 @@ def _repeat(builder: Any, single: Any, vector: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
-    """Where the n-th vector of a contiguous array lies. The first arguments are the array and n."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[1]])
+def _address(builder: Any, array: Any, place: Any, vector: Any) -> Any:
+    return builder.gep(builder.bitcast(array, vector.as_pointer()), [place])
 
 
-@intrinsic
-def spread(_: Any, number: Any) -> Any:
-    """The same number in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        single = context.cast(builder, arguments[0], signature.args[0], types.float32)
-        return _repeat(builder, single, _FLOATS)
-
-    return _LANES(number), emit
+@_intrinsic(_FLOATS(types.float32))
+def broadcast(builder: Any, number: Any) -> Any:
+    """The same number in every element."""
+    return _repeat(builder, number, _IR_FLOATS)
 
 
-@intrinsic
-def lanes_at(_: Any, array: Any, place: Any) -> Any:
+@_intrinsic(_FLOATS(types.int32[::1], types.intp))
+def floats_at(builder: Any, array: Any, place: Any) -> Any:
     """Items WIDTH * place onward of an int32 array."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _INTEGERS)
-        return builder.sitofp(builder.load(address, align=4), _FLOATS)
-
-    return _LANES(types.int32[::1], types.intp), emit
+    integers = builder.load(_address(builder, array, place, _IR_INTEGERS), align=4)
+    return builder.sitofp(integers, _IR_FLOATS)
 
 
-@intrinsic
-def lane_of(_: Any, lanes: Any, lane: Any) -> Any:
-    """The number in one lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(*arguments)
-
-    return types.float32(_LANES, types.intp), emit
+@_intrinsic(types.float32(_FLOATS, types.intp))
+def element_of(builder: Any, floats: Any, place: Any) -> Any:
+    return builder.extract_element(floats, place)
 
 
-@intrinsic
-def where_above(_: Any, first: Any, second: Any, then: Any, otherwise: Any) -> Any:
-    """Lane by lane, `then` if first > second, else `otherwise`. NaN is above nothing."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
-
-    return _LANES(_LANES, _LANES, _LANES, _LANES), emit
+@_intrinsic(_FLOATS(_FLOATS, _FLOATS, _FLOATS, _FLOATS))
+def where_above(builder: Any, first: Any, second: Any, then: Any, otherwise: Any) -> Any:
+    """For each element, `then` if first > second, else `otherwise`. NaN is above nothing."""
+    return builder.select(builder.fcmp_ordered(">", first, second), then, otherwise)
 
 
-@intrinsic
-def all_bits(_: Any, bit: Any) -> Any:
+@_intrinsic(_BITS(types.int64))
+def all_bits(builder: Any, bit: Any) -> Any:
     """Every bit set if `bit` is 1, and none if it is 0."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, builder.neg(arguments[0]), _WORDS)
-
-    return _BITS(types.int64), emit
+    return _repeat(builder, builder.neg(bit), _IR_WORDS)
 
 
-@intrinsic
-def bits_at(_: Any, array: Any, place: Any) -> Any:
+@_intrinsic(_BITS(types.int64[::1], types.intp))
+def bits_at(builder: Any, array: Any, place: Any) -> Any:
     """Words WORDS * place onward of an int64 array."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _WORDS), align=8)
-
-    return _BITS(types.int64[::1], types.intp), emit
+    return builder.load(_address(builder, array, place, _IR_WORDS), align=8)
 
 
-@intrinsic
-def put_bits(_: Any, array: Any, place: Any, bits: Any) -> Any:
+@_intrinsic(types.void(types.int64[::1], types.intp, _BITS))
+def put_bits(builder: Any, array: Any, place: Any, bits: Any) -> None:
     """The reverse of `bits_at`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _WORDS)
-        builder.store(arguments[2], address, align=8)
-        return context.get_dummy_value()
-
-    return types.void(types.int64[::1], types.intp, _BITS), emit
+    builder.store(bits, _address(builder, array, place, _IR_WORDS), align=8)
 
 
-@intrinsic
-def any_bit(_: Any, bits: Any) -> Any:
-    """Whether any bit is set."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        whole = ir.IntType(64 * WORDS)
-        return builder.icmp_unsigned("!=", builder.bitcast(arguments[0], whole), whole(0))
-
-    return types.boolean(_BITS), emit
+@_intrinsic(types.boolean(_BITS))
+def any_bit(builder: Any, bits: Any) -> Any:
+    whole = ir.IntType(64 * WORDS)
+    return builder.icmp_unsigned("!=", builder.bitcast(bits, whole), whole(0))
 
 
-@intrinsic
-def count_bits(_: Any, word: Any) -> Any:
+@_intrinsic(types.int64(types.int64))
+def count_bits(builder: Any, word: Any) -> Any:
     """How many bits of one word are set."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.int64), emit
+    return builder.ctpop(word)
 
 
 def _define(operation: Callable[..., Any], vector: _Vector, instruction: str) -> None:
@@ -158,10 +131,10 @@ def _define(operation: Callable[..., Any], vector: _Vector, instruction: str) ->
     _numba.lower_builtin(operation, _Vector, _Vector)(emit)
 
 
-_define(operator.add, _LANES, "fadd")
-_define(operator.sub, _LANES, "fsub")
-_define(operator.mul, _LANES, "fmul")
-_define(operator.truediv, _LANES, "fdiv")
+_define(operator.add, _FLOATS, "fadd")
+_define(operator.sub, _FLOATS, "fsub")
+_define(operator.mul, _FLOATS, "fmul")
+_define(operator.truediv, _FLOATS, "fdiv")
 _define(operator.and_, _BITS, "and_")
 _define(operator.or_, _BITS, "or_")
 _define(operator.xor, _BITS, "xor")

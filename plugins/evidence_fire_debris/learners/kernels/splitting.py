@@ -11,7 +11,7 @@ from evidence_core import IntArray
 from ..arrays import ByteArray, Int32Array
 from ..tree_format import BINS
 from .compiling import as_int, step
-from .simd import WIDTH, Lanes, lane_of, lanes_at, spread, where_above
+from .simd import WIDTH, Floats, broadcast, element_of, floats_at, where_above
 
 # Comparing this many pairs of rows costs about as much as reading a histogram.
 FEW_PAIRS = 300
@@ -29,7 +29,7 @@ def unpack(entry: int) -> tuple[np.uint32, int, int]:
 
 
 @step
-def gini_gain(left: Lanes, left_positive: Lanes, total: Lanes, positive: Lanes) -> Lanes:
+def gini_gain(left: Floats, left_positive: Floats, total: Floats, positive: Floats) -> Floats:
     """The fall in Gini impurity, times a factor that all splits of a node share.
 
     This form subtracts no nearly equal impurities, so float32 is enough. An empty side gives NaN.
@@ -39,7 +39,7 @@ def gini_gain(left: Lanes, left_positive: Lanes, total: Lanes, positive: Lanes) 
 
 
 @step
-def keep_better(gain: Lanes, cut: Lanes, best: tuple[Lanes, Lanes]) -> tuple[Lanes, Lanes]:
+def keep_better(gain: Floats, cut: Floats, best: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
     best_gain, best_cut = best
     best_cut = where_above(gain, best_gain, cut, best_cut)
     return where_above(gain, best_gain, gain, best_gain), best_cut
@@ -47,26 +47,28 @@ def keep_better(gain: Lanes, cut: Lanes, best: tuple[Lanes, Lanes]) -> tuple[Lan
 
 @step
 def fill_histogram(bins: ByteArray, node: IntArray, ions: ByteArray, histogram: Int32Array) -> None:
-    """Add up weights by bin, label and lane. One pass serves all lanes: a row's bins adjoin."""
+    """Add up weights by bin, label and ion. One pass serves all ions: a row's bins adjoin."""
     for place in range(len(node)):
         row, weight, label = unpack(node[place])
-        for lane in range(WIDTH):  # A fixed count, so that the loop is unrolled.
-            if lane == len(ions):
+        for ion in range(WIDTH):  # A fixed count, so that the loop is unrolled.
+            if ion == len(ions):
                 break
-            histogram[(2 * as_int(bins[row, ions[lane]]) + label) * WIDTH + lane] += weight
+            histogram[(2 * as_int(bins[row, ions[ion]]) + label) * WIDTH + ion] += weight
 
 
 @step
-def search_histogram(histogram: Int32Array, total: Lanes, positive: Lanes) -> tuple[Lanes, Lanes]:
-    """Each lane's best gain and cut, from a cut after every bin. Leaves the histogram empty."""
-    best = spread(NO_GAIN), spread(0)
-    left_negative = left_positive = cut = spread(0)
+def search_histogram(
+    histogram: Int32Array, total: Floats, positive: Floats
+) -> tuple[Floats, Floats]:
+    """Each ion's best gain and cut, from a cut after every bin. Leaves the histogram empty."""
+    best = broadcast(NO_GAIN), broadcast(0)
+    left_negative = left_positive = cut = broadcast(0)
     for bin_number in range(BINS):
-        left_negative = left_negative + lanes_at(histogram, 2 * bin_number)
-        left_positive = left_positive + lanes_at(histogram, 2 * bin_number + 1)
+        left_negative = left_negative + floats_at(histogram, 2 * bin_number)
+        left_positive = left_positive + floats_at(histogram, 2 * bin_number + 1)
         gain = gini_gain(left_negative + left_positive, left_positive, total, positive)
         best = keep_better(gain, cut, best)
-        cut = cut + spread(1)
+        cut = cut + broadcast(1)
     for slot in range(2 * BINS * WIDTH):
         histogram[slot] = 0
     return best
@@ -81,14 +83,14 @@ def gather(
     values: Int32Array,
     rare_rows: Int32Array,
 ) -> int:
-    """Copy the node's bins into lanes, and list the rows of its rarer class."""
+    """Copy the node's bins into `values`, and list the rows of its rarer class."""
     count = 0
     for place in range(len(node)):
         row, _, label = unpack(node[place])
-        for lane in range(WIDTH):
-            if lane == len(ions):
+        for ion in range(WIDTH):
+            if ion == len(ions):
                 break
-            values[place * WIDTH + lane] = bins[row, ions[lane]]
+            values[place * WIDTH + ion] = bins[row, ions[ion]]
         rare_rows[np.uint32(count)] = place
         count += label == rare
     return count
@@ -96,27 +98,27 @@ def gather(
 
 @step
 def search_beside(
-    rare_rows: Int32Array, node: IntArray, values: Int32Array, total: Lanes, positive: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Each lane's best gain and cut, from the cuts just below and just above each rare row.
+    rare_rows: Int32Array, node: IntArray, values: Int32Array, total: Floats, positive: Floats
+) -> tuple[Floats, Floats]:
+    """Each ion's best gain and cut, from the cuts just below and just above each rare row.
 
     The best Gini cut never lies inside a run of one class, so no other needs trying. Most nodes
     of a full-depth tree hold only a few rows of one class, and this spares them a histogram.
     """
-    best = spread(NO_GAIN), spread(0)
-    zero = spread(0)
+    best = broadcast(NO_GAIN), broadcast(0)
+    zero = broadcast(0)
     for rare_row in rare_rows:
-        pivot = lanes_at(values, rare_row)
+        pivot = floats_at(values, rare_row)
         below = below_positive = above = above_positive = zero
         for place in range(len(node)):
             _, weight, label = unpack(node[place])
-            value = lanes_at(values, place)
-            weights, positives = spread(weight), spread(weight * label)
+            value = floats_at(values, place)
+            weights, positives = broadcast(weight), broadcast(weight * label)
             below = below + where_above(pivot, value, weights, zero)
             below_positive = below_positive + where_above(pivot, value, positives, zero)
             above = above + where_above(value, pivot, weights, zero)
             above_positive = above_positive + where_above(value, pivot, positives, zero)
-        just_below = pivot - spread(1)
+        just_below = pivot - broadcast(1)
         best = keep_better(gini_gain(below, below_positive, total, positive), just_below, best)
         best = keep_better(gini_gain(above, above_positive, total, positive), pivot, best)
     return best
@@ -141,12 +143,12 @@ def best_split(
     if rare_rows_expected * len(node) <= FEW_PAIRS:
         count = gather(bins, node, ions, 2 * positive < total, values, rare_rows)
         gains, cuts = search_beside(
-            rare_rows[:count], node, values, spread(total), spread(positive)
+            rare_rows[:count], node, values, broadcast(total), broadcast(positive)
         )
     else:
         fill_histogram(bins, node, ions, histogram)
-        gains, cuts = search_histogram(histogram, spread(total), spread(positive))
+        gains, cuts = search_histogram(histogram, broadcast(total), broadcast(positive))
     best = 0
-    for lane in range(len(ions)):
-        best = lane if lane_of(gains, lane) > lane_of(gains, best) else best
-    return float(lane_of(gains, best)), as_int(ions[best]), int(lane_of(cuts, best))
+    for ion in range(len(ions)):
+        best = ion if element_of(gains, ion) > element_of(gains, best) else best
+    return float(element_of(gains, best)), as_int(ions[best]), int(element_of(cuts, best))

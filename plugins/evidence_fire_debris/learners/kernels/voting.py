@@ -16,8 +16,6 @@ from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES
 from .compiling import as_int, kernel, step
 from .simd import WORDS, all_bits, any_bit, bits_at, count_bits, put_bits
 
-BLOCK = 64 * WORDS  # Rows in one Bits.
-
 
 class Walk(NamedTuple):
     """The memory for walking trees a level at a time. Even and odd levels each have a half."""
@@ -28,8 +26,8 @@ class Walk(NamedTuple):
     votes: Int32Array  # (rows, rounded up to whole blocks)
 
 
-def blocks_for(rows: int) -> int:
-    return -(-rows // BLOCK)
+def _words_for(rows: int) -> int:
+    return -(-rows // (64 * WORDS)) * WORDS
 
 
 def _aligned(words: int) -> IntArray:
@@ -39,7 +37,7 @@ def _aligned(words: int) -> IntArray:
 
 
 def walk_for(rows: int) -> Walk:
-    words = blocks_for(rows) * WORDS
+    words = _words_for(rows)
     return Walk(
         waiting=np.empty((2, rows + 1, 2), np.int64),
         sets=_aligned(4 * rows * words),
@@ -52,7 +50,7 @@ def rows_going_left(bins: ByteArray) -> IntArray:
     """For each possible split, the set of rows that it sends left."""
     rows, ions = bins.shape
     row = np.arange(rows)[:, None]
-    in_bin = np.zeros((ions, BINS, blocks_for(rows) * WORDS), np.int64)
+    in_bin = np.zeros((ions, BINS, _words_for(rows)), np.int64)
     np.bitwise_or.at(in_bin, (np.arange(ions), bins, row // 64), 1 << row % 64)
     sets = _aligned(in_bin.size)
     np.bitwise_or.accumulate(in_bin, axis=1, out=sets.reshape(in_bin.shape))
