@@ -17,7 +17,6 @@ from evidence_core.scales import Scale, load_scale
 
 FORMAT_VERSION = 1
 MAX_LOGO_BYTES = 5 * 2**20
-PROFILES = ("general", "england-wales", "us-federal")
 
 
 @attrs.frozen(kw_only=True)
@@ -40,8 +39,6 @@ class Laboratory:
     approved: Mapping[str, str] | None = None
 
     def __attrs_post_init__(self) -> None:
-        if self.profile not in PROFILES:
-            raise unknown("profile", self.profile, PROFILES)
         with located("[verdict]"):
             VerdictRule(**checked_table(self.verdict, attrs.fields_dict(VerdictRule)))
         with located("[criteria]"):

@@ -5,6 +5,7 @@ from .blocks import Fields as Fields
 from .blocks import Figure as Figure
 from .blocks import Heading as Heading
 from .blocks import PageBreak as PageBreak
+from .blocks import Paper as Paper
 from .blocks import Paragraph as Paragraph
 from .blocks import Renderer as Renderer
 from .blocks import Table as Table

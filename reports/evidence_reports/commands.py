@@ -37,14 +37,12 @@ def report(
     """Evaluate and audit a case, and write its report."""
     from evidence_core import installed
     from evidence_core.laboratory import load_laboratory
-    from evidence_core.record import well_formed
     from evidence_reports import writing
 
     if case.suffix.lower() in (".json", *installed().renderers):
         if profile or seed or draws is not None or date:
             raise InputError(f"{case}: a record fixes its profile, seed, draws and date")
-        with well_formed():
-            written = writing.write_report(writing.record_of(case), out, force=force)
+        written = writing.write_report(writing.record_of(case), out, force=force)
     else:
         laboratory = load_laboratory(lab)
         laboratory = attrs.evolve(laboratory, profile=profile or laboratory.profile)

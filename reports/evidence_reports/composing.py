@@ -1,7 +1,8 @@
 """A record as the document that goes to court. Nothing is computed here."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -18,11 +19,10 @@ from evidence_core.document import (
     text_from,
 )
 from evidence_core.record import Record
-from evidence_reports.profiles import REQUIRED_FIELDS, case_details, gaps
+from evidence_core.validation import summary_blocks
+from evidence_reports.profiles import case_details, find_profile, gaps, profiles
 from evidence_reports.ruler import ruler
-from evidence_reports.values import long_date, printed
-
-DRAFT = "DRAFT"
+from evidence_reports.values import label, printed, squeezed
 
 
 def case_report(record: Record) -> Document:
@@ -30,7 +30,8 @@ def case_report(record: Record) -> Document:
     if not record.intact:
         raise InputError("the record was edited after it was made; `evidence verify` shows where")
     laboratory, details, missing = record.laboratory, case_details(record), gaps(record)
-    evaluations = record.evaluations
+    date = datetime.date.fromisoformat(record.content["created"])
+    evaluations, profile = record.evaluations, find_profile(laboratory.profile)
     with template_overrides(laboratory.templates):
         title = text_from("evidence_reports/case/title.jinja", case=details)
         blocks = blocks_from(
@@ -39,47 +40,48 @@ def case_report(record: Record) -> Document:
             case=details,
             laboratory=record.content["laboratory"],
             evaluations=evaluations,
-            required=REQUIRED_FIELDS[laboratory.profile],
+            profile=profile,
+            required=[*profile.required, *profile.statements],
+            statements={k: v for each in profiles().values() for k, v in each.statements.items()},
             gaps=missing,
-            date=long_date(record.content["created"]),
+            date=label("date", date=date),
             printed=printed,
             ruler=ruler,
             model_section=_model_section,
-            validation_section=_validation_section,
-            audit_section=_audit_section,
+            validation_section=lambda e, level: _beneath(level, summary_blocks(e["validation"])),
+            audit_section=lambda e, level: _beneath(level, audit_blocks(e["audit"])),
         )
-    _require_essentials(record, blocks)
+    texts = [block.text for block in blocks if isinstance(block, Paragraph)]
+    texts += [row[-1] for block in blocks if isinstance(block, Fields) for row in block.rows]
+    for name, _ in absent_essentials(record, "".join(texts)):
+        raise InputError(f"the laboratory's templates leave out {name}")
     marks = [mark for evaluation in evaluations for mark in evaluation["marks"]]
     return Document(
         title,
         blocks,
         reference=details.get("reference", ""),
-        marks=dict.fromkeys([DRAFT, *marks] if missing else marks),
+        marks=dict.fromkeys(["DRAFT", *marks] if missing else marks),
         issuer=details.get("laboratory", ""),
         logo=laboratory.logo,
-        date=datetime.date.fromisoformat(record.content["created"]),
-        paper="us-letter" if laboratory.profile == "us-federal" else "a4",
+        date=date,
+        paper=profile.paper,
         record=record.to_json(),
     )
 
 
-def essentials(record: Record) -> list[tuple[str, str]]:
-    """The passages that every report on a record must hold word for word, each with its name."""
-    statements = [
-        (f"the {name} of evaluation {number}", evaluation[key])
+def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
+    """The name and words of each passage that a report must hold, and `text` lacks."""
+    passages = {
+        f"the {name} of evaluation {number}": evaluation[key]
         for number, evaluation in enumerate(record.evaluations, 1)
         for key, name in [("statement", "conclusion"), ("opinion_statement", "opinion statement")]
-        if evaluation[key]
-    ]
-    return [*statements, ("the printed record hash", record.sha256)]
-
-
-def _require_essentials(record: Record, blocks: list[Block]) -> None:
-    texts = [block.text for block in blocks if isinstance(block, Paragraph)]
-    texts += [row[-1] for block in blocks if isinstance(block, Fields) for row in block.rows]
-    for name, passage in essentials(record):
-        if not any(passage in text for text in texts):
-            raise InputError(f"the laboratory's templates leave out {name}")
+    }
+    text, needed = squeezed(text), Counter[str]()
+    for name, passage in {**passages, "the printed record hash": record.sha256}.items():
+        # Two evaluations may come to the same words.
+        needed[passage] += 1
+        if passage and text.count(squeezed(passage)) < needed[passage]:
+            yield name, passage
 
 
 def _model_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
@@ -90,16 +92,6 @@ def _model_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
             f"but {model.version} is installed"
         )
     return _beneath(level, model.section(evaluation))
-
-
-def _validation_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
-    from evidence_core.validation import summary_blocks
-
-    return _beneath(level, summary_blocks(evaluation["validation"]))
-
-
-def _audit_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
-    return _beneath(level, audit_blocks(evaluation["audit"]))
 
 
 def _beneath(level: int, blocks: Iterable[Block]) -> list[Block]:

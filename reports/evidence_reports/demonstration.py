@@ -14,6 +14,7 @@ from evidence_core import (
     require_free,
     writing_folder,
 )
+from evidence_core.document import publish
 from evidence_core.record import Record, make_record
 from evidence_reports.composing import case_report
 
@@ -61,5 +62,5 @@ def _example(model: str, folder: Path, seed: int, force: bool) -> Record:
         record = make_record(new_case(model, scratch), seed=seed, kept_in=scratch)
         document = case_report(record)
         for name in REPORTS:
-            installed().write(document, scratch / name)
+            publish(lambda: document, scratch / name)
     return record

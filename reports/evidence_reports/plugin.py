@@ -19,16 +19,16 @@ def register_commands(app: typer.Typer) -> None:
 
 @hookimpl
 def register_renderers(register: Callable[[Renderer], None]) -> None:
-    register(_renderer(".pdf", "pdf", embeds_record=True))
-    register(_renderer(".html", "html", embeds_record=True))
-    register(_renderer(".docx", "docx", embeds_record=False))
-    register(_renderer(".md", "markdown", embeds_record=False))
+    for suffix, module in [
+        (".pdf", "pdf"),
+        (".html", "html"),
+        (".docx", "docx"),
+        (".md", "markdown"),
+    ]:
+        record_of = _late(module, "record_of") if module in ("pdf", "html") else None
+        register(Renderer(suffix, _late(module, "render"), _late(module, "text_of"), record_of))
 
 
-def _renderer(suffix: str, module: str, embeds_record: bool) -> Renderer:
-    def lazy(function: str) -> Callable[[Any], Any]:
-        name = f"evidence_reports.formats.{module}"
-        return lambda argument: getattr(import_module(name), function)(argument)
-
-    record_of = lazy("record_of") if embeds_record else None
-    return Renderer(suffix, lazy("render"), lazy("text_of"), record_of)
+def _late(module: str, function: str) -> Callable[[Any], Any]:
+    name = f"evidence_reports.formats.{module}"
+    return lambda argument: getattr(import_module(name), function)(argument)

@@ -1,10 +1,10 @@
 """A record's values as text, with digits enough to work a result out again by hand."""
 
-import datetime
 from collections.abc import Mapping
 from typing import Any
 
 from evidence_core.document import text_from
+from evidence_reports.formats.characters import settable
 
 #: A longer array stays in the record, and the report says so.
 MAX_PRINTED_VALUES = 400
@@ -14,10 +14,10 @@ INPUT_DIGITS = 15
 def printed(value: Any, digits: int = INPUT_DIGITS) -> str:
     """A number, or an array of any depth with a line for each row."""
     if (count := _count(value)) > MAX_PRINTED_VALUES:
-        return text_from("evidence_reports/labels.jinja", label="many", number=count)
+        return label("many", number=count)
     match value:
         case None | []:
-            return text_from("evidence_reports/labels.jinja", label="none")
+            return label("none")
         case bool():
             return str(value).lower()
         case float():
@@ -30,10 +30,14 @@ def printed(value: Any, digits: int = INPUT_DIGITS) -> str:
     return str(value)
 
 
-def long_date(iso_date: str) -> str:
-    """A date that reads the same on both sides of the Atlantic."""
-    date = datetime.date.fromisoformat(iso_date)
-    return text_from("evidence_reports/labels.jinja", label="date", date=date)
+def label(name: str, **values: object) -> str:
+    """One of the few words that code adds to a document."""
+    return settable(text_from("evidence_reports/labels.jinja", label=name, **values))
+
+
+def squeezed(text: str) -> str:
+    """Without white space, which depends on where lines happen to end."""
+    return "".join(text.split())
 
 
 def _count(value: Any) -> int:

@@ -1,15 +1,12 @@
 """Verifying a report: its record is recomputed, and its text is held against the record."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import takewhile
-from operator import eq
+from os.path import commonprefix
 from pathlib import Path
 
 from evidence_core import InputError, PathLike, installed, located, read_bytes
-from evidence_core.document import Document, Heading, Renderer, template_overrides
+from evidence_core.document import Document, Heading, Renderer, render
 from evidence_core.record import (
     DISTRIBUTION,
     Record,
@@ -18,10 +15,10 @@ from evidence_core.record import (
     read_record,
     software_versions,
     verify_record,
-    well_formed,
 )
-from evidence_reports.composing import case_report, essentials
+from evidence_reports.composing import absent_essentials, case_report
 from evidence_reports.formats.layout import lay_out
+from evidence_reports.values import squeezed
 from evidence_reports.writing import MAX_REPORT_BYTES, read_back, record_of
 
 MAX_EDITS_NOTED = 20
@@ -48,16 +45,18 @@ def _verify_text(path: Path, record: Record) -> Verification:
     if renderer.text_of is None:
         raise InputError(f"{path}: its text cannot be read back; verify its record instead")
     shown = read_back(path, renderer.text_of)
-    with located(path), well_formed():
-        absent = list(_absent_essentials(record, shown))
+    with located(path):
+        absent = [
+            f"{name} in the document is not the record's, which reads: {passage}"
+            for name, passage in absent_essentials(record, shown)
+        ]
         result = Verification.of(absent, "the conclusions and the printed hash are the record's")
         if other := _other_software(record, renderer):
             note = f"the other text was not compared, as another version of {other} is installed"
             return result + Verification(notes=(note,))
         try:
             document = case_report(record)
-            with template_overrides(record.laboratory.templates):
-                rendered = renderer.render(document)
+            rendered = render(lambda: document, path, record.laboratory)
         except InputError as error:
             return result + Verification(differences=(f"the record gives no document: {error}",))
     if rendered == read_bytes(path, MAX_REPORT_BYTES):
@@ -65,15 +64,6 @@ def _verify_text(path: Path, record: Record) -> Verification:
         return result + Verification(agreements=(whole,))
     expected = renderer.text_of(rendered)
     return result + _edits(document, expected, shown, editable=renderer.record_of is None)
-
-
-def _absent_essentials(record: Record, shown: str) -> Iterator[str]:
-    text, needed = _squeezed(shown), Counter[str]()
-    for name, passage in essentials(record):
-        # Two evaluations may come to the same words.
-        needed[passage] += 1
-        if text.count(_squeezed(passage)) < needed[passage]:
-            yield f"{name} in the document is not the record's, which reads: {passage}"
 
 
 def _other_software(record: Record, renderer: Renderer) -> str | None:
@@ -93,7 +83,7 @@ def _edits(document: Document, expected: str, shown: str, editable: bool) -> Ver
     noted: list[str] = []
     for _, start, end, low, high in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
         old, new = " ".join(old_lines[start:end]), " ".join(new_lines[low:high])
-        if _squeezed(old) != _squeezed(new):
+        if squeezed(old) != squeezed(new):
             harmless = editable and start >= summary_lines and _keeps_facts(old, new, document)
             (noted if harmless else found).append(_edit(old, new))
     extent = "summary and figures are" if noted else "whole text is"
@@ -118,16 +108,10 @@ def _keeps_facts(old: str, new: str, document: Document) -> bool:
 
 
 def _edit(old: str, new: str) -> str:
-    agreeing = sum(1 for _ in takewhile(bool, map(eq, old, new)))
-    start = max(agreeing - 40, 0)
+    start = max(len(commonprefix([old, new])) - 40, 0)
     was, now = (repr(text[start : start + 160]) if text else "nothing" for text in (old, new))
     return f"the document has {now} where the record gives {was}"
 
 
 def _lines(text: str) -> list[str]:
     return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
-
-
-def _squeezed(text: str) -> str:
-    """Without white space, which depends on where lines happen to end."""
-    return "".join(text.split())

@@ -17,11 +17,11 @@ from evidence_core import (
     require_free,
     writing_folder,
 )
-from evidence_core.document import template_overrides
+from evidence_core.document import render
 from evidence_core.laboratory import Laboratory
 from evidence_core.record import MAX_RECORD_BYTES, Record, make_record, parse_record, read_record
 from evidence_reports.composing import case_report
-from evidence_reports.profiles import Gap, gaps
+from evidence_reports.profiles import Gap, find_profile, gaps
 
 T = TypeVar("T")
 
@@ -58,6 +58,7 @@ def report(
     force: bool = False,
 ) -> Report:
     """Evaluate and audit a case, and write its report in the format that `out` names."""
+    find_profile((laboratory or Laboratory()).profile)
     _require_room(Path(out), force)
     folder = Path(out).parent
     record = make_record(case, laboratory, seed=seed, draws=draws, date=date, kept_in=folder)
@@ -68,9 +69,10 @@ def write_report(record: Record, out: PathLike, *, force: bool = False) -> Repor
     """Write the report on a record that exists already."""
     out = Path(out)
     _require_room(out, force)
-    document, beside = case_report(record), record_beside(out)
-    with located(out), template_overrides(record.laboratory.templates):
-        content = installed().renderer(out).render(document)
+    content, beside = (
+        render(lambda: case_report(record), out, record.laboratory),
+        record_beside(out),
+    )
     with writing_folder(out.parent, force) as scratch:
         (scratch / out.name).write_bytes(content)
         if beside:

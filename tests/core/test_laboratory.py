@@ -42,7 +42,6 @@ def test_files_are_read_from_beside_the_settings(tmp_path):
     [
         ('nmae = "x"', "did you mean 'name'"),
         ("name = true", "name: must be text"),
-        ('profile = "england"', "did you mean 'england-wales'"),
         ('logo = "absent.png"', "logo: .*absent.png: cannot be read"),
         ('templates = "absent"', "templates: .*not a folder that holds"),
         ("verdict = { brittle = 1 }", r"\[verdict\]: unknown key 'brittle'"),

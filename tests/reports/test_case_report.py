@@ -11,7 +11,7 @@ from evidence_core import InputError, Opinion, Scale, evaluate
 from evidence_core.casework.cases import LIST_FIELDS, TEXT_FIELDS
 from evidence_core.document.blocks import Fields, Figure, Heading, Paragraph, Table
 from evidence_core.files import read_toml
-from evidence_core.laboratory import PROFILES, Laboratory
+from evidence_core.laboratory import Laboratory
 from evidence_core.record import make_record
 from evidence_core.record.sealed import seal
 from evidence_core.registry import installed
@@ -19,7 +19,7 @@ from evidence_core.scales import Band
 from evidence_core.scales.statements import opinion_statement
 from evidence_reports import case_report, record_of, report, write_report
 from evidence_reports.formats.layout import Grid, Picture, lay_out
-from evidence_reports.profiles import REQUIRED_FIELDS, gaps, is_filled
+from evidence_reports.profiles import gaps, is_filled, profiles
 from evidence_reports.ruler import ruler_position
 
 pytestmark = pytest.mark.usefixtures("blank_pictures")
@@ -229,7 +229,7 @@ def test_real_words_count(value):
 
 @pytest.mark.parametrize("profile", ["england-wales", "us-federal"])
 def test_a_profile_asks_for_the_examiners_statements_and_prints_them(case, profile):
-    own = [key for key in REQUIRED_FIELDS[profile] if key not in REQUIRED_FIELDS["general"]]
+    own = profiles()[profile].statements
     draft = recorded(case, profile=profile)
     assert [gap.key for gap in gaps(draft)] == [*own, "conclusion"]
     content = read_toml(case)
@@ -243,8 +243,15 @@ def test_a_profile_asks_for_the_examiners_statements_and_prints_them(case, profi
     assert all(words in text for words in content["case"].values())
 
 
-def test_every_profile_has_its_fields():
-    assert tuple(REQUIRED_FIELDS) == PROFILES
+def test_a_profile_asks_only_for_fields_that_a_case_can_hold():
+    asked = {key for each in profiles().values() for key in [*each.required, *each.statements]}
+    assert asked <= {*TEXT_FIELDS, *LIST_FIELDS}
+
+
+def test_a_wrong_profile_is_refused_before_the_case_is_read(evidence, tmp_path):
+    run = evidence("report", "absent.toml", "--out", tmp_path / "r.pdf", "--profile", "england")
+    assert run.code == 2
+    assert "did you mean 'england-wales'" in run.err
 
 
 def test_the_signature_is_left_to_the_examiner(document):

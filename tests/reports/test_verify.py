@@ -8,7 +8,7 @@ import attrs
 import docx as python_docx
 import pytest
 
-from evidence_core.document.blocks import Paragraph
+from evidence_core.document import Paragraph, publish
 from evidence_core.record import make_record
 from evidence_core.record.sealed import seal
 from evidence_core.registry import installed
@@ -77,7 +77,7 @@ def test_one_digit_in_the_conclusion(moved, suffix):
     document, statement = case_report(record), record.evaluations[0]["statement"]
     edited = Paragraph(statement.replace("100 times", "700 times"), "conclusion")
     blocks = [edited if getattr(b, "text", "") == statement else b for b in document.blocks]
-    installed().write(attrs.evolve(document, blocks=blocks), path, force=True)
+    publish(lambda: attrs.evolve(document, blocks=blocks), path, force=True)
     found = causes(path)
     assert "the conclusion of evaluation 1 in the document is not the record's" in found
     assert re.search("the document has .*700 times.* where the record gives .*100 times", found)

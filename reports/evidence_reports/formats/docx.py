@@ -17,8 +17,6 @@ from evidence_reports.formats.layout import Grid, Layout, Part, Picture, lay_out
 
 _PAPERS = {"a4": (Mm(210), Mm(297)), "us-letter": (Inches(8.5), Inches(11))}
 _FIELDS = {"{page}": "PAGE", "{pages}": "NUMPAGES"}
-_TWIPS_A_POINT = 20
-_LEFT_RIGHT = ("left", "right")
 
 
 def render(document: Document) -> bytes:
@@ -29,18 +27,12 @@ def render(document: Document) -> bytes:
     _describe(word, layout, document.date)
     _set_pages(word, layout, document.paper)
     if layout.logo:
-        _add_picture(word.add_paragraph(), layout.logo)
+        _add_picture(word, layout.logo, "Normal")
     if layout.issuer:
         word.add_paragraph(layout.issuer)
     word.add_paragraph(layout.title, "Title")
     for before, part in zip((None, *layout.parts), layout.parts, strict=False):
-        # A break of its own could spill over and leave a page empty.
-        if isinstance(before, PageBreak) and isinstance(part, Heading):
-            word.add_heading(part.text, part.level).paragraph_format.page_break_before = True
-            continue
-        if isinstance(before, PageBreak):
-            word.add_paragraph(style="After Table").paragraph_format.page_break_before = True
-        _add(word, part)
+        _add(word, part, new_page=isinstance(before, PageBreak))
     file = io.BytesIO()
     word.save(file)
     return file.getvalue()
@@ -73,19 +65,19 @@ def _set_pages(word: WordDocument, layout: Layout, paper: str) -> None:
     section.header_distance = section.footer_distance = Mm(11)
     if layout.marks:
         section.header.paragraphs[0].text = layout.marks
-    footer = section.footer.paragraphs[0]
-    footer.add_run(f"{layout.reference}\t")
-    for piece in re.split(r"(\{pages?\})", layout.page_label):
-        if piece in _FIELDS:
-            footer._p.append(element("fldSimple", footer.add_run("1")._r, instr=_FIELDS[piece]))
-        else:
-            footer.add_run(piece)
+    footer = section.footer.part.element.p_lst[0]
+    for piece in [f"{layout.reference}\t", *re.split(r"(\{pages?\})", layout.page_label)]:
+        field = _FIELDS.get(piece)
+        footer.append(element("fldSimple", _run("1"), instr=field) if field else _run(piece))
 
 
-def _add(word: WordDocument, part: Part) -> None:
+def _add(word: WordDocument, part: Part, new_page: bool) -> None:
+    # A break of its own could spill over and leave a page empty.
+    if new_page and not isinstance(part, Heading):
+        word.add_paragraph(style="After Table").paragraph_format.page_break_before = True
     match part:
         case Heading(text, level):
-            word.add_heading(text, level)
+            word.add_heading(text, level).paragraph_format.page_break_before = new_page or None
         case Paragraph(text, style):
             paragraph = word.add_paragraph(text, "Normal" if style == "body" else style.title())
             paragraph.paragraph_format.keep_with_next = leads_in(part) or None
@@ -95,16 +87,17 @@ def _add(word: WordDocument, part: Part) -> None:
         case Grid():
             _add_table(word, part)
         case Picture():
-            _add_picture(word.add_paragraph(style="Picture"), part)
+            _add_picture(word, part, "Picture")
             word.add_paragraph(part.caption, "Caption")
 
 
-def _add_picture(paragraph: Any, picture: Picture) -> None:
-    run = paragraph.add_run()
-    shape = run.add_picture(io.BytesIO(picture.data), Pt(picture.width), Pt(picture.height))
+def _add_picture(word: WordDocument, picture: Picture, style: str) -> None:
+    run = word.add_paragraph(style=style).add_run()
+    run.add_picture(io.BytesIO(picture.data), Pt(picture.width), Pt(picture.height))
+    inline = word.element.xpath("//wp:inline")[-1]
     # Where these are absent, LibreOffice adds a margin that pushes the picture off the text.
-    shape._inline.attrib.update({"distL": "0", "distR": "0"})
-    shape._inline.docPr.set("descr", picture.caption)
+    inline.attrib.update({"distL": "0", "distR": "0"})
+    inline.docPr.set("descr", picture.caption)
 
 
 def _add_table(word: WordDocument, grid: Grid) -> None:
@@ -115,8 +108,9 @@ def _add_table(word: WordDocument, grid: Grid) -> None:
     for column, planned in zip(table.columns, grid.columns, strict=True):
         column.width = Pt(planned.width)
     rules = [element(s, val="single", sz=4, color="AAAAAA") for s in ("top", "bottom", "insideH")]
-    padding = [element(s, w=int(CELL_PADDING * _TWIPS_A_POINT), type="dxa") for s in _LEFT_RIGHT]
-    fixed = table._tbl.tblPr.tblLayout
+    padding = [element(s, w=Pt(CELL_PADDING).twips, type="dxa") for s in ("left", "right")]
+    table = word.element.body.tbl_lst[-1]
+    fixed = table.tblPr.tblLayout
     fixed.addprevious(element("tblBorders", *rules))
     fixed.addnext(element("tblCellMar", *padding))
     rows = [grid.header, *grid.rows] if grid.header else grid.rows
@@ -124,7 +118,7 @@ def _add_table(word: WordDocument, grid: Grid) -> None:
         # The first two rows and the last two are never parted.
         stays = index < len(rows) - 1 and (grid.keep_together or index in (0, len(rows) - 2))
         is_header = bool(grid.header) and index == 0
-        table._tbl.append(_row(grid, texts, is_header, stays or grid.keep_with_next))
+        table.append(_row(grid, texts, is_header, stays or grid.keep_with_next))
     word.add_paragraph(style="After Table").paragraph_format.keep_with_next = grid.keep_with_next
 
 
@@ -134,16 +128,20 @@ def _row(grid: Grid, texts: tuple[str, ...], is_header: bool, stays_with_next: b
     if is_header:
         rules.append(element("tblHeader"))
     elif not grid.header and not texts[1]:
-        rules.append(element("trHeight", val=30 * _TWIPS_A_POINT))
+        rules.append(element("trHeight", val=Pt(30).twips))
     row = element("tr", element("trPr", *rules))
     for index, (text, column) in enumerate(zip(texts, grid.columns, strict=True)):
-        width = element("tcW", w=round(column.width * _TWIPS_A_POINT), type="dxa")
+        width = element("tcW", w=Pt(column.width).twips, type="dxa")
         fill = [shading("EEEEEE")] if is_header else []
         style = element("pStyle", val="TableNumber" if column.numeric else "TableText")
         keep = [element("keepNext")] if stays_with_next else []
         is_bold = is_header or (not grid.header and index == 0)
-        run = element("r", element("rPr", element("b"))) if is_bold else element("r")
-        run.text = text
-        paragraph = element("p", element("pPr", style, *keep), run)
+        paragraph = element("p", element("pPr", style, *keep), _run(text, is_bold))
         row.append(element("tc", element("tcPr", width, *fill), paragraph))
     return row
+
+
+def _run(text: str, is_bold: bool = False) -> Any:
+    run = element("r", element("rPr", element("b"))) if is_bold else element("r")
+    run.text = text
+    return run

@@ -1,18 +1,14 @@
 """One HTML file that needs no other, prints well, and holds the record."""
 
 import re
-from functools import cache
-from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from bs4 import BeautifulSoup
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from evidence_core.document import Document
 from evidence_reports.formats.columns import TEXT_WIDTH
 from evidence_reports.formats.layout import data_uri, kind_of, lay_out, leads_in
-
-if TYPE_CHECKING:
-    from bs4 import BeautifulSoup
 
 _RECORD_ID = "evidence-record"
 _COUNTERS = {"{page}": Markup("counter(page)"), "{pages}": Markup("counter(pages)")}
@@ -22,7 +18,16 @@ def render(document: Document) -> bytes:
     """The document as a web page."""
     layout = lay_out(document)
     label = re.split(r"(\{pages?\})", layout.page_label)
-    page = _page().render(
+    loader = PackageLoader("evidence_reports", "formats")
+    pages = Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=StrictUndefined)
+    page = pages.get_template("page.html").render(
+        css_string=_css_string,
+        data_uri=data_uri,
+        kind_of=kind_of,
+        leads_in=leads_in,
+        record_id=_RECORD_ID,
+        text_width=TEXT_WIDTH,
+        unbroken=_unbroken,
         layout=layout,
         paper=document.paper,
         page_label=Markup(" ").join(_COUNTERS.get(piece) or _css_string(piece) for piece in label),
@@ -34,20 +39,14 @@ def render(document: Document) -> bytes:
 
 def text_of(data: bytes | str) -> str:
     """The text that a browser shows."""
-    page = _parsed(data)
+    page = BeautifulSoup(data, "html.parser")
     return (page.body or page).get_text()
 
 
 def record_of(data: bytes) -> str | None:
     """The embedded record."""
-    script = _parsed(data).find("script", id=_RECORD_ID)
+    script = BeautifulSoup(data, "html.parser").find("script", id=_RECORD_ID)
     return script.get_text() if script else None
-
-
-def _parsed(data: bytes | str) -> "BeautifulSoup":
-    from bs4 import BeautifulSoup
-
-    return BeautifulSoup(data, "html.parser")
 
 
 def _unbroken(text: str) -> Markup:
@@ -58,23 +57,3 @@ def _unbroken(text: str) -> Markup:
 def _css_string(text: str) -> Markup:
     escaped = re.sub("[^A-Za-z0-9]", lambda found: f"\\{ord(found[0]):06x}", text)
     return Markup(f'"{escaped}"')
-
-
-@cache
-def _page() -> Template:
-    environment = Environment(
-        loader=PackageLoader("evidence_reports", "formats"),
-        autoescape=True,
-        trim_blocks=True,
-        undefined=StrictUndefined,
-    )
-    environment.globals.update(
-        css_string=_css_string,
-        data_uri=data_uri,
-        kind_of=kind_of,
-        leads_in=leads_in,
-        record_id=_RECORD_ID,
-        text_width=TEXT_WIDTH,
-        unbroken=_unbroken,
-    )
-    return environment.get_template("page.html")

@@ -18,7 +18,6 @@ from evidence_core.document import (
     PageBreak,
     Paragraph,
     Table,
-    text_from,
 )
 from evidence_reports.formats.characters import settable
 from evidence_reports.formats.columns import (
@@ -30,6 +29,7 @@ from evidence_reports.formats.columns import (
     line_count,
     text_width,
 )
+from evidence_reports.values import label
 
 MAX_TABLE_CELLS = 500_000
 DEEPEST_HEADING = 4
@@ -91,8 +91,8 @@ def lay_out(document: Document) -> Layout:
         issuer=settable(document.issuer),
         reference=settable(document.reference),
         marks=settable(" · ".join(document.marks)),
-        page_label=_label("page"),
-        logo=_picture(document.logo, _label("logo"), _LOGO_BOX) if document.logo else None,
+        page_label=label("page"),
+        logo=_picture(document.logo, label("logo"), _LOGO_BOX) if document.logo else None,
         parts=tuple(parts),
     )
 
@@ -130,7 +130,7 @@ def _parts(document: Document) -> Iterator[Part]:
             case Table(header, _, caption) if header:
                 yield from _table_parts(block, next(tables) if caption else None)
             case Figure(png, caption, inches):
-                caption = _label("figure", number=next(figures), caption=caption)
+                caption = label("figure", number=next(figures), caption=caption)
                 yield _picture(png, caption, (min(72 * inches, TEXT_WIDTH), _TALLEST_FIGURE))
             case PageBreak():
                 yield block
@@ -148,8 +148,8 @@ def _table_parts(table: Table, number: int | None) -> Iterator[Grid]:
     rows = _checked([table.header, *table.rows], len(table.header), name)
     for index, group in enumerate(column_groups(rows)):
         part = [tuple(row[i] for i in group) for row in rows]
-        label = "continued" if index else "table"
-        caption = _label(label, number=number, caption=table.caption) if number else ""
+        kind = "continued" if index else "table"
+        caption = label(kind, number=number, caption=table.caption) if number else ""
         yield _grid(part[0], part[1:], tuple(fitted_columns(part)), caption)
 
 
@@ -179,7 +179,3 @@ def _picture(data: bytes, caption: str, box: tuple[float, float]) -> Picture:
     scale = min(box[0] / image.width, box[1] / image.height)
     width, height = round(image.width * scale, 1), round(image.height * scale, 1)
     return Picture(data, "png" if image.format == "PNG" else "jpeg", width, height, caption)
-
-
-def _label(label: str, **values: object) -> str:
-    return settable(text_from("evidence_reports/labels.jinja", label=label, **values))

@@ -1,46 +1,32 @@
 """What each profile asks of the examiner, and what a case still lacks of it."""
 
 import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import attrs
 
-from evidence_core import EXAMPLE_SOURCE
+from evidence_core import EXAMPLE_SOURCE, unknown
+from evidence_core.document import Paper
 from evidence_core.record import Record
 
-_EVERY_REPORT = (
-    "reference",
-    "laboratory",
-    "customer",
-    "examiner",
-    "authorised_by",
-    "dates",
-    "items",
-    "circumstances",
-)
-#: The fields of `[case]` that each profile requires.
-REQUIRED_FIELDS = {
-    "general": _EVERY_REPORT,
-    "england-wales": (
-        *_EVERY_REPORT,
-        "qualifications",
-        "literature",
-        "facts_given",
-        "own_knowledge",
-        "contributors",
-        "range_of_opinion",
-        "opinion_qualifications",
-        "reliability",
-        "duty_to_court",
-        "declaration_of_truth",
-        "code_compliance",
-    ),
-    "us-federal": (*_EVERY_REPORT, "qualifications", "publications", "testimony", "error_rates"),
-}
-#: These rules ask for the expert's opinion itself, which no computed figure can stand for.
-_NEEDS_OWN_CONCLUSION = ("england-wales", "us-federal")
 # Nothing, or one bracketed phrase, perhaps after a label: "received: [date]".
 _PLACEHOLDER = re.compile(r"(([^\[\]:]*:)?\s*\[[^\]]*\])?\s*")
+
+
+@attrs.frozen
+class Profile:
+    """One TOML file of this folder. `statements` gives further required fields their headings."""
+
+    required: list[str]
+    statements: Mapping[str, str] = attrs.Factory(dict)
+    introduction: str = ""
+    #: The rules ask for the expert's opinion itself, which no computed figure can stand for.
+    own_conclusion: bool = False
+    paper: Paper = "a4"
 
 
 @attrs.frozen
@@ -55,6 +41,20 @@ class Gap:
         return f"{table} {self.key}"
 
 
+@cache
+def profiles() -> dict[str, Profile]:
+    """Every profile by name. Each adds to what the general one holds."""
+    files = sorted(Path(__file__).parent.glob("*.toml"))
+    content = {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
+    return {name: Profile(**content["general"] | own) for name, own in content.items()}
+
+
+def find_profile(name: str) -> Profile:
+    if name not in profiles():
+        raise unknown("profile", name, profiles())
+    return profiles()[name]
+
+
 def case_details(record: Record) -> dict[str, Any]:
     """The `[case]` table. The laboratory's own name stands in where the case gives none."""
     details = dict(record.content["case"]["details"])
@@ -66,8 +66,9 @@ def case_details(record: Record) -> dict[str, Any]:
 
 def gaps(record: Record) -> list[Gap]:
     """All that must be filled in before the report loses its DRAFT mark."""
-    profile, details = record.content["laboratory"]["profile"], case_details(record)
-    found = [Gap(key) for key in REQUIRED_FIELDS[profile] if not is_filled(details.get(key))]
+    profile, details = find_profile(record.laboratory.profile), case_details(record)
+    required = [*profile.required, *profile.statements]
+    found = [Gap(key) for key in required if not is_filled(details.get(key))]
     for number, evaluation in enumerate(record.evaluations, 1):
         found += [
             Gap(f"sources.{name}", number)
@@ -75,9 +76,7 @@ def gaps(record: Record) -> list[Gap]:
             if (given["role"] == "assumption" or given["source"])
             and not _is_source(given["source"])
         ]
-        if profile in _NEEDS_OWN_CONCLUSION and not is_filled(
-            evaluation["case_wording"]["conclusion"]
-        ):
+        if profile.own_conclusion and not is_filled(evaluation["case_wording"]["conclusion"]):
             found.append(Gap("conclusion", number))
     return found
 
