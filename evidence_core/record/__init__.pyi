@@ -9,4 +9,3 @@ from .sealed import Record as Record
 from .sealed import RecordContent as RecordContent
 from .sealed import parse_record as parse_record
 from .sealed import read_record as read_record
-from .sealed import well_formed as well_formed

@@ -3,8 +3,7 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, TypedDict, cast
 
 import attrs
@@ -111,17 +110,6 @@ def parse_record(text: str) -> Record:
         raise InputError(f"the record is damaged: {error}") from None
     # The content stays as it was read, since its hash covers every key.
     return Record(cast(RecordContent, content))
-
-
-@contextmanager
-def well_formed() -> Iterator[None]:
-    """Turn what a record of the wrong shape raises inside into one message."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        raise InputError(f"the record is damaged: {type(error).__name__}: {error}") from error
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

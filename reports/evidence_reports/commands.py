@@ -35,8 +35,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Evaluate and audit a case, and write its report."""
-    from evidence_core import installed
-    from evidence_core.laboratory import load_laboratory
+    from evidence_core import installed, load_laboratory
     from evidence_reports import writing
 
     if case.suffix.lower() in (".json", *installed().renderers):

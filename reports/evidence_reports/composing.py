@@ -2,12 +2,11 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import attrs
 
-from evidence_core import InputError, audit_blocks, installed
+from evidence_core import InputError, RecordedEvaluation, as_model_error, audit_blocks, installed
 from evidence_core.document import (
     Block,
     Document,
@@ -84,14 +83,15 @@ def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
             yield name, passage
 
 
-def _model_section(evaluation: Mapping[str, Any], level: int) -> list[Block]:
+def _model_section(evaluation: RecordedEvaluation, level: int) -> list[Block]:
     model, version = installed().model(evaluation["model"]), evaluation["method"]["version"]
     if model.version != version:
         raise InputError(
             f"the record was made with version {version} of {model.name}, "
             f"but {model.version} is installed"
         )
-    return _beneath(level, model.section(evaluation))
+    with as_model_error(model):
+        return _beneath(level, model.section(evaluation))
 
 
 def _beneath(level: int, blocks: Iterable[Block]) -> list[Block]:

@@ -10,6 +10,8 @@ from evidence_core import hookimpl
 from evidence_core.document import Renderer
 from evidence_reports import commands
 
+_MODULES = {".pdf": "pdf", ".html": "html", ".docx": "docx", ".md": "markdown"}
+
 
 @hookimpl
 def register_commands(app: typer.Typer) -> None:
@@ -19,12 +21,7 @@ def register_commands(app: typer.Typer) -> None:
 
 @hookimpl
 def register_renderers(register: Callable[[Renderer], None]) -> None:
-    for suffix, module in [
-        (".pdf", "pdf"),
-        (".html", "html"),
-        (".docx", "docx"),
-        (".md", "markdown"),
-    ]:
+    for suffix, module in _MODULES.items():
         record_of = _late(module, "record_of") if module in ("pdf", "html") else None
         register(Renderer(suffix, _late(module, "render"), _late(module, "text_of"), record_of))
 

@@ -1,48 +1,15 @@
 """A picture of where a likelihood ratio lies on its verbal scale."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-
-from evidence_core import MAX_STATED_LOG10_LR, Scale, parse_scale
-from evidence_core.document import DARK, Figure, figure, text_from
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+from evidence_core import RecordedEvaluation, draw_ruler, parse_scale
+from evidence_core.document import Figure, figure, text_from
 
 
-def ruler_position(log10_lr: float, scale: Scale) -> float:
-    """How many bands from an LR of 1 a result lies. Negative is the defence's side."""
-    edges = [0.0, *scale.log10_edges, MAX_STATED_LOG10_LR + 1e-6]
-    position = np.interp(abs(log10_lr), edges, range(len(edges)))
-    return float(np.copysign(position, log10_lr))
-
-
-def ruler(evaluation: Mapping[str, Any]) -> Figure:
+def ruler(evaluation: RecordedEvaluation) -> Figure:
     """The scale's bands on both sides of 1, at equal widths, with the result marked."""
-    scale = parse_scale(evaluation["scale"])
-    position, bands = ruler_position(evaluation["log10_lr"], scale), len(scale.bands)
+    scale, log10_lr = parse_scale(evaluation["scale"]), evaluation["log10_lr"] or 0.0
 
     def words(part: str, **values: float) -> str:
         return text_from("evidence_reports/case/ruler.jinja", part=part, e=evaluation, **values)
 
-    def draw(canvas: "Canvas") -> None:
-        axes = canvas.subplots()
-        for index, band in enumerate(scale.bands):
-            grey = "white" if band.neutral else str(0.95 - 0.4 * index / bands)
-            axes.barh(0, [1, -1], 1, [index, -index], color=grey, edgecolor="0.3", linewidth=0.5)
-        axes.plot(position, 0.85, "v", color=DARK, markersize=9, clip_on=False)
-        axes.vlines(position, -0.5, 0.7, color=DARK, linewidth=2, clip_on=False)
-        side = (
-            "right" if position > 0.4 * bands else "left" if position < -0.4 * bands else "center"
-        )
-        axes.text(position, 1.35, words("result"), ha=side, va="bottom", weight="bold")
-        edges = range(1 - bands, bands)
-        labels = [words("edge", start=scale.bands[abs(edge)].start) for edge in edges]
-        axes.set_xticks(edges, labels, fontsize=7, rotation=0 if bands <= 7 else 45)
-        axes.set_xlabel(words("sides"), fontsize=8)
-        axes.set(xlim=(-bands - 0.05, bands + 0.05), ylim=(-0.55, 1.3), yticks=[])
-        axes.spines[:].set_visible(False)
-
-    return figure(draw, words("caption"), (6.3, 1.1))
+    labels = words("result"), words("sides"), [words("edge", start=b.start) for b in scale.bands]
+    return figure(lambda c: draw_ruler(c, log10_lr, scale, *labels), words("caption"), (6.3, 1.1))

@@ -2,7 +2,6 @@
 
 import re
 from difflib import SequenceMatcher
-from os.path import commonprefix
 from pathlib import Path
 
 from evidence_core import InputError, PathLike, installed, located, read_bytes
@@ -21,7 +20,6 @@ from evidence_reports.formats.layout import lay_out
 from evidence_reports.values import squeezed
 from evidence_reports.writing import MAX_REPORT_BYTES, read_back, record_of
 
-MAX_EDITS_NOTED = 20
 _FIGURE = re.compile(r"[-\u2212]?\d+(?:[.,]\d+)*")
 
 
@@ -87,10 +85,8 @@ def _edits(document: Document, expected: str, shown: str, editable: bool) -> Ver
             harmless = editable and start >= summary_lines and _keeps_facts(old, new, document)
             (noted if harmless else found).append(_edit(old, new))
     extent = "summary and figures are" if noted else "whole text is"
-    result = Verification.of(found, f"the document's {extent} what the record gives")
-    if len(noted) > MAX_EDITS_NOTED:
-        noted[MAX_EDITS_NOTED:] = [f"and {len(noted) - MAX_EDITS_NOTED:,} more edits"]
-    return result + Verification(notes=tuple(noted))
+    notes = Verification(notes=Verification.of(noted, "").differences)
+    return Verification.of(found, f"the document's {extent} what the record gives") + notes
 
 
 def _summary_length(document: Document, lines: list[str]) -> int:
@@ -108,7 +104,7 @@ def _keeps_facts(old: str, new: str, document: Document) -> bool:
 
 
 def _edit(old: str, new: str) -> str:
-    start = max(len(commonprefix([old, new])) - 40, 0)
+    start = max(next((i for i, c in enumerate(old) if c != new[i : i + 1]), len(old)) - 40, 0)
     was, now = (repr(text[start : start + 160]) if text else "nothing" for text in (old, new))
     return f"the document has {now} where the record gives {was}"
 

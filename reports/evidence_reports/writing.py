@@ -92,10 +92,9 @@ def record_of(path: PathLike) -> Record:
     if path.suffix.lower() == ".json":
         return read_record(path)
     if extract := installed().renderer(path).record_of:
-        text = read_back(path, extract)
+        if (text := read_back(path, extract)) is None:
+            raise InputError(f"{path}: holds no record; only a case report has one")
         with located(path):
-            if text is None:
-                raise InputError("holds no record; only a case report has one")
             return parse_record(text)
     beside = record_beside(path)
     if not (beside and beside.is_file()):

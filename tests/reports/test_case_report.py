@@ -16,11 +16,11 @@ from evidence_core.record import make_record
 from evidence_core.record.sealed import seal
 from evidence_core.registry import installed
 from evidence_core.scales import Band
+from evidence_core.scales.ruler import ruler_position
 from evidence_core.scales.statements import opinion_statement
 from evidence_reports import case_report, record_of, report, write_report
 from evidence_reports.formats.layout import Grid, Picture, lay_out
 from evidence_reports.profiles import gaps, is_filled, profiles
-from evidence_reports.ruler import ruler_position
 
 pytestmark = pytest.mark.usefixtures("blank_pictures")
 SUFFIXES = [".pdf", ".html", ".docx", ".md"]

@@ -2,7 +2,6 @@
 
 import re
 
-from bs4 import BeautifulSoup
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
@@ -39,12 +38,16 @@ def render(document: Document) -> bytes:
 
 def text_of(data: bytes | str) -> str:
     """The text that a browser shows."""
+    from bs4 import BeautifulSoup
+
     page = BeautifulSoup(data, "html.parser")
     return (page.body or page).get_text()
 
 
 def record_of(data: bytes) -> str | None:
     """The embedded record."""
+    from bs4 import BeautifulSoup
+
     script = BeautifulSoup(data, "html.parser").find("script", id=_RECORD_ID)
     return script.get_text() if script else None
 
