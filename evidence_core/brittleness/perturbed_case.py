@@ -7,9 +7,8 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray
-from evidence_core.brittleness.audit.scopes import columns_of
 from evidence_core.brittleness.search.response import Reading
-from evidence_core.contract.factors import Factor
+from evidence_core.contract.factors import Factor, columns_of
 from evidence_core.contract.kinds import Groups, Replicates
 from evidence_core.contract.model import PreparedCase
 from evidence_core.contract.quantities import Quantities

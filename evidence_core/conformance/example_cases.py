@@ -9,7 +9,7 @@ from evidence_core.casework.evaluation import Evaluation
 from evidence_core.casework.examples import evaluate_example
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.model import Model, PreparedCase
-from evidence_core.contract.quantities import Quantities
+from evidence_core.contract.quantities import Quantities, breaks_any
 
 _GREATEST = 1e300
 
@@ -59,8 +59,7 @@ class ExampleCases:
                 changes[name] = np.where(kept, example[name], values)
         cases = example.replace(changes)
         with np.errstate(all="ignore"):
-            broken = [constraint.broken(cases) for constraint in self.model.constraints]
-        return cases.take(~np.any(broken, axis=0)) if broken else cases
+            return cases.take(~breaks_any(self.model.constraints, cases))
 
 
 def _across(domain: Domain, rng: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:

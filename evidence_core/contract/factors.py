@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, FloatArray
+from evidence_core.arrays import Array, FloatArray, IntArray
 from evidence_core.contract.domains import REAL, Domain
 from evidence_core.contract.inputs import DefaultUncertainty, Role
-from evidence_core.contract.quantities import Constraint, Quantities
+from evidence_core.contract.quantities import Constraint, Quantities, breaks_any
 from evidence_core.contract.uncertainty import Uncertainty
 
 # A row is drawn back to within 2**-30 of its move. Few rows try many shares at each step.
@@ -55,6 +55,13 @@ class Factor:
         return quantities[self.quantity].reshape(quantities.cases, self.dimensions)
 
 
+def columns_of(some: Sequence[Factor], factors: Sequence[Factor]) -> list[IntArray]:
+    """The columns that some factors have among the scores of all."""
+    ends = np.cumsum([factor.dimensions for factor in factors])
+    end_of = {factor.name: end for factor, end in zip(factors, ends, strict=True)}
+    return [np.arange(end_of[f.name] - f.dimensions, end_of[f.name]) for f in some]
+
+
 def perturbed(
     base: Quantities,
     factors: Sequence[Factor],
@@ -78,7 +85,7 @@ def perturbed(
     factors = [factor for factor in factors if factor.name in values]
     moved = _with_values(base, factors, values, len(scores))
     for linked in _linked([c for c in constraints if all(n in moved for n in c.names)], factors):
-        rows = np.flatnonzero(_broken(linked, moved))
+        rows = np.flatnonzero(breaks_any(linked, moved))
         if len(rows):
             names = {name for constraint in linked for name in constraint.names}
             concerned = [factor for factor in factors if factor.shift or factor.quantity in names]
@@ -125,14 +132,10 @@ def _drawn_back(
     kept = np.zeros((len(rows), 1))
     for width in 0.5 ** np.arange(bits, _BITS + 1, bits):
         trial = _with_values(start, factors, at((kept + width * steps).reshape(-1, 1)), len(tried))
-        holds = ~_broken(constraints, trial).reshape(len(rows), -1)
+        holds = ~breaks_any(constraints, trial).reshape(len(rows), -1)
         kept += width * np.logical_and.accumulate(holds, axis=1).sum(axis=1, keepdims=True)
     found = at(np.repeat(kept, len(steps), axis=0))
     return {name: array[:: len(steps)] for name, array in found.items()}
-
-
-def _broken(constraints: Sequence[Constraint], quantities: Quantities) -> Array:
-    return np.asarray(np.any([constraint.broken(quantities) for constraint in constraints], axis=0))
 
 
 def _with_values(

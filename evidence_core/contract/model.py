@@ -57,14 +57,21 @@ class Model(ABC):
     name: str
     #: Raise it whenever a result changes, since a record is verified against it.
     version: str
+    #: The method in a few words.
     title: str
+    #: What the propositions are about: "source", "activity" or "presence".
     level: Level
-    #: Clauses that can follow "if", in either order, such as "the samples share a source".
+    #: A clause that can follow "if", such as "the samples share a source".
     prosecution: str
+    #: The other proposition. The two must read well in either order.
     defence: str
+    #: The publications behind the method.
     references: Sequence[str]
+    #: What the method takes to be true, in whole sentences.
     assumptions: Sequence[str]
+    #: Where it does not apply, in whole sentences.
     limits: Sequence[str]
+    #: The formula as text.
     formula: str = ""
     #: The verbal scale for a case or laboratory that names none.
     scale: str = "enfsi"
@@ -74,7 +81,9 @@ class Model(ABC):
     inputs: type
     #: Quantities that `prepare` gives, beside those that come with the inputs' kinds.
     reduced: Mapping[str, Quantity] = _NOTHING
+    #: Rules between quantities, which hold in a case, a batch and the audit.
     constraints: Sequence[Constraint] = ()
+    #: Sets of optional inputs that exclude each other.
     alternatives: Sequence[Either] = ()
     #: The inputs of one case that runs, as a case file would give them.
     example: Mapping[str, Any]
@@ -84,10 +93,12 @@ class Model(ABC):
 
     @property
     def declared(self) -> dict[str, Input]:
+        """The inputs by name. Core works this out."""
         return declared_inputs(self.inputs)
 
     @property
     def declared_quantities(self) -> dict[str, Quantity]:
+        """The quantities by name, from the inputs and from `reduced`. Core works this out."""
         of_inputs = {n: q for given in self.declared.values() for n, q in given.quantities.items()}
         return {**of_inputs, **self.reduced}
 
@@ -141,9 +152,11 @@ class Model(ABC):
         return None
 
     # The model as a whole: its calibration, and `evidence brittleness`.
-    #: Plausible ranges of quantities; two of them as a surface's axes; values held on the surface.
+    #: Plausible ranges of quantities, in their own units.
     ranges: Mapping[str, Span] = _NOTHING
+    #: The two quantities that a surface is drawn over.
     axes: tuple[str, str] | None = None
+    #: Values of other quantities on that surface.
     surface: Mapping[str, float] = _NOTHING
     #: Why the LRs are known not to be calibrated under `simulate`, where that is so.
     departure: str = ""

@@ -108,6 +108,14 @@ class Constraint:
         return np.asarray(~self.holds(quantities).reshape(quantities.cases, -1).all(axis=1))
 
 
+def breaks_any(constraints: Sequence[Constraint], cases: Quantities) -> BoolArray:
+    """Which cases break one of the constraints."""
+    broken = np.zeros(cases.cases, dtype=bool)
+    for constraint in constraints:
+        broken |= constraint.broken(cases)
+    return broken
+
+
 @attrs.frozen(init=False)
 class Either:
     """Optional inputs, of which exactly one set must be given, whole. A set may be empty."""

@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.brittleness.comparison.populations import impossible
 from evidence_core.contract.model import PreparedCase
-from evidence_core.contract.quantities import Quantities
+from evidence_core.contract.quantities import Quantities, breaks_any
 
 MOST_NUMBERS = 12
 DIGITS_OF_MOVE = (3, 4, 6)
@@ -29,7 +28,11 @@ def short_point(
         point = {n: rounded_outward(v, case.quantities[n][0], digits) for n, v in moved.items()}
         there = case.quantities.replace(Quantities.of_case(point))
         allowed = all(declared[name].domain.contains(point[name]).all() for name in point)
-        if allowed and not impossible(model, there) and changes(case.run(there).log10_lr):
+        if (
+            allowed
+            and not breaks_any(model.constraints, there)
+            and changes(case.run(there).log10_lr)
+        ):
             return point
     return moved
 

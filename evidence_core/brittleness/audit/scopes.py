@@ -25,7 +25,7 @@ from evidence_core.brittleness.search.response import (
 )
 from evidence_core.brittleness.search.starting_points import StartingPoints
 from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
-from evidence_core.contract.factors import Factor
+from evidence_core.contract.factors import Factor, columns_of
 
 SCOPES = {
     "measurement": ("measurement",),
@@ -111,13 +111,6 @@ def analyse(
     return Analysis(
         {scope: scopes.get(scope, scopes["combined"]) for scope in SCOPES if members[scope]}, sweeps
     )
-
-
-def columns_of(some: Sequence[Factor], factors: Sequence[Factor]) -> list[IntArray]:
-    """The columns that some factors have among the scores of all."""
-    ends = np.cumsum([factor.dimensions for factor in factors])
-    end_of = {factor.name: end for factor, end in zip(factors, ends, strict=True)}
-    return [np.arange(end_of[f.name] - f.dimensions, end_of[f.name]) for f in some]
 
 
 def _sobol(

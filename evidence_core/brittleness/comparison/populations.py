@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core.arrays import FloatArray
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.contract.model import Model, PreparedCase, Span
-from evidence_core.contract.quantities import Quantities
+from evidence_core.contract.quantities import Quantities, breaks_any
 from evidence_core.errors import InputError
 
 NEARBY_SD = 3.0
@@ -48,7 +48,7 @@ def within_ranges(
             share[redraw] = rng.random(share[redraw].shape)
         drawn = {name: across(case.model, name, ranges[name], shares[name]) for name in ranges}
         cases = Quantities({**case.quantities, **drawn}, size)
-        redraw = impossible(case.model, cases)
+        redraw = breaks_any(case.model.constraints, cases)
         if not redraw.any():
             return cases
     raise InputError("hardly any values in these ranges meet the model's constraints")
@@ -62,11 +62,3 @@ def across(model: Model, name: str, span: Span, shares: FloatArray) -> FloatArra
     )
     values = low * (high / low) ** shares if span.log else low + (high - low) * shares
     return np.clip(np.round(values) if whole else values, span.low, span.high)
-
-
-def impossible(model: Model, cases: Quantities) -> BoolArray:
-    """Which cases break one of the model's constraints."""
-    broken = np.zeros(cases.cases, dtype=bool)
-    for constraint in model.constraints:
-        broken |= constraint.broken(cases)
-    return broken

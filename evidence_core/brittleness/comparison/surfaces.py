@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray
-from evidence_core.brittleness.comparison.populations import NEARBY_SD, across, impossible
+from evidence_core.brittleness.comparison.populations import NEARBY_SD, across
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.contract.model import Model, Span
-from evidence_core.contract.quantities import Quantities
+from evidence_core.contract.quantities import Quantities, breaks_any
 from evidence_core.errors import InputError, located, unknown
 
 MOST_STOPS = 201
@@ -54,7 +54,7 @@ def surface_of(
         {name: _shaped(case.quantities, name, values) for name, values in {**held, **grid}.items()}
     )
     log10_lr = np.full(cases.cases, np.nan)
-    if (possible := ~impossible(model, cases)).any():
+    if (possible := ~breaks_any(model.constraints, cases)).any():
         log10_lr[possible] = case.run(cases.take(possible)).log10_lr
     others = {
         name: v for name, v in single_numbers(cases.take(slice(1))).items() if name not in grid

@@ -218,3 +218,10 @@ def test_the_command_follows_the_laboratorys_rule(evidence, toys, tmp_path):
     assert result["log10_lr"] == pytest.approx(1.5 / np.log(10))
     assert "This conclusion is robust" in out.read_text(encoding="utf-8")
     assert evidence("audit", case, "--out", out).code == 2
+
+
+def test_the_written_audit_has_the_laboratorys_letterhead(evidence, toys, tmp_path):
+    case, lab, out = ec.new_case("toy.shift", tmp_path), tmp_path / "lab.toml", tmp_path / "a.md"
+    lab.write_text('name = "Northern Trace Unit"')
+    assert evidence("audit", case, "--draws", 200, "--lab", lab, "--out", out).code == 0
+    assert "Northern Trace Unit" in out.read_text(encoding="utf-8")
