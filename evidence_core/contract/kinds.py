@@ -49,6 +49,8 @@ class Kind(ABC):
 
 @attrs.frozen
 class Number(Kind):
+    """One number: a quantity of shape (cases,)."""
+
     domain: Domain = REAL
 
     def parse(self, raw: Any, reader: InputReader) -> Any:
@@ -187,6 +189,8 @@ class File(Kind):
 
 @attrs.frozen(init=False)
 class Choice(Kind):
+    """One of several words, in any letter case."""
+
     reads_files = False
     options: tuple[str, ...]
 

@@ -9,8 +9,6 @@ from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.brittleness.search.response import Change
 from evidence_core.brittleness.search.starting_points import StartingPoints
 
-Z_95 = 1.959963984540054
-
 
 @attrs.frozen(eq=False)
 class Draws:
@@ -46,13 +44,10 @@ class Share:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval."""
-        centre = self.count + Z_95**2 / 2
-        half = Z_95 * math.sqrt(self.count * (1 - self.estimate) + Z_95**2 / 4)
-        total = self.trials + Z_95**2
-        return (
-            (centre - half) / total if self.count else 0.0,
-            (centre + half) / total if self.count < self.trials else 1.0,
-        )
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.count, self.trials).proportion_ci(method="wilson")
+        return float(low), float(high)
 
 
 def draw(candidates: StartingPoints, draws: int, rng: np.random.Generator) -> Draws:

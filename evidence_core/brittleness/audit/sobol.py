@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.brittleness.audit.monte_carlo import Z_95
 from evidence_core.brittleness.search.response import BATCH_CELLS
+from evidence_core.validation.metrics.delong import Z
 
 SOBOL_BITS = 30
 
@@ -36,7 +36,7 @@ def sobol_indices(
     size: int,
     rng: np.random.Generator,
 ) -> dict[str, SobolIndex] | None:
-    """IntArray of a function of independent standard normal inputs, or None where it did not vary.
+    """Indices of a function of independent standard normal inputs, or None where it did not vary.
 
     `groups` share out the input columns. `size` is a power of two, and the function is evaluated
     at size * (groups + 2) points. It must return finite values.
@@ -95,7 +95,7 @@ def ratio_of_means(
     """
     scale = denominator.mean()
     ratio = numerator.mean() / scale
-    half = Z_95 * (numerator - ratio * denominator).std() / (scale * np.sqrt(len(numerator)))
+    half = Z * (numerator - ratio * denominator).std() / (scale * np.sqrt(len(numerator)))
     share = float(np.clip(ratio, 0, 1))
     return share, (max(0.0, share - float(half)), min(1.0, share + float(half)))
 
