@@ -49,6 +49,11 @@ class Quantities(Mapping[str, FloatArray]):
         array = self._arrays[name] = _read_only(self._arrays[name], self._size)
         return array
 
+    def compact(self, name: str) -> FloatArray:
+        """The quantity with one row where all cases share it, so that it is worked on once."""
+        values = self[name]
+        return values if values.strides[0] else values[:1]
+
     def __contains__(self, name: object) -> bool:
         return name in self._arrays
 
