@@ -7,16 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import (
-    Domain,
-    FloatArray,
-    InputError,
-    InputReader,
-    IntArray,
-    checked_number,
-    is_table,
-    located,
-)
+import evidence_core as ec
+from evidence_core import FloatArray, InputError, IntArray
 from evidence_core.tables import Table, read_table
 from evidence_glass import indices as usual
 from evidence_glass.formulas.homogeneity import divide
@@ -63,18 +55,22 @@ def group_fragments(
     `fragments` is a list, a table with the column `ri`, or a mapping of `file`, `column` and
     `where` as in a case file. One glass may spread by `spread_limit` times `sigma`.
     """
-    tolerated_sd = _checked("sigma", sigma, usual.SIGMA) * _checked(
-        "spread_limit", spread_limit, usual.SPREAD_LIMIT
-    )
-    cut = _checked("grouping_significance", grouping_significance, usual.SIGNIFICANCE)
-    spread = _checked("spread_significance", spread_significance, usual.SIGNIFICANCE)
-    reader = InputReader(Path(), "ri")
+    for name, value, domain in (
+        ("sigma", sigma, usual.SIGMA),
+        ("spread_limit", spread_limit, usual.SPREAD_LIMIT),
+        ("grouping_significance", grouping_significance, usual.SIGNIFICANCE),
+        ("spread_significance", spread_significance, usual.SIGNIFICANCE),
+    ):
+        with ec.located(name):
+            ec.checked_number(value, domain)
+    reader = ec.InputReader(Path(), "ri")
     indices = reader.numbers(fragments, INDEX)
     require_few_enough(len(indices))
     if isinstance(fragments, Mapping):
         fragments = {key: value for key, value in fragments.items() if key != "column"}
-    rows = reader.table(fragments) if is_table(fragments) else None
-    return Grouping(indices, divide(indices, tolerated_sd, cut, spread), rows)
+    rows = reader.table(fragments) if ec.is_table(fragments) else None
+    labels = divide(indices, sigma * spread_limit, grouping_significance, spread_significance)
+    return Grouping(indices, labels, rows)
 
 
 def require_few_enough(fragments: int) -> None:
@@ -94,8 +90,3 @@ def summaries(samples: Sequence[FloatArray]) -> list[dict[str, Any]]:
         }
         for number, values in enumerate(samples, 1)
     ]
-
-
-def _checked(name: str, value: float, domain: Domain) -> float:
-    with located(name):
-        return checked_number(value, domain)

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, stats
 
-from evidence_glass.formulas.activity import poisson_log_transfer, windows_and_groups_log_lr
+from evidence_glass.formulas import seheult
+from evidence_glass.formulas.evett import poisson_log_transfer
+from evidence_glass.formulas.evett_buckleton import sum_over_ways
+from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
 from evidence_glass.formulas.homogeneity import best_cut, divide, scott_knott_p_value
 from evidence_glass.formulas.population import KernelPopulation, NormalPopulation
-from evidence_glass.formulas.source import grove_activity_log_lr, grove_log_v, seheult
 from evidence_glass.formulas.welch import welch
 from evidence_glass.formulas.zeta import fit_zeta, zeta_log_tail
 
@@ -19,7 +21,7 @@ NORMAL = NormalPopulation(MU, TAU)
 
 
 def seheult_log_lr(*arguments):
-    return seheult(*arguments).log_lr
+    return seheult.seheult_log_lr(*arguments)[0]
 
 
 def grove_log_lr(x, y, m, n, sigma, population):
@@ -142,7 +144,7 @@ def test_table_of_windows_and_groups(matches, lr):
     links = np.where([matches], np.log(0.6 / (0.029 * 0.03)), -np.inf)
     _, windows, groups = links.shape
     log_p = np.log([[0.636, 0.238, 0.087][: groups + 1]])
-    log_lr = windows_and_groups_log_lr(np.log([[0.2] * windows]), links, log_p)
+    log_lr, _ = sum_over_ways(np.log([[0.2] * windows]), links, log_p)
     assert np.exp(log_lr[0]) == pytest.approx(lr, abs=5e-3 if lr > 1 else 1e-12)
 
 
@@ -157,7 +159,7 @@ def test_general_sum_equals_enumeration(windows, groups):
             rest = groups - len(taken)
             way = math.prod(t0[w] if g is None else links[w, g] for w, g in enumerate(left))
             expected += way * p[rest] * math.factorial(rest) / (p[groups] * math.factorial(groups))
-    found = windows_and_groups_log_lr(np.log([t0]), np.log([links]), np.log([p]))
+    found, _ = sum_over_ways(np.log([t0]), np.log([links]), np.log([p]))
     assert np.exp(found[0]) == pytest.approx(expected)
 
 

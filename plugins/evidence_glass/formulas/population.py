@@ -1,6 +1,6 @@
 """How refractive index is distributed over the glass that a person might carry by chance."""
 
-from typing import Protocol
+from functools import cache
 
 import attrs
 import numpy as np
@@ -19,16 +19,6 @@ def log_normal(value: FloatArray, mean: FloatArray | float, variance: FloatArray
     return -0.5 * (np.log(2 * np.pi * variance) + (value - mean) ** 2 / variance)
 
 
-class Population(Protocol):
-    def log_density(
-        self, index: FloatArray, error_variance: FloatArray | float = 0.0
-    ) -> FloatArray:
-        """Log density of a random glass's index, when measured with this error variance."""
-
-    def draw(self, rng: np.random.Generator, size: int) -> FloatArray:
-        """The true indices of random glasses."""
-
-
 @attrs.frozen(eq=False)
 class NormalPopulation:
     mu: FloatArray
@@ -37,6 +27,7 @@ class NormalPopulation:
     def log_density(
         self, index: FloatArray, error_variance: FloatArray | float = 0.0
     ) -> FloatArray:
+        """Log density of a random glass's index, when measured with this error variance."""
         return log_normal(index, self.mu, self.tau**2 + error_variance)
 
     def draw(self, rng: np.random.Generator, size: int) -> FloatArray:
@@ -66,7 +57,7 @@ class KernelPopulation:
         self.bandwidth = silverman_bandwidth(indices) if bandwidth is None else bandwidth
         self._values, self._counts = np.unique(indices, return_counts=True)
         self.extent = float(indices.min()), float(indices.max())
-        self._tables: dict[int, tuple[float, float, FloatArray]] = {}
+        self._table = cache(self._tabulate)
 
     def log_density(
         self, index: FloatArray, error_variance: FloatArray | float = 0.0
@@ -97,11 +88,6 @@ class KernelPopulation:
         entries = rng.choice(self._values, size, p=self._counts / self.size)
         return rng.normal(entries, self.bandwidth)
 
-    def _table(self, level: int) -> tuple[float, float, FloatArray]:
-        if level not in self._tables:
-            self._tables[level] = self._tabulate(level)
-        return self._tables[level]
-
     def _look_up(self, level: int, index: FloatArray) -> FloatArray:
         start, step, table = self._table(level)
         position = np.clip((index - start) / step, 0, len(table) - 2)
@@ -122,3 +108,6 @@ class KernelPopulation:
         kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _STEPS_PER_WIDTH) ** 2)
         table = (1 + np.convolve(binned, kernel)) / ((self.size + 1) * width * np.sqrt(2 * np.pi))
         return float(self._values[0] - reach * step), step, table
+
+
+Population = NormalPopulation | KernelPopulation

@@ -1,11 +1,12 @@
 """The zeta distribution p(j) = j^-s / zeta(s), which smooths the counts of a clothing survey."""
 
+from bisect import bisect
+
 import numpy as np
 
 from evidence_core import FloatArray
 
-_SHAPES = (1.001, 60.0)
-_BISECTIONS = 50
+_SHAPES, _STEPS_PER_UNIT = (1.001, 60.0), 2**44
 
 
 def zeta_log_probability(j: FloatArray, shape: FloatArray) -> FloatArray:
@@ -29,13 +30,11 @@ def fit_zeta(j: FloatArray, counts: FloatArray) -> tuple[float, float]:
     The likelihood peaks where the distribution's mean of log j equals the survey's.
     """
     observed = np.average(np.log(j), weights=counts)
-    low, high = _SHAPES
     # Bisection, since importing scipy.optimize would take longer than all the rest of a case.
-    for _ in range(_BISECTIONS):
-        shape = (low + high) / 2
-        mean, variance = _moments_of_log(shape)
-        low, high = (shape, high) if mean > observed else (low, shape)
-    return shape, float((counts.sum() * variance) ** -0.5)
+    steps = range(*(int(end * _STEPS_PER_UNIT) for end in _SHAPES))
+    at = bisect(steps, -observed, key=lambda step: -_moments_of_log(step / _STEPS_PER_UNIT)[0])
+    shape = (steps.start + at) / _STEPS_PER_UNIT
+    return shape, float((counts.sum() * _moments_of_log(shape)[1]) ** -0.5)
 
 
 def _moments_of_log(shape: float) -> tuple[float, float]:

@@ -16,10 +16,7 @@ from evidence_core.tables import Table
 from evidence_glass.grouping import group_fragments
 from evidence_glass.models.activity_inputs import GROUPS, at_most_one, reweighted, standard_error
 from evidence_glass.models.base import BROKE, DID_NOT_BREAK, MIXTURE, Fitted, GlassModel
-from evidence_glass.models.batches import refuse_stale_inputs
-from evidence_glass.models.kinds import (
-    RECOVERED,
-)
+from evidence_glass.models.kinds import RECOVERED
 from evidence_glass.models.windows_and_groups import Measured
 
 EVETT_AND_BUCKLETON = (
@@ -109,13 +106,14 @@ class ActivityModel(GlassModel):
         self, table: Table, shared: Mapping[str, Any], fitted: Fitted
     ) -> Mapping[str, ArrayLike]:
         """Groups the shared fragments, since a batch need not have a whole case to prepare."""
-        refuse_stale_inputs(table, ec.Quantities.of_case(reduce_inputs(self, shared)))
         if not fitted.settings["grouping"]:
             return {}
         if any(name in table for name in ("recovered", *RECOVERED.names("recovered"))):
             raise ec.InputError(f"{table.source}: with grouping, give the fragments in the case")
         groups = _groups(shared.get("recovered"), fitted)
-        return ec.Quantities.of_case(GROUPS.reduce("recovered", groups))
+        # Terms typed for each group belong to these groups, and not to the list as it was given.
+        typed = {n: np.squeeze(shared[n]) for n in ("f1", "s_n") if n in shared and n not in table}
+        return ec.Quantities.of_case(GROUPS.reduce("recovered", groups) | typed)
 
     @abstractmethod
     def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome: ...

@@ -1,6 +1,6 @@
 """The inputs that Evett's and Walsh's models share, and how an audit moves them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,39 +10,28 @@ import numpy as np
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
 from evidence_glass import indices
+from evidence_glass.models import kinds
 from evidence_glass.models.base import Settings
-from evidence_glass.models.kinds import (
-    CONTROL,
-    RECOVERED,
-    OneOrMore,
-    Samples,
-    SurveyCounts,
-    TransferTables,
-)
 from evidence_glass.models.windows_and_groups import listed_in
 
 # Probabilities typed to add up to 1 can exceed it by rounding.
 ONE = 1 + 1e-9
-_WINDOWS = Samples(one=CONTROL, each="window")
-GROUPS = Samples(one=RECOVERED, each="group, or [] if no glass was found")
+# Over more refractive index than this, the density of real glass can change several times over.
+SAME_DENSITY_WITHIN = 1e-3
+_WINDOWS = kinds.Samples(one=kinds.CONTROL, each="window")
+GROUPS = kinds.Samples(one=kinds.RECOVERED, each="group, or [] if no glass was found")
 
 
-def control_input(**default: Any) -> Any:
-    return ec.measurement(
-        "refractive indices of the control glass",
-        _WINDOWS,
-        partial(standard_error, "control"),
-        **default,
-    )
+def side_input(side: str, **default: Any) -> Any:
+    """The input `control` or `recovered`."""
+    what, kind = ("glass", _WINDOWS) if side == "control" else ("fragments", GROUPS)
+    meaning = f"refractive indices of the {side} {what}"
+    return ec.measurement(meaning, kind, partial(standard_error, side), **default)
 
 
-def recovered_input(**default: Any) -> Any:
-    return ec.measurement(
-        "refractive indices of the recovered fragments",
-        GROUPS,
-        partial(standard_error, "recovered"),
-        **default,
-    )
+def within(tolerance: float) -> Callable[[FloatArray], bool]:
+    """Whether one typed term serves findings that differ so much. No glass needs no term."""
+    return lambda values: not values.any() or bool(np.ptp(values[values > 0]) <= tolerance)
 
 
 def at_most_one(*names: str) -> ec.Constraint:
@@ -59,13 +48,13 @@ def at_most_one(*names: str) -> ec.Constraint:
 class ActivityAssumptions:
     expected_fragments: FloatArray | None = ec.assumption(
         "expected number of fragments transferred from the window, kept and found",
-        OneOrMore(ec.Domain(0, 1e6), each="window"),
+        kinds.OneOrMore(ec.Domain(0, 1e6), each="window"),
         ec.LogNormal(1.5),
         default=None,
     )
     transfer: FloatArray | None = ec.assumption(
         "probabilities that 0, 1, 2, ... fragments were transferred, kept and found",
-        TransferTables(),
+        kinds.TransferTables(),
         ec.LogNormal(1.5),
         default=None,
     )
@@ -83,19 +72,19 @@ class ActivityAssumptions:
     )
     p2: FloatArray | None = ec.assumption(
         "probabilities that a person carries 2, 3, ... groups of glass by chance",
-        OneOrMore(ec.POSITIVE_PROBABILITY, each="number of groups from 2 up"),
+        kinds.OneOrMore(ec.POSITIVE_PROBABILITY, each="number of groups from 2 up"),
         ec.LogNormal(1.3),
         default=None,
     )
     p_survey: Any = ec.assumption(
         "survey of how many groups of glass people carry by chance",
-        SurveyCounts("P"),
+        kinds.SurveyCounts("P"),
         lambda q: ec.Normal(q.p_survey_error),
         default=None,
     )
     s_survey: Any = ec.assumption(
         "survey of how many fragments there are in groups carried by chance",
-        SurveyCounts("S"),
+        kinds.SurveyCounts("S"),
         lambda q: ec.Normal(q.s_survey_error),
         default=None,
     )

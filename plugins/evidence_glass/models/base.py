@@ -110,12 +110,6 @@ class GlassModel(ec.Model):
         return findings_blocks(evaluation)
 
 
-def shared(q: ec.Quantities, name: str) -> FloatArray:
-    """A quantity, cut to one row where all cases share it, so that work on it is done once."""
-    values = q[name]
-    return values[:1] if values.strides[0] == 0 else values
-
-
 def outcome(
     q: ec.Quantities,
     log_lr: FloatArray,
@@ -125,7 +119,9 @@ def outcome(
     """A natural log LR, its guards and its terms, each spread over all the cases again."""
 
     def spread(values: ArrayLike) -> ArrayLike:
-        return np.broadcast_to(values, (q.cases, *np.shape(values)[1:]))
+        # An axis of only one window or one group is left out.
+        rest = [length for length in np.shape(values)[1:] if length != 1]
+        return np.broadcast_to(np.squeeze(values), (q.cases, *rest))
 
     return ec.Outcome(
         spread(log_lr / LN_10),

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 import evidence_core as ec
 from evidence_core import FloatArray
 from evidence_glass.formulas.population import NormalPopulation, Population
-from evidence_glass.formulas.source import is_rare
 from evidence_glass.indices import INDEX, SIGMA
-from evidence_glass.models.base import MIXTURE, Fitted, GlassModel, Settings, outcome, shared
+from evidence_glass.models.base import MIXTURE, Fitted, GlassModel, Settings, outcome
 from evidence_glass.models.kinds import CONTROL, RECOVERED
 
 _RARE = (
@@ -20,6 +19,7 @@ _RARE = (
     "normal distribution makes real glass far too rare. A background table is needed in place of "
     "mu and tau."
 )
+_RARE_BEYOND = 3.0
 _MIXED_CONTROL = "The control measurements spread too widely to be one glass with this sigma."
 
 
@@ -125,9 +125,7 @@ def arguments(
     q: ec.Quantities, fitted: Fitted
 ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray, FloatArray, Population]:
     """x, y, m, n, sigma and the population, as the formulas take them."""
-    x, y, m, n, sigma = (
-        shared(q, name) for name in ("control_mean", "recovered_mean", "m", "n", "sigma")
-    )
+    x, y, m, n, sigma = map(q.compact, ("control_mean", "recovered_mean", "m", "n", "sigma"))
     return x, y, m, n, sigma, _population(q, fitted)
 
 
@@ -137,13 +135,14 @@ def guarded(
     """The outcome, withheld for a mixture and for rare glass."""
     _, y, m, n, sigma, population = arguments(q, fitted)
     withheld = {
-        MIXTURE: fitted.is_mixture(shared(q, "recovered_sd"), n, sigma),
-        _MIXED_CONTROL: fitted.is_mixture(shared(q, "control_sd"), m, sigma),
+        MIXTURE: fitted.is_mixture(q.compact("recovered_sd"), n, sigma),
+        _MIXED_CONTROL: fitted.is_mixture(q.compact("control_sd"), m, sigma),
     }
     if isinstance(population, NormalPopulation):
-        withheld[_RARE] = (log_lr > 0) & is_rare(y, n, sigma, population.mu, population.tau)
+        reach = _RARE_BEYOND * np.sqrt(population.tau**2 + sigma**2 / n)
+        withheld[_RARE] = (log_lr > 0) & (np.abs(y - population.mu) > reach)
     return outcome(q, log_lr, withheld, terms)
 
 
 def _population(q: ec.Quantities, fitted: Fitted) -> Population:
-    return fitted.population or NormalPopulation(shared(q, "mu"), shared(q, "tau"))
+    return fitted.population or NormalPopulation(q.compact("mu"), q.compact("tau"))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
-from evidence_glass.formulas.activity import poisson_log_transfer
+from evidence_glass.formulas.evett import evett_lr, poisson_log_transfer
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.indices import SIGNIFICANCE
 from evidence_glass.models import activity, activity_inputs
@@ -21,8 +21,7 @@ from evidence_glass.models.windows_and_groups import (
     Measured,
     for_each,
     listed_in,
-    scene_sum,
-    tidy,
+    log_chance_groups,
 )
 
 _BEYOND_TABLE = "A matching group has more fragments than the transfer table has terms for."
@@ -48,8 +47,8 @@ class _Findings:
         ec.FIXED,
         default=None,
     )
-    control: Any = activity_inputs.control_input(default=None)
-    recovered: Any = activity_inputs.recovered_input(default=None)
+    control: Any = activity_inputs.side_input("control", default=None)
+    recovered: Any = activity_inputs.side_input("recovered", default=None)
 
 
 @attrs.frozen(slots=False)
@@ -59,12 +58,14 @@ class _Assumptions(activity_inputs.ActivityAssumptions):
         OneOrMore(ec.POSITIVE_PROBABILITY, each="group"),
         ec.LogNormal(1.5),
         default=None,
+        depends_on=dict.fromkeys(("fragments", "n"), activity_inputs.within(0)),
     )
     f: FloatArray | None = ec.assumption(
         "probability that a group carried by chance matches the window",
         OneOrMore(ec.POSITIVE_PROBABILITY, each="window"),
         ec.LogNormal(1.3),
         default=None,
+        depends_on={"control_mean": activity_inputs.within(activity_inputs.SAME_DENSITY_WITHIN)},
     )
 
 
@@ -142,14 +143,13 @@ class Evett(ActivityModel):
         found = _matching(q, fitted)
         log_t0, log_tn = _log_transfer(q, found.sizes, found.match.shape[1])
         log_s = _log_s(q, found)
-        log_links = np.where(found.match, log_tn - log_s - np.log(found.f), -np.inf)
-        log_sum, terms = scene_sum(q, log_t0, log_links)
+        log_p = log_chance_groups(q, *found.match.shape[1:])
+        log_sum, terms = evett_lr(log_t0, log_tn, log_p, log_s, found.f, found.match)
         # With no fragments there is no group, and the sum has only its first term.
         nothing = (found.sizes == 0).all(axis=(1, 2))
         log_lr = np.where(nothing, log_t0.sum(axis=1), log_sum)
         beyond = (found.match & np.isnan(log_tn)).any(axis=(1, 2))
-        terms |= {"t_n": np.exp(log_tn), "s_n": np.exp(log_s), "f": found.f}
-        terms = {name: tidy(term) for name, term in (terms | dict(found.terms)).items()}
+        terms |= {"t_n": np.exp(log_tn), "s_n": np.exp(log_s), "f": found.f, **found.terms}
         return outcome(q, log_lr, {**found.withheld, _BEYOND_TABLE: beyond}, terms)
 
     def comparisons(self, q: ec.Quantities, fitted: Fitted) -> dict[str, Any]:

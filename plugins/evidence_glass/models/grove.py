@@ -7,8 +7,8 @@ import attrs
 import evidence_core as ec
 from evidence_core.document import text_from
 from evidence_glass.formulas import LN_10
-from evidence_glass.formulas.source import grove_activity_log_lr, grove_log_v
-from evidence_glass.models.base import BROKE, DID_NOT_BREAK, Fitted, Settings, shared
+from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
+from evidence_glass.models.base import BROKE, DID_NOT_BREAK, Fitted, Settings
 from evidence_glass.models.comparison import Comparison, ComparisonModel, arguments, guarded
 from evidence_glass.models.seheult import LINDLEY
 
@@ -70,5 +70,5 @@ class Grove(ComparisonModel):
         log_f = population.log_density(y)
         log_lr = log_v = grove_log_v(x, y, m, n, sigma, log_f)
         if "p_transfer" in q:
-            log_lr = grove_activity_log_lr(log_v, shared(q, "p_transfer"), shared(q, "p_other"))
+            log_lr = grove_activity_log_lr(log_v, q.compact("p_transfer"), q.compact("p_other"))
         return guarded(q, fitted, log_lr, log10_f=log_f / LN_10, log10_v=log_v / LN_10)

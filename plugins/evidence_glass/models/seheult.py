@@ -2,7 +2,7 @@
 
 import evidence_core as ec
 from evidence_glass.formulas import LN_10
-from evidence_glass.formulas.source import seheult
+from evidence_glass.formulas.seheult import seheult_log_lr
 from evidence_glass.models.base import Fitted
 from evidence_glass.models.comparison import ComparisonInputs, ComparisonModel, arguments, guarded
 
@@ -26,6 +26,6 @@ class Seheult(ComparisonModel):
     )
 
     def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome:
-        densities = seheult(*arguments(q, fitted))
-        terms = {f"log10_{name}": log / LN_10 for name, log in densities._asdict().items()}
-        return guarded(q, fitted, densities.log_lr, **terms)
+        log_lr, densities = seheult_log_lr(*arguments(q, fitted))
+        terms = {f"log10_{name}": log / LN_10 for name, log in densities.items()}
+        return guarded(q, fitted, log_lr, **terms)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
 from evidence_glass.formulas.population import NormalPopulation
+from evidence_glass.formulas.walsh import walsh_lr
 from evidence_glass.formulas.welch import Welch
 from evidence_glass.formulas.zeta import zeta_log_tail
 from evidence_glass.models import activity, activity_inputs
@@ -21,8 +22,6 @@ from evidence_glass.models.windows_and_groups import (
     for_each,
     listed_in,
     log_chance_groups,
-    scene_sum,
-    tidy,
 )
 from evidence_glass.surveys import LARGE_GROUP
 
@@ -41,8 +40,8 @@ _TYPICAL_GLASS = NormalPopulation(np.array(1.5182), np.array(4e-3))
 
 @attrs.frozen(slots=False)
 class _Findings:
-    control: Any = activity_inputs.control_input()
-    recovered: Any = activity_inputs.recovered_input()
+    control: Any = activity_inputs.side_input("control")
+    recovered: Any = activity_inputs.side_input("recovered")
     t0: FloatArray | None = ec.assumption(
         "probability that no fragment was transferred from the window, kept and found",
         OneOrMore(ec.PROBABILITY, each="window"),
@@ -70,6 +69,7 @@ class _Assumptions(activity_inputs.ActivityAssumptions):
         OneOrMore(ec.Domain(1e-6, 1e6), each="group"),
         ec.LogNormal(1.3),
         default=None,
+        depends_on={"recovered_mean": activity_inputs.within(activity_inputs.SAME_DENSITY_WITHIN)},
     )
 
 
@@ -162,9 +162,9 @@ class Walsh(ActivityModel):
         test, large = measured.welch(), measured.n >= LARGE_GROUP
         log_g, log_f1 = _log_g(q, test), _log_f1(q, fitted, measured)
         log_t0, log_tl = _log_transfer(q, measured.windows)
-        log_sl = _log_sl(q)
-        log_links = np.where(large, (log_tl - log_sl)[..., None] + log_g - log_f1, -np.inf)
-        log_lr, terms = scene_sum(q, log_t0, log_links)
+        log_tl, log_sl = log_tl[..., None], _log_sl(q)[..., None]
+        log_p = log_chance_groups(q, measured.windows, measured.groups)
+        log_lr, terms = walsh_lr(log_t0, log_tl, log_p, log_sl, log_g, log_f1, large)
         withheld = {
             **mixtures(fitted, measured),
             _TOO_FEW: (~large & (measured.n > 0)).any(axis=(1, 2)) & (measured.groups == 1),
@@ -174,7 +174,7 @@ class Walsh(ActivityModel):
         }
         logs = {"g": log_g, "f1": log_f1, "t_l": log_tl, "s_l": log_sl}
         terms |= {"t": test.t, "df": test.df} | {name: np.exp(log) for name, log in logs.items()}
-        return outcome(q, log_lr, withheld, {name: tidy(term) for name, term in terms.items()})
+        return outcome(q, log_lr, withheld, terms)
 
     def comparisons(self, q: ec.Quantities, fitted: Fitted) -> dict[str, Any]:
         measured = Measured.of(q)
@@ -202,7 +202,7 @@ class Walsh(ActivityModel):
         q, sigma = case.quantities, case.inputs.sigma
         if q.m.ndim > 1 or q.n.ndim > 1:
             return None
-        p0, p1 = np.exp(log_chance_groups(q, 1)[0])
+        p0, p1 = np.exp(log_chance_groups(q, 1, 1)[0])
         if p1 > p0:
             return None
         with np.errstate(divide="ignore"):

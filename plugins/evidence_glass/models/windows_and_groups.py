@@ -9,10 +9,8 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray
-from evidence_glass.formulas.activity import windows_and_groups_log_lr
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
-from evidence_glass.models.base import shared
 
 MAX_WINDOWS = 6
 MAX_GROUPS = 30
@@ -20,7 +18,7 @@ MAX_GROUPS = 30
 
 def listed_in(q: ec.Quantities, name: str) -> FloatArray:
     """A quantity that is a number or a list, as a list."""
-    values = shared(q, name)
+    values = q.compact(name)
     return values[:, None] if values.ndim == 1 else values
 
 
@@ -34,13 +32,6 @@ def for_each(
             f"{name} needs a value for each {what} ({count} here), and has {values.shape[1]}"
         )
     return np.broadcast_to(values, (len(values), count, *values.shape[2:]))
-
-
-def require_size(windows: int, groups: int) -> None:
-    if not 1 <= windows <= MAX_WINDOWS:
-        raise ec.InputError(f"a case takes from 1 to {MAX_WINDOWS} windows, and this has {windows}")
-    if groups > MAX_GROUPS:
-        raise ec.InputError(f"a case takes at most {MAX_GROUPS} groups, and this has {groups}")
 
 
 @attrs.frozen(eq=False)
@@ -77,24 +68,12 @@ class Measured:
         return welch(self.x - self.y, control_sd, self.recovered_sd, self.m, self.n)
 
 
-def scene_sum(
-    q: ec.Quantities, log_t0: FloatArray, log_links: FloatArray
-) -> tuple[FloatArray, dict[str, FloatArray]]:
-    """The log LR over all windows and groups, and the terms from which it can be worked again."""
-    _, windows, groups = log_links.shape
-    require_size(windows, groups)
-    log_p = log_chance_groups(q, groups)
-    terms = {"t0": np.exp(log_t0), "link": np.exp(log_links), "p": np.exp(log_p)}
-    return windows_and_groups_log_lr(log_t0, log_links, log_p), terms
-
-
-def tidy(term: FloatArray) -> FloatArray:
-    """A term without the axes of which there is only one window or one group."""
-    return term.reshape(len(term), *(length for length in term.shape[1:] if length != 1))
-
-
-def log_chance_groups(q: ec.Quantities, groups: int) -> FloatArray:
-    """Log P0, P1, ... up to this many groups."""
+def log_chance_groups(q: ec.Quantities, windows: int, groups: int) -> FloatArray:
+    """Log P0, P1, ... up to this many groups, for a case of a size that can be summed."""
+    if not 1 <= windows <= MAX_WINDOWS:
+        raise ec.InputError(f"a case takes from 1 to {MAX_WINDOWS} windows, and this has {windows}")
+    if groups > MAX_GROUPS:
+        raise ec.InputError(f"a case takes at most {MAX_GROUPS} groups, and this has {groups}")
     if "p_survey_shape" in q:
         return zeta_log_probability(np.arange(1.0, groups + 2), listed_in(q, "p_survey_shape"))
     parts = [listed_in(q, name) for name in ["p0", "p1", *["p2"] * ("p2" in q)]]

@@ -1,26 +1,18 @@
-"""Transfer, and the one sum over windows and groups behind Evett's and Walsh's ratios."""
+"""Evett and Buckleton (1990): the sum over windows and groups behind Evett's and Walsh's LRs."""
 
 import math
-from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 
 from evidence_core import FloatArray
 
-
-def poisson_log_transfer(fragments: FloatArray, expected: FloatArray) -> FloatArray:
-    """Log probability that this many fragments were transferred, persisted and were found (Tn)."""
-    from scipy.special import gammaln, xlogy
-
-    log_tn: FloatArray = xlogy(fragments, expected) - expected - gammaln(fragments + 1)
-    return log_tn
+#: A log LR, and the terms from which it can be worked again.
+Sum = tuple[FloatArray, dict[str, FloatArray]]
 
 
-def windows_and_groups_log_lr(
-    log_t0: FloatArray, log_links: FloatArray, log_p: FloatArray
-) -> FloatArray:
-    """Evett and Buckleton's sum over every way in which the windows may have left the groups.
+def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, log_p: FloatArray) -> Sum:
+    """The sum over every way in which the windows may have left the groups.
 
     A window leaves at most one group. A way in which k of the G groups came from windows adds
 
@@ -38,7 +30,8 @@ def windows_and_groups_log_lr(
         orderings = math.log(math.perm(groups, len(used)))
         others = sum(log_t0[:, window] for window in range(windows) if window not in used)
         terms.append(log_p[:, by_chance] - log_p[:, groups] - orderings + log_ways + others)
-    return _log_sum(terms)
+    parts = {"t0": np.exp(log_t0), "link": np.exp(log_links), "p": np.exp(log_p)}
+    return reduce(np.logaddexp, terms), parts
 
 
 def _log_ways(log_links: FloatArray) -> dict[frozenset[int], FloatArray]:
@@ -50,9 +43,5 @@ def _log_ways(log_links: FloatArray) -> dict[frozenset[int], FloatArray]:
         for used, so_far in ways.items():
             for window in sorted(set(range(windows)) - used):
                 terms.setdefault(used | {window}, []).append(so_far + log_links[:, window, group])
-        ways = {used: _log_sum(parts) for used, parts in terms.items()}
+        ways = {used: reduce(np.logaddexp, parts) for used, parts in terms.items()}
     return ways
-
-
-def _log_sum(terms: Iterable[FloatArray]) -> FloatArray:
-    return reduce(np.logaddexp, terms)
