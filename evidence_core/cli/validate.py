@@ -1,5 +1,6 @@
 """`evidence validate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,6 @@ from evidence_core.commands import (
     print_json,
     require_report,
 )
-from evidence_core.registry import installed
 
 
 def _column(description: str) -> object:
@@ -44,7 +44,7 @@ def validate(
     as_json: Json = False,
 ) -> None:
     """Measure how well scores or LRs perform, and how often they mislead."""
-    from evidence_core.document.wording import template_overrides
+    from evidence_core.document import publish, template_overrides
     from evidence_core.laboratory import load_laboratory
     from evidence_core.validation.report import summary_blocks, validation_report
     from evidence_core.validation.table import validate as validate_table
@@ -66,8 +66,8 @@ def validate(
         criteria=laboratory.criteria,
     )
     if out:
-        report = validation_report(result.validation, result.summary, laboratory=laboratory)
-        installed().write(report, out, force)
+        report = partial(validation_report, result.validation, result.summary)
+        publish(report, out, laboratory, force)
     if as_json:
         print_json(result.summary)
         return

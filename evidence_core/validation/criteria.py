@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from evidence_core.errors import InputError, unknown
 from evidence_core.validation.metrics.intervals import Estimate
@@ -19,6 +19,16 @@ CRITERIA = {
 }
 
 
+class Judgement(TypedDict):
+    """Whether a measure's value meets a limit, and whether its whole interval does."""
+
+    measure: str
+    side: str
+    limit: float
+    met: bool
+    met_by_interval: bool
+
+
 def check_criteria(criteria: Mapping[str, Any]) -> None:
     """Refuse an unknown criterion, and a limit out of range such as a rate given in percent."""
     for name, limit in criteria.items():
@@ -30,7 +40,7 @@ def check_criteria(criteria: Mapping[str, Any]) -> None:
             raise InputError(f"criterion {name} must be a number {span}, not {limit!r}")
 
 
-def _judged(name: str, limit: float, measures: Mapping[str, Estimate]) -> dict[str, Any]:
+def _judged(name: str, limit: float, measures: Mapping[str, Estimate]) -> Judgement:
     side, measure = name.split("_", 1)
     estimate = measures[measure]
     sign, worst = (1, estimate.high) if side == "max" else (-1, estimate.low)
@@ -43,7 +53,6 @@ def _judged(name: str, limit: float, measures: Mapping[str, Estimate]) -> dict[s
     }
 
 
-def judge(criteria: Mapping[str, float], measures: Mapping[str, Estimate]) -> list[dict[str, Any]]:
-    """For each criterion, whether the estimate meets it, and whether its whole interval does."""
+def judge(criteria: Mapping[str, float], measures: Mapping[str, Estimate]) -> list[Judgement]:
     check_criteria(criteria)
     return [_judged(name, criteria[name], measures) for name in CRITERIA if name in criteria]

@@ -10,6 +10,8 @@ from evidence_core.arrays import BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError
 
 MAX_ROWS = 100_000_000
+# The difference of two scores must not overflow.
+MAX_SCORE = 1e300
 
 
 def refuse_rows(bad: BoolArray, cause: str) -> None:
@@ -57,6 +59,16 @@ def checked(
     values, truth = _column(scores, name), checked_labels(labels)
     if values.size != truth.size:
         raise InputError(f"there are {values.size:,} values of {name} but {truth.size:,} labels")
+    return values, truth
+
+
+def checked_scores(scores: ArrayLike, labels: ArrayLike) -> tuple[FloatArray, BoolArray]:
+    """Scores that a calibrator can be fitted to."""
+    values, truth = checked(scores, labels)
+    refuse_rows(
+        np.abs(values) > MAX_SCORE,
+        f"the score is infinite or beyond {MAX_SCORE:g}, so it cannot be calibrated",
+    )
     return values, truth
 
 

@@ -10,7 +10,7 @@ from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.document.figures import ACCENT, DARK, LIGHT, MID, power_of_ten
 from evidence_core.validation.labelled_scores import Classes
 from evidence_core.validation.metrics.entropy import checked_lrs, cross_entropy
-from evidence_core.validation.metrics.hull import Hull, hull_of
+from evidence_core.validation.metrics.hull import Hull, Vertex, hull_of
 from evidence_core.validation.metrics.roc import RocCurve, Threshold, curve_at, share_at_least
 
 if TYPE_CHECKING:
@@ -110,6 +110,13 @@ def draw_roc(
         axes.legend(loc="lower right")
 
 
+def draw_vertices(axes: "Axes", hull: list[Vertex]) -> None:
+    """The hull as a summary holds it."""
+    axes.plot([0, 1], [0, 1], ":", color=MID, linewidth=0.8)
+    axes.plot([each["fpr"] for each in hull], [each["tpr"] for each in hull], ".-", color=ACCENT)
+    axes.set(xlabel="False positive rate", ylabel="True positive rate")
+
+
 def draw_tippett(axes: "Axes", log10_lrs: ArrayLike, labels: ArrayLike) -> None:
     """The share of each class whose LR is at least each value."""
     classes = Classes.split(*checked_lrs(log10_lrs, labels))
@@ -182,6 +189,9 @@ def draw_pav(axes: "Axes", log10_lrs: ArrayLike, labels: ArrayLike) -> None:
             axes.plot(ends, [edge, edge], f"-{marker}", color=ACCENT, clip_on=False, label=label)
     axes.grid(color=LIGHT, linewidth=0.4)
     _legend_above(axes)
+
+
+OF_LRS = {"tippett": draw_tippett, "cross_entropy": draw_cross_entropy, "pav": draw_pav}
 
 
 def _legend_above(axes: "Axes") -> None:

@@ -1,19 +1,18 @@
 """A whole validation, and its summary as plain data."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
-from attrs import asdict, frozen
+from attrs import frozen
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.validation.calibration.bounds import bounds_of
-from evidence_core.validation.calibration.calibrator import (
-    Calibrator,
-    calibrator_of,
-    checked_scores,
-)
-from evidence_core.validation.calibration.cross_validation import DEFAULT_FOLDS, held_out_lrs
+from evidence_core.document.figures import canvas_of
+from evidence_core.results import html_summary
+from evidence_core.validation import plots
+from evidence_core.validation.calibration.bounds import bounds_by_source
+from evidence_core.validation.calibration.calibrator import Calibrator
+from evidence_core.validation.calibration.known_scores import DEFAULT_FOLDS, KnownScores
 from evidence_core.validation.criteria import judge
 from evidence_core.validation.labelled_scores import Classes, checked
 from evidence_core.validation.metrics.bootstrap import DEFAULT_RESAMPLES, Bootstrap
@@ -23,33 +22,14 @@ from evidence_core.validation.metrics.hull import Hull, hull_of
 from evidence_core.validation.metrics.measures import Measures, measure
 from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR, Threshold, threshold_of
 from evidence_core.validation.sources import Sources
+from evidence_core.validation.summary import DataIdentity, Design, ValidationSummary
 
-FORMAT_VERSION = 1
-
-
-@frozen
-class DataIdentity:
-    """Which data a validation used."""
-
-    name: str
-    sha256: str
-    rows: int
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure as Canvas
 
 
-@frozen
-class Design:
-    """How a validation was run. `sources` is None where rows were taken as independent."""
-
-    positives: int
-    negatives: int
-    sources: int | None
-    paired: bool
-    resamples: int
-    seed: int
-    folds: int | None = None
-
-
-@frozen(eq=False)
+@frozen(eq=False, repr=False)
 class Validation(Measures):
     """The measures of `log10_lrs`, and the ROC analysis of the `scores` behind them."""
 
@@ -68,27 +48,50 @@ class Validation(Measures):
         data: Iterable[DataIdentity] = (),
         notes: Iterable[str] = (),
         criteria: Mapping[str, float] | None = None,
-    ) -> dict[str, Any]:
+    ) -> ValidationSummary:
         """Strict JSON, which a model can attach to its evaluations. `notes` print as warnings."""
-        summary: dict[str, Any] = {"format_version": FORMAT_VERSION}
+        summary = ValidationSummary(format_version=1)
         for name, estimate in self.by_name().items():
-            summary |= estimate.to_json(name)
-        judged = judge(criteria or {}, self.by_name())
+            summary.update(estimate.to_json(name))
         low, high = self.elub
-        return summary | {
-            # DeLong's formula does not hold for rows that share a source.
-            "auc_standard_error": None if self.design.sources else self.delong.standard_error,
-            "elub": [low, high],
-            "beyond_elub": float(((self.log10_lrs < low) | (self.log10_lrs > high)).mean()),
-            "threshold": self.threshold.to_json(),
-            "hull": self.hull.rows(),
-            "calibrator": self.calibrator.to_json() if self.calibrator else None,
-            "design": asdict(self.design),
-            "data": [asdict(each) for each in data],
-            "criteria": judged,
-            "passed": all(each["met"] for each in judged) if judged else None,
-            "notes": list(notes),
-        }
+        judged, named = judge(criteria or {}, self.by_name()), self.design["sources"]
+        summary.content.update(
+            {
+                # DeLong's formula does not hold for rows that share a source.
+                "auc_standard_error": None if named else self.delong.standard_error,
+                "elub": [low, high],
+                "beyond_elub": float(((self.log10_lrs < low) | (self.log10_lrs > high)).mean()),
+                "threshold": self.threshold.to_json(),
+                "hull": self.hull.rows(),
+                "calibrator": self.calibrator.to_json() if self.calibrator else None,
+                "design": self.design.copy(),
+                "data": list(data),
+                "criteria": judged,
+                "passed": all(each["met"] for each in judged) if judged else None,
+                "notes": list(notes),
+            }
+        )
+        return summary
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    _repr_html_ = html_summary
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row a measure, with the ends of its 95% interval."""
+        return self.summary().to_frame()
+
+    def plot(self) -> "Canvas":
+        """The ROC, Tippett, cross-entropy and PAV plots."""
+        return canvas_of(self._draw, (9.5, 6.5))
+
+    def _draw(self, canvas: "Canvas") -> None:
+        roc, *others = canvas.subplots(2, 2).flat
+        curve = plots.drawable_curve(self.scores, self.labels)
+        plots.draw_roc(roc, self.hull, curve, self.threshold)
+        for axes, draw in zip(others, plots.OF_LRS.values(), strict=True):
+            draw(axes, self.log10_lrs, self.labels)
 
 
 def _validation(
@@ -96,42 +99,37 @@ def _validation(
     log10_lrs: FloatArray,
     truth: BoolArray,
     sources: Sources,
-    design: Design,
+    calibrator: Calibrator | None,
+    folds: int | None,
     max_fpr: float,
-    method: str | None = None,
+    resamples: int,
+    seed: int,
 ) -> Validation:
     classes = Classes.split(scores, truth)
-    threshold = threshold_of(classes, max_fpr)
-    calibrator = calibrator_of(classes, method) if method else None
-    if calibrator:
-        elub = calibrator.bounds
-    else:
-        elub = bounds_of(classes if scores is log10_lrs else Classes.split(log10_lrs, truth))
-    tally = classes.tally()
+    threshold, tally = threshold_of(classes, max_fpr), classes.tally()
     del classes
     delong = auc_of(tally)
-    bootstrap = Bootstrap.of(sources, design.resamples, design.seed)
-    measures = measure(log10_lrs, truth, sources, bootstrap, scores, tally, delong)
+    bootstrap = Bootstrap.of(sources, resamples, seed)
     return Validation(
-        **measures.by_name(),
+        **measure(log10_lrs, truth, sources, bootstrap, scores, tally, delong).by_name(),
         delong=delong,
         hull=hull_of(tally),
         threshold=threshold,
-        elub=elub,
+        elub=calibrator.bounds if calibrator else bounds_by_source(log10_lrs, truth, sources),
         calibrator=calibrator,
-        design=design,
+        design=Design(
+            positives=int(tally.positives.sum()),
+            negatives=int(tally.negatives.sum()),
+            sources=sources.count if sources.named else None,
+            paired=sources.paired,
+            resamples=resamples,
+            seed=seed,
+            folds=folds,
+        ),
         scores=scores,
         log10_lrs=log10_lrs,
         labels=truth,
     )
-
-
-def _design(
-    truth: BoolArray, sources: Sources, resamples: int, seed: int, folds: int | None = None
-) -> Design:
-    positives = int(truth.sum())
-    count = sources.count if sources.named else None
-    return Design(positives, truth.size - positives, count, sources.paired, resamples, seed, folds)
 
 
 def validate_lrs(
@@ -143,16 +141,18 @@ def validate_lrs(
     resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     scores: ArrayLike | None = None,
+    calibrator: Calibrator | None = None,
+    folds: int | None = None,
 ) -> Validation:
     """Measure LRs as they are. They must come from a system that was not fitted to these rows.
 
-    With `scores`, the ROC curve, its area, hull and threshold are those of the scores.
+    With `scores`, the ROC curve, its area, hull and threshold are those of the scores. Where the
+    LRs were held out in `folds` folds, `calibrator` is the one that a case gets, with its bounds.
     """
     values, truth = checked_lrs(log10_lrs, labels)
     ranking = values if scores is None else checked(scores, labels)[0]
     origin = Sources.of(sources, truth.size)
-    design = _design(truth, origin, resamples, seed)
-    return _validation(ranking, values, truth, origin, design, max_fpr)
+    return _validation(ranking, values, truth, origin, calibrator, folds, max_fpr, resamples, seed)
 
 
 def validate_scores(
@@ -170,8 +170,7 @@ def validate_scores(
 
     The result's calibrator and bounds are fitted to all rows, for use on new scores.
     """
-    values, truth = checked_scores(scores, labels)
-    origin = Sources.of(sources, truth.size)
-    log10_lrs = held_out_lrs(values, truth, origin, method, folds, seed)
-    design = _design(truth, origin, resamples, seed, folds)
-    return _validation(values, log10_lrs, truth, origin, design, max_fpr, method)
+    known = KnownScores.of(scores, labels, sources)
+    held_out = known.held_out_lrs(method, folds, seed)
+    rows = known.scores, held_out, known.labels, known.sources
+    return _validation(*rows, known.calibrator(method), folds, max_fpr, resamples, seed)

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import Array, BoolArray, IntArray
+from evidence_core.arrays import Array, BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError
 from evidence_core.validation.labelled_scores import refuse_rows
 
@@ -32,7 +32,7 @@ def _missing(ids: Array) -> BoolArray:
 
 def _numbered(ids: Array) -> IntArray:
     """The ids as 0, 1, 2, ... in their sorted order."""
-    if ids.dtype.kind in "iu" and ids.min() >= 0 and ids.max() < ids.size:
+    if ids.dtype.kind in "iu" and ids.min() >= 0 and ids.max() < 4 * ids.size:
         present = np.zeros(int(ids.max()) + 1, dtype=bool)
         present[ids] = True
         return np.asarray((np.cumsum(present) - 1)[ids])
@@ -91,10 +91,33 @@ class Sources:
         in_pairs = self.present(rows) & ~alone
         return min(int(alone.sum() + in_pairs.sum() // 2), int(rows.sum()))
 
+    def weights(self, truth: BoolArray) -> FloatArray:
+        """Each row's share of a test: in a class, each source or pair of sources is one test."""
+        if not self.named:
+            return np.ones(truth.size)
+        low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
+        test = _numbered(2 * (low * self.count + high if self.paired else low) + truth)
+        return np.asarray(1 / np.bincount(test)[test])
+
+    def _kinds(self, truth: BoolArray) -> IntArray:
+        """For each source: 1 if it has positive rows alone, -1 if negative ones, 0 if both."""
+        return self.present(truth).astype(np.int64) - self.present(~truth)
+
     def dealt(self, hands: int, truth: BoolArray, rng: np.random.Generator) -> IntArray:
         """Deal the sources at random into hands, each with its share of either class."""
-        kind = self.present(truth).astype(np.int8) - self.present(~truth)
         shuffled = rng.permutation(self.count)
+        by_kind = shuffled[np.argsort(self._kinds(truth)[shuffled], kind="stable")]
         hand = np.empty(self.count, dtype=np.int64)
-        hand[shuffled[np.argsort(kind[shuffled], kind="stable")]] = np.arange(self.count) % hands
+        hand[by_kind] = np.arange(self.count) % hands
         return hand
+
+    def redrawn(self, truth: BoolArray, rng: np.random.Generator) -> IntArray:
+        """Each row's copies when as many sources of each kind are drawn again.
+
+        A comparison of two sources occurs once for each pairing of their copies.
+        """
+        kinds = self._kinds(truth)
+        groups = (np.flatnonzero(kinds == kind) for kind in (-1, 0, 1))
+        drawn = np.concatenate([rng.choice(group, group.size) for group in groups])
+        copies = np.bincount(drawn, minlength=self.count)
+        return copies[self.first] * np.where(self.first == self.second, 1, copies[self.second])

@@ -5,40 +5,57 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from attrs import asdict, frozen
+from attrs import frozen
 
 from evidence_core.arrays import Array, BoolArray, FloatArray
 from evidence_core.errors import InputError, listed, located
 from evidence_core.files import sha256_of
+from evidence_core.results import html_summary
 from evidence_core.tables import Table, TableSource, column_key, read_table
-from evidence_core.validation.calibration.calibrator import MAX_SCORE
-from evidence_core.validation.calibration.cross_validation import DEFAULT_FOLDS
+from evidence_core.validation.calibration.known_scores import DEFAULT_FOLDS
 from evidence_core.validation.criteria import check_criteria
+from evidence_core.validation.labelled_scores import MAX_SCORE
 from evidence_core.validation.metrics.bootstrap import DEFAULT_RESAMPLES
 from evidence_core.validation.metrics.delong import compare_aucs
 from evidence_core.validation.metrics.entropy import MAX_LOG10_LR
 from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR
-from evidence_core.validation.result import DataIdentity, Validation, validate_lrs, validate_scores
+from evidence_core.validation.result import Validation, validate_lrs, validate_scores
 from evidence_core.validation.sources import Sources
+from evidence_core.validation.summary import Comparison, DataIdentity, ValidationSummary
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure as Canvas
 
 _AMBIGUOUS_BASE = re.compile(r"llrs?|log\W?(lrs?|likelihoodratios?)\W?")
 
 
-@frozen(eq=False)
+@frozen(eq=False, repr=False)
 class TableValidation:
     """A table's validation, with the summary that `evidence validate --json` prints."""
 
     validation: Validation
-    summary: dict[str, Any]
+    summary: ValidationSummary
+
+    def __repr__(self) -> str:
+        return repr(self.summary)
+
+    _repr_html_ = html_summary
+
+    def to_frame(self) -> "pd.DataFrame":
+        return self.summary.to_frame()
+
+    def plot(self) -> "Canvas":
+        return self.validation.plot()
 
 
 def identify(source: TableSource, table: Table) -> DataIdentity:
     """A file's name and hash. A table that came from no file is hashed by its cells."""
     if isinstance(source, str | os.PathLike):
-        return DataIdentity(Path(source).name, sha256_of(source), len(table))
+        return DataIdentity(name=Path(source).name, sha256=sha256_of(source), rows=len(table))
     digest = hashlib.sha256()
     for name, cells in table.columns.items():
         digest.update(repr(name).encode())
@@ -46,7 +63,7 @@ def identify(source: TableSource, table: Table) -> DataIdentity:
         digest.update(
             cells.to_numpy().astype("<f8").tobytes() if numeric else repr(cells.to_list()).encode()
         )
-    return DataIdentity(table.source, digest.hexdigest(), len(table))
+    return DataIdentity(name=table.source, sha256=digest.hexdigest(), rows=len(table))
 
 
 def _labels(table: Table, name: str) -> BoolArray:
@@ -103,7 +120,7 @@ def _sources(table: Table, names: Sequence[str]) -> Array | None:
 
 def _comparison(
     table: Table, name: str, scores: FloatArray, truth: BoolArray, sources: Array | None
-) -> dict[str, Any]:
+) -> Comparison:
     other = table.numbers(name, infinite=True)
     with located(table.source):
         if Sources.of(sources, truth.size).shared:
@@ -113,7 +130,8 @@ def _comparison(
         "column": table.header(name),
         "auc": result.second.value,
         "auc_ci": [result.second.low, result.second.high],
-        **asdict(result, filter=lambda field, _: field.name in ("z", "p_value")),
+        "z": result.z,
+        "p_value": result.p_value,
     }
 
 
@@ -161,10 +179,12 @@ def validate(
             result = validate_scores(values, truth, sources, **options)
         else:
             result = validate_lrs(values, truth, sources, **options)
-    columns = {
+    summary = result.summary([identify(data, table)], notes, criteria)
+    summary.content["columns"] = {
         "values": table.header(column),
         "label": table.header(label),
         "sources": [table.header(name) for name in source_columns],
     }
-    summary = result.summary([identify(data, table)], notes, criteria) | {"columns": columns}
-    return TableValidation(result, summary | ({"comparison": comparison} if comparison else {}))
+    if comparison:
+        summary.content["comparison"] = comparison
+    return TableValidation(result, summary)

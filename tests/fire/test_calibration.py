@@ -2,10 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evidence_fire_debris.ensemble.calibration import calibrate
-from evidence_fire_debris.ensemble.error_rates import cross_validate, error_rates, strengths
+from evidence_core.validation import KnownScores
+from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.error_rates import error_rates, strengths
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Spectra
+
+
+def calibrate(scores, labels, answered, max_fpr):
+    fitted = Calibration.of(KnownScores.of(scores, labels, answered=answered), max_fpr)
+    return Calibration.from_json(fitted.to_json())
 
 
 def counted(*groups):
@@ -25,25 +31,27 @@ def test_the_lr_is_the_ratio_of_shares_among_all_samples_not_only_the_answered()
         *[(100, 1.0, False, True), (700, -1.0, False, True), (200, 5.0, False, False)],
     )
     calibration = calibrate(*data, max_fpr=0.2)
-    assert calibration.eligibility_factor == pytest.approx(0.4 / 0.8)
+    assert calibration.calibrator.eligibility_factor == pytest.approx(0.4 / 0.8)
     assert 10**calibration.hull.log10_lr == pytest.approx([6, 2 / 7])
-    lrs = 10 ** calibration.unbounded_log10_lr(np.array([1.0, -1.0]))
+    lrs = 10 ** calibration.calibrator.unbounded(np.array([1.0, -1.0]))
     assert lrs == pytest.approx([300 / 100, 100 / 700])
     # One more misleading LR in each class.
-    assert 10 ** np.array(calibration.bounds) == pytest.approx([101 / 700, 300 / 101])
+    assert 10 ** np.array(calibration.calibrator.bounds) == pytest.approx([101 / 700, 300 / 101])
     assert (calibration.threshold.score, calibration.threshold.fpr) == (1, 100 / 800)
 
 
 def test_perfect_separation_is_bounded_by_the_validations_size():
     calibration = calibrate(*counted((50, 1.0, True, True), (50, -1.0, False, True)), max_fpr=0.05)
-    assert 10 ** calibration.log10_lr(np.array([9.0, -9.0])) == pytest.approx([50, 1 / 50])
+    assert 10 ** calibration.calibrator.apply(np.array([9.0, -9.0])) == pytest.approx([50, 1 / 50])
 
 
 def test_the_papers_worked_example(shared):
     table = pd.read_csv(shared / "reference/paper_table6_scores.csv")
     labels = table.label.to_numpy() == 1
     calibration = calibrate(table.score.to_numpy(), labels, np.ones_like(labels), 0.05)
-    assert 10 ** calibration.log10_lr(np.array([0.421]))[0] == pytest.approx(12.715, abs=0.001)
+    assert 10 ** calibration.calibrator.apply(np.array([0.421]))[0] == pytest.approx(
+        12.715, abs=0.001
+    )
 
 
 def test_a_source_never_calibrates_itself():
@@ -55,7 +63,7 @@ def test_a_source_never_calibrates_itself():
     moved[1:25] = 0.5
 
     def first_rows_lr(scores, sources):
-        return cross_validate(scores, labels, np.ones_like(labels), sources, 0.05, 0)[0][0]
+        return KnownScores.of(scores, labels, sources).held_out_lrs()[0]
 
     assert first_rows_lr(moved, sources) == first_rows_lr(scores, sources)
     assert first_rows_lr(moved, None) > first_rows_lr(scores, None)
@@ -105,5 +113,5 @@ def test_a_rounding_error_does_not_take_a_vertex_down_a_step():
     labels = np.arange(400) % 2 == 0
     scores = np.random.default_rng(0).normal(labels)
     calibration = calibrate(scores, labels, np.ones(400, bool), max_fpr=0.05)
-    assert calibration.log10_lr(scores - 1e-13).tolist() == calibration.log10_lr(scores).tolist()
-    assert calibration.decide(scores - 1e-13).tolist() == calibration.decide(scores).tolist()
+    for answer in (calibration.calibrator.apply, calibration.threshold.decide):
+        assert answer(scores - 1e-13).tolist() == answer(scores).tolist()

@@ -61,5 +61,5 @@ def test_a_source_in_both_tables_is_reported_by_train_and_predict(debris):
 def test_copies_of_validation_rows_do_not_widen_the_bounds(training_spectra, validation_spectra):
     once = train(training_spectra, validation_spectra, SETTINGS)
     thrice = train(training_spectra, validation_spectra.take([*range(300)] * 3), SETTINGS)
-    assert thrice.calibration.bounds == once.calibration.bounds
+    assert thrice.calibration.calibrator.bounds == once.calibration.calibrator.bounds
     assert thrice.notes == ("Validation spectra left out for repeating an earlier row: 600.",)

@@ -5,74 +5,88 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import FloatArray
-from evidence_core.validation.labelled_scores import Classes, checked, run_starts
+from evidence_core.arrays import BoolArray, FloatArray
+from evidence_core.validation.labelled_scores import checked
+from evidence_core.validation.sources import Sources
 
 # A coarse pass rules out the thresholds that cannot fail, and with them most of the LRs.
 COARSE_POINTS = 256
 
 
-def _error_rates(log10_lrs: Classes, thresholds: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """miss(t) and false(t), each with one misleading LR added."""
-    positives, negatives = log10_lrs.positives, log10_lrs.negatives
-    missed = np.searchsorted(positives, thresholds, side="right")
-    false = negatives.size - np.searchsorted(negatives, thresholds, side="right")
-    return (missed + 1) / (positives.size + 1), (false + 1) / (negatives.size + 1)
+class Tests:
+    """One class's ascending log10 LRs, each with its share of an independent test.
+
+    With no `weights`, each LR is a whole test. The `withheld` tests count as an LR of 1.
+    """
+
+    def __init__(self, log10_lrs: FloatArray, weights: FloatArray | None, withheld: float = 0):
+        self.log10_lrs, self._withheld = log10_lrs, withheld
+        self._below = None if weights is None else np.append(0.0, np.cumsum(weights))
+        self.count = float(self.at_most(np.array(np.inf)))
+
+    def at_most(self, thresholds: FloatArray) -> FloatArray:
+        rows = np.searchsorted(self.log10_lrs, thresholds, side="right")
+        tests = rows if self._below is None else self._below[rows]
+        # Shares such as 1/30 must add up to whole tests again.
+        return np.asarray(np.round(tests + self._withheld * (thresholds >= 0), 6))
 
 
-def _worst_excess(log10_lrs: Classes, thresholds: FloatArray) -> FloatArray:
-    """The most that miss + t false - min(1, t) can be between each threshold and the next."""
-    miss, false = _error_rates(log10_lrs, thresholds)
-    t = 10**thresholds
-    return np.asarray(miss[1:] + t[1:] * false[:-1] - np.minimum(1, t[:-1]))
+def bounds_of(positives: Tests, negatives: Tests) -> tuple[float, float]:
+    def rates(at: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """miss(t) and false(t), each with one misleading test added."""
+        missed, false = positives.at_most(at), negatives.count - negatives.at_most(at)
+        return (missed + 1) / (positives.count + 1), (false + 1) / (negatives.count + 1)
 
+    def stretches(low: float, high: float) -> tuple[FloatArray, FloatArray]:
+        """Where the rule may fail: the ends of the stretches on which both rates are constant."""
+        coarse = np.linspace(low, high, COARSE_POINTS)
+        (miss, false), t = rates(coarse), 10**coarse
+        may_fail = miss[1:] + t[1:] * false[:-1] >= np.minimum(1, t[:-1])
+        ends = coarse[:-1][may_fail][0], coarse[1:][may_fail][-1]
+        lrs = positives.log10_lrs, negatives.log10_lrs
+        cuts = np.unique(np.concatenate([ends, *(x[slice(*x.searchsorted(ends))] for x in lrs)]))
+        return cuts[:-1], cuts[1:]
 
-def _steps(log10_lrs: Classes, low: float, high: float) -> tuple[FloatArray, FloatArray]:
-    """The starts and ends of the stretches from low to high on which both rates are constant."""
-    inside = [
-        each[np.searchsorted(each, low, side="right") : np.searchsorted(each, high)]
-        for each in (log10_lrs.positives, log10_lrs.negatives)
-    ]
-    cuts = np.concatenate([[low], *inside, [high]])
-    cuts.sort()
-    cuts = cuts[run_starts(cuts)]
-    return cuts[:-1], cuts[1:]
-
-
-def _upper_bound(log10_lrs: Classes) -> float:
-    """The first t above 1 at which miss + t false reaches 1."""
-    limit = math.log10(log10_lrs.negatives.size + 1)
-    coarse = np.linspace(0.0, limit, COARSE_POINTS)
-    may_fail = _worst_excess(log10_lrs, coarse) >= 0
-    starts, ends = _steps(log10_lrs, coarse[:-1][may_fail][0], limit)
-    miss, false = _error_rates(log10_lrs, starts)
-    fails_from = np.log10((1 - miss) / false)
-    return float(np.maximum(starts, fails_from).min(where=fails_from < ends, initial=limit))
-
-
-def _lower_bound(log10_lrs: Classes) -> float:
-    """The first t below 1 at which miss + t false reaches t."""
-    limit = -math.log10(log10_lrs.positives.size + 1)
-    coarse = np.linspace(limit, 0.0, COARSE_POINTS)
-    may_fail = _worst_excess(log10_lrs, coarse) >= 0
-    starts, ends = _steps(log10_lrs, limit, coarse[1:][may_fail][-1])
-    miss, false = _error_rates(log10_lrs, starts)
-    fails_to = np.log10(miss / (1 - false))
-    return float(np.minimum(ends, fails_to).max(where=fails_to >= starts, initial=limit))
-
-
-def bounds_of(log10_lrs: Classes) -> tuple[float, float]:
-    miss, false = _error_rates(log10_lrs, np.zeros(1))
-    if miss[0] + false[0] >= 1:
+    if np.sum(rates(np.zeros(1))) >= 1:
         return 0.0, 0.0
+    lowest, highest = -math.log10(positives.count + 1), math.log10(negatives.count + 1)
     with np.errstate(divide="ignore"):
-        return _lower_bound(log10_lrs), _upper_bound(log10_lrs)
+        # Below 1, the last t at which miss + t false reaches t.
+        starts, ends = stretches(lowest, 0)
+        miss, false = rates(starts)
+        fails_to = np.log10(miss / (1 - false))
+        low = np.minimum(ends, fails_to).max(where=fails_to >= starts, initial=lowest)
+        # Above 1, the first t at which it reaches 1.
+        starts, ends = stretches(0, highest)
+        miss, false = rates(starts)
+        fails_from = np.log10((1 - miss) / false)
+        high = np.maximum(starts, fails_from).min(where=fails_from < ends, initial=highest)
+    return float(low), float(high)
 
 
-def elub(log10_lrs: ArrayLike, labels: ArrayLike) -> tuple[float, float]:
+def bounds_by_source(
+    log10_lrs: FloatArray, truth: BoolArray, sources: Sources | None
+) -> tuple[float, float]:
+    weights = sources.weights(truth) if sources and sources.named else None
+
+    def tests(rows: BoolArray) -> Tests:
+        values = log10_lrs.compress(rows)
+        shares = None if weights is None else weights[rows][np.argsort(values)]
+        return Tests(np.sort(values), shares)
+
+    return bounds_of(tests(truth), tests(~truth))
+
+
+def elub(
+    log10_lrs: ArrayLike, labels: ArrayLike, sources: ArrayLike | None = None
+) -> tuple[float, float]:
     """The log10 ends of the interval around t = 1 where miss(t) + t false(t) < min(1, t).
 
-    Within it, deciding by these LRs beats ignoring them, even with one more misleading LR in each
-    class. Both bounds are 0 for a system that does not do so at t = 1.
+    Within it, deciding by these LRs beats ignoring them, even with one more misleading test in each
+    class. A source, or a pair of sources, is one test however many rows it has. Both bounds are 0
+    for a system that does no better at t = 1.
     """
-    return bounds_of(Classes.split(*checked(log10_lrs, labels, "log10 LR")))
+    values, truth = checked(log10_lrs, labels, "log10 LR")
+    return bounds_by_source(
+        values, truth, None if sources is None else Sources.of(sources, truth.size)
+    )

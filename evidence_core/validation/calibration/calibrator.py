@@ -1,82 +1,71 @@
 """Calibrators: from scores to bounded likelihood ratios, stored as plain data."""
 
+import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, NotRequired, Self, TypedDict
 
 import numpy as np
 from attrs import frozen
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.errors import unknown
-from evidence_core.validation.calibration.bounds import bounds_of
-from evidence_core.validation.calibration.logistic import Logistic, fit_logistic
-from evidence_core.validation.labelled_scores import Classes, checked, refuse_rows
-from evidence_core.validation.metrics.hull import Hull, hull_of
-from evidence_core.validation.stored import finite_numbers, reading, require, require_version
+from evidence_core.arrays import FloatArray
+from evidence_core.validation.calibration.logistic import Logistic
+from evidence_core.validation.metrics.hull import Hull
+from evidence_core.validation.stored import Finite, Share, parsed, require
 
-FORMAT_VERSION = 1
 CURVES: Mapping[str, type[Hull] | type[Logistic]] = {"hull": Hull, "logistic": Logistic}
-# The difference of two scores must not overflow.
-MAX_SCORE = 1e300
+
+
+class StoredCalibrator(TypedDict):
+    format_version: Literal[1]
+    method: str
+    curve: dict[str, Any]
+    bounds: list[Finite]
+    answered: NotRequired[list[Share]]
 
 
 @frozen(eq=False)
 class Calibrator:
-    """A rising curve from score to log10 LR, and the empirical bounds that limit it."""
+    """A rising curve from score to log10 LR, and the empirical bounds that limit it.
+
+    `answered` is the share of each class, positives first, that the system gave an answer to.
+    Being answered is itself a finding, so their ratio multiplies the curve's LR.
+    """
 
     curve: Hull | Logistic
     bounds: tuple[float, float]
+    answered: tuple[float, float] = (1.0, 1.0)
 
     @property
     def method(self) -> str:
         return "hull" if isinstance(self.curve, Hull) else "logistic"
 
+    @property
+    def eligibility_factor(self) -> float:
+        return self.answered[0] / self.answered[1]
+
     def unbounded(self, scores: ArrayLike) -> FloatArray:
-        """The curve's own log10 LRs. They may be infinite, and are not for reporting."""
-        return self.curve.apply(np.asarray(scores, dtype=np.float64))
+        """The log10 LRs before the bounds. They may be infinite, and are not for reporting."""
+        on_curve = self.curve.apply(np.asarray(scores, dtype=np.float64))
+        return on_curve + math.log10(self.eligibility_factor)
 
     def apply(self, scores: ArrayLike) -> FloatArray:
         """Bounded log10 LRs, finite for every score but NaN, which stays NaN."""
         return np.clip(self.unbounded(scores), *self.bounds)
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "format_version": FORMAT_VERSION,
-            "method": self.method,
-            "curve": self.curve.to_json(),
-            "bounds": list(self.bounds),
-        }
+    def to_json(self) -> StoredCalibrator:
+        stored = StoredCalibrator(
+            format_version=1, method=self.method, curve=self.curve.to_json(), bounds=[*self.bounds]
+        )
+        return stored if self.answered == (1, 1) else {**stored, "answered": [*self.answered]}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        with reading("calibrator"):
-            require_version(data, FORMAT_VERSION, "calibrator")
-            require(data["method"] in CURVES, f"unknown method {data['method']!r}")
-            low, high = finite_numbers(data["bounds"]).tolist()
-            require(low <= 0 <= high, "its bounds do not enclose an LR of 1")
-            return cls(CURVES[data["method"]].from_json(data["curve"]), (low, high))
-
-
-def checked_scores(scores: ArrayLike, labels: ArrayLike) -> tuple[FloatArray, BoolArray]:
-    """Scores that a calibrator can be fitted to."""
-    values, truth = checked(scores, labels)
-    refuse_rows(
-        np.abs(values) > MAX_SCORE,
-        f"the score is infinite or beyond {MAX_SCORE:g}, so it cannot be calibrated",
-    )
-    return values, truth
-
-
-def calibrator_of(classes: Classes, method: str) -> Calibrator:
-    if method not in CURVES:
-        raise unknown("calibration method", method, CURVES)
-    curve = hull_of(classes.tally()) if method == "hull" else fit_logistic(classes)
-    # The curve rises, so the calibrated classes are still sorted.
-    calibrated = Classes(curve.apply(classes.positives), curve.apply(classes.negatives))
-    return Calibrator(curve, bounds_of(calibrated))
-
-
-def fit_calibrator(scores: ArrayLike, labels: ArrayLike, method: str = "hull") -> Calibrator:
-    """Fit a `hull` (PAV) or `logistic` calibrator, with the bounds that these data support."""
-    return calibrator_of(Classes.split(*checked_scores(scores, labels)), method)
+        stored = parsed(data, StoredCalibrator, "calibrator")
+        method = stored["method"]
+        require(method in CURVES, "calibrator", f"unknown method {method!r}")
+        low, high = parsed(stored["bounds"], tuple[float, float], "calibrator")
+        require(low <= 0 <= high, "calibrator", "its bounds do not enclose an LR of 1")
+        answered = parsed(stored.get("answered", (1, 1)), tuple[float, float], "calibrator")
+        require(all(answered), "calibrator", "it answered no row of one class")
+        return cls(CURVES[method].from_json(stored["curve"]), (low, high), answered)

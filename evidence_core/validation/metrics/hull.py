@@ -1,16 +1,41 @@
 """The ROC convex hull, whose slopes are the pool-adjacent-violators (PAV) likelihood ratios."""
 
-import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, NotRequired, Self, TypedDict
 
+import msgspec
 import numpy as np
 from attrs import frozen
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import FloatArray, IntArray
+from evidence_core.json_values import plain
 from evidence_core.validation.labelled_scores import MAX_ROWS, Classes, Tally
-from evidence_core.validation.stored import finite_numbers, reading, require
+from evidence_core.validation.stored import Finite, Share, parsed, require
+
+# A vertex is a validation row's score. Worked out again at another scale or on another machine,
+# that score may come out a rounding error lower, and must not fall a whole step.
+ROUNDING = 1e-9
+# Where vertices lie close, as on a small scale, the allowance is at most this share of their gap.
+SHARE_OF_GAP = 1e-4
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)]
+
+
+class _StoredHull(TypedDict):
+    score: list[Finite]
+    positives: list[_Count]
+    negatives: list[_Count]
+
+
+class Vertex(TypedDict):
+    """A point of the hull. `reason` says why its score or slope is null."""
+
+    fpr: Share
+    tpr: Share
+    score: float | None
+    lr: float | None
+    reason: NotRequired[str]
 
 
 def log10_slopes(positives: IntArray | FloatArray, negatives: IntArray | FloatArray) -> FloatArray:
@@ -42,14 +67,19 @@ class Hull:
 
     def segment(self, scores: ArrayLike) -> IntArray:
         """The segment that covers each score: the first to end at or below it, or else the last."""
-        return np.asarray(np.searchsorted(-self.score[:-1], -np.asarray(scores, dtype=np.float64)))
+        ends = self.score[:-1]
+        gaps = ends - self.score[1:]
+        room = SHARE_OF_GAP * np.minimum(gaps, np.append(np.inf, gaps[:-1]))
+        allowance = np.minimum(ROUNDING * np.maximum(np.abs(ends), 1), room)
+        lowered = ends - np.where(np.isfinite(ends), allowance, 0)
+        return np.asarray(np.searchsorted(-lowered, -np.asarray(scores, dtype=np.float64)))
 
     def apply(self, scores: FloatArray) -> FloatArray:
         return np.where(np.isnan(scores), np.nan, self.log10_lr[self.segment(scores)])
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Vertex]:
         """A row a vertex, from (0, 0), with the slope of the segment that ends there."""
-        origin = {"fpr": 0.0, "tpr": 0.0, "score": None, "lr": None, "reason": "the origin"}
+        origin = Vertex(fpr=0.0, tpr=0.0, score=None, lr=None, reason="the origin")
         vertices = np.column_stack([self.fpr, self.tpr, self.score, 10**self.log10_lr])
         return [origin, *(_vertex_row(*vertex) for vertex in vertices.tolist())]
 
@@ -62,28 +92,21 @@ class Hull:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        with reading("hull"):
-            score = finite_numbers(data["score"])
-            positives, negatives = _counts(data["positives"]), _counts(data["negatives"])
-            require(score.size == positives.size == negatives.size, "its lists differ in length")
-            require((score[1:] < score[:-1]).all(), "its scores do not fall")
-            require(_turns(positives[::-1], negatives[::-1]).all(), "its slopes do not fall")
-            return cls(score, positives, negatives)
+        stored = parsed(data, _StoredHull, "hull")
+        score = np.array(stored["score"], dtype=np.float64)
+        positives, negatives = np.array(stored["positives"]), np.array(stored["negatives"])
+        require(score.size == positives.size == negatives.size, "hull", "its lengths differ")
+        require(positives.any() and negatives.any(), "hull", "it lacks one class")
+        require((score[1:] < score[:-1]).all(), "hull", "its scores do not fall")
+        require(_turns(positives[::-1], negatives[::-1]).all(), "hull", "its slopes do not fall")
+        return cls(score, positives, negatives)
 
 
-def _vertex_row(fpr: float, tpr: float, score: float, lr: float) -> dict[str, Any]:
-    row: dict[str, Any] = {"fpr": fpr, "tpr": tpr, "score": score, "lr": lr}
-    infinite = [key for key, value in row.items() if math.isinf(value)]
-    if infinite:
-        row |= dict.fromkeys(infinite) | {"reason": f"infinite {' and '.join(infinite)}"}
+def _vertex_row(fpr: float, tpr: float, score: float, lr: float) -> Vertex:
+    row = Vertex(fpr=fpr, tpr=tpr, score=plain(score), lr=plain(lr))
+    if infinite := [key for key, value in row.items() if value is None]:
+        row["reason"] = f"infinite {' and '.join(infinite)}"
     return row
-
-
-def _counts(values: Any) -> IntArray:
-    counts = finite_numbers(values)
-    require(((counts >= 0) & (counts <= MAX_ROWS) & (counts % 1 == 0)).all(), "expected counts")
-    require(counts.any(), "it lacks one class")
-    return counts.astype(np.int64)
 
 
 def _turns(positives: IntArray, negatives: IntArray) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NotRequired, Self, TypedDict
 
 import numpy as np
 from attrs import frozen
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from evidence_core.arrays import BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError
 from evidence_core.validation.labelled_scores import Classes
-from evidence_core.validation.stored import finite_numbers, reading, require
+from evidence_core.validation.stored import Finite, Share, parsed
 
 DEFAULT_MAX_FPR = 0.05
 
@@ -57,6 +57,14 @@ def equal_error_rate(scores: ArrayLike, labels: ArrayLike) -> float:
     return crossing(tally.positives, tally.negatives)
 
 
+class StoredThreshold(TypedDict):
+    score: Finite | None
+    fpr: Share
+    tpr: Share
+    max_fpr: Share
+    reason: NotRequired[str]
+
+
 @frozen
 class Threshold:
     """Decide for the first proposition at or above `score`.
@@ -71,21 +79,21 @@ class Threshold:
     max_fpr: float
 
     def decide(self, scores: ArrayLike) -> BoolArray:
-        return np.asarray((np.asarray(scores, dtype=np.float64) >= self.score) & (self.tpr > 0))
+        # The threshold's own score, worked out again, may come out a few float steps lower.
+        least = min(self.score * (1 - 1e-12), self.score * (1 + 1e-12))
+        return np.asarray((np.asarray(scores, dtype=np.float64) >= least) & (self.tpr > 0))
 
-    def to_json(self) -> dict[str, Any]:
-        rates = {"fpr": self.fpr, "tpr": self.tpr, "max_fpr": self.max_fpr}
+    def to_json(self) -> StoredThreshold:
+        stored = StoredThreshold(score=self.score, fpr=self.fpr, tpr=self.tpr, max_fpr=self.max_fpr)
         if math.isfinite(self.score):
-            return {"score": self.score, **rates}
-        return {"score": None, **rates, "reason": "no finite score meets this false positive rate"}
+            return stored
+        return {**stored, "score": None, "reason": "no finite score meets this false positive rate"}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        with reading("threshold"):
-            rates = finite_numbers([data["fpr"], data["tpr"], data["max_fpr"]])
-            require(((rates >= 0) & (rates <= 1)).all(), "rates lie between 0 and 1")
-            score = math.inf if data["score"] is None else finite_numbers([data["score"]])[0]
-            return cls(float(score), *rates.tolist())
+        stored = parsed(data, StoredThreshold, "threshold")
+        score = math.inf if stored["score"] is None else stored["score"]
+        return cls(score, stored["fpr"], stored["tpr"], stored["max_fpr"])
 
 
 def threshold_of(classes: Classes, max_fpr: float) -> Threshold:

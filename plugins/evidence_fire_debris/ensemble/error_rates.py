@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evidence_core import Array, BoolArray, FloatArray
-from evidence_core.validation import auc, rate, splits
-from evidence_fire_debris.ensemble.calibration import calibrate
+from evidence_core import BoolArray, FloatArray
+from evidence_core.validation import auc, rate
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Spectra
 
@@ -20,25 +19,6 @@ def strengths(spectra: Spectra) -> dict[str, BoolArray]:
         return {}
     ratio = np.where(spectra.required_labels(), spectra.il_ratio, np.nan)
     return {"weak": ratio < 0.5, "moderate": (ratio >= 0.5) & (ratio <= 1), "strong": ratio > 1}
-
-
-def cross_validate(
-    scores: FloatArray,
-    labels: BoolArray,
-    answered: BoolArray,
-    sources: Array | None,
-    max_fpr: float,
-    seed: int,
-) -> tuple[FloatArray, BoolArray]:
-    """Each row's log10 LR and decision, from a calibration that never saw its source."""
-    log10_lrs, decisions = np.zeros(len(scores)), np.zeros(len(scores), dtype=bool)
-    for train, test in splits(labels, sources, seed=seed):
-        # With one class alone there is no calibration: the LR stays neutral and nothing is found.
-        if len(np.unique(labels[train & answered])) == 2:
-            calibration = calibrate(scores[train], labels[train], answered[train], max_fpr)
-            log10_lrs[test] = calibration.log10_lr(scores[test])
-            decisions[test] = calibration.decide(scores[test])
-    return log10_lrs, decisions
 
 
 def error_rates(

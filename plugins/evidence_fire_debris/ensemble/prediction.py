@@ -67,7 +67,7 @@ def assess(
     if ensemble.calibration is None:
         reasons[_why_uncalibrated(ensemble)] = np.ones_like(eligible)
     else:
-        log10_lr[answered] = ensemble.calibration.log10_lr(opinions.score[answered])
+        log10_lr[answered] = ensemble.calibration.calibrator.apply(opinions.score[answered])
     reasons[f"The opinion's uncertainty is above the limit of {limit:g}."] = ~eligible
     return Assessment(opinions, outlier_score, eligible, answered, log10_lr, reasons)
 
@@ -76,7 +76,7 @@ def decisions(ensemble: Ensemble, assessment: Assessment) -> Array:
     """The Neyman-Pearson decision in words, and an empty text wherever the LR is withheld."""
     if ensemble.calibration is None:
         return np.full(len(assessment.answered), "")
-    found = ensemble.calibration.decide(assessment.opinions.score)
+    found = ensemble.calibration.threshold.decide(assessment.opinions.score)
     return np.where(assessment.answered, np.take(DECISIONS, found.astype(int)), "")
 
 

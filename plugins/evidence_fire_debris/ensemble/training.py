@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from evidence_core import PathLike, require_free
-from evidence_core.validation import DataIdentity, validate_lrs
-from evidence_fire_debris.ensemble.calibration import calibrate
-from evidence_fire_debris.ensemble.error_rates import cross_validate, error_rates
+from evidence_core.validation import DataIdentity, KnownScores, validate_lrs
+from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.error_rates import error_rates
 from evidence_fire_debris.ensemble.outliers import OutlierCheck, fit_outlier_check
 from evidence_fire_debris.ensemble.prediction import Assessment, assess
 from evidence_fire_debris.ensemble.settings import Settings
@@ -138,9 +138,11 @@ def validated(ensemble: Ensemble, material: Material, assessment: Assessment) ->
     }
     ensemble = attrs.evolve(ensemble, validation_data=data)
     if min(answered[labels].sum(), answered[~labels].sum()) >= MIN_ANSWERED:
-        calibration = calibrate(scores, labels, answered, settings.max_fpr)
-        held_out = cross_validate(
-            scores, labels, answered, sources, settings.max_fpr, settings.seed
+        known = KnownScores.of(scores, labels, sources, answered)
+        calibration = Calibration.of(known, settings.max_fpr)
+        held_out = (
+            known.held_out_lrs(seed=settings.seed),
+            known.held_out_decisions(settings.max_fpr, seed=settings.seed),
         )
         measured = validate_lrs(
             held_out[0][answered],
@@ -150,8 +152,8 @@ def validated(ensemble: Ensemble, material: Material, assessment: Assessment) ->
             seed=settings.seed,
             scores=scores[answered],
         )
-        results |= attrs.evolve(measured, elub=calibration.bounds).summary(
-            data=[DataIdentity(data.name, data.sha256, data.rows)],
+        results |= attrs.evolve(measured, elub=calibration.calibrator.bounds).summary(
+            data=[DataIdentity(name=data.name, sha256=data.sha256, rows=data.rows)],
             notes=[*(f"{mark}." for mark in ensemble.marks), *ensemble.notes],
         )
     results["rates"] = error_rates(spectra, scores, answered, held_out, settings.seed)

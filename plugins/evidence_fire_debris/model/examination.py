@@ -88,8 +88,8 @@ def _predictor(inputs: Inputs) -> Callable[[Spectra], Any]:
 
 def _factors(calibration: Calibration, found: Assessment) -> dict[str, Any]:
     """The two factors of the LR, with the counts behind the slope."""
-    hull = calibration.hull
-    segment = int(calibration.segment(found.opinions.score)[0])
+    hull, calibrator = calibration.hull, calibration.calibrator
+    segment = int(hull.segment(found.opinions.score)[0])
     with_liquid, without_liquid = hull.positives[segment], hull.negatives[segment]
     two_classes = with_liquid and without_liquid
     return {
@@ -97,8 +97,8 @@ def _factors(calibration: Calibration, found: Assessment) -> dict[str, Any]:
         **({} if two_classes else {"hull_slope_reason": "its segment holds one class only"}),
         "segment_with_liquid": with_liquid,
         "segment_without_liquid": without_liquid,
-        "answered_with_liquid": calibration.answered_with_liquid,
-        "answered_without_liquid": calibration.answered_without_liquid,
-        "eligibility_factor": calibration.eligibility_factor,
-        "bounds": [10**bound for bound in calibration.bounds],
+        "answered_with_liquid": calibrator.answered[0],
+        "answered_without_liquid": calibrator.answered[1],
+        "eligibility_factor": calibrator.eligibility_factor,
+        "bounds": [10**bound for bound in calibrator.bounds],
     }

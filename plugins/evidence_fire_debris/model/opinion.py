@@ -85,7 +85,7 @@ class FireOpinion(Model):
         bounded = np.zeros(q.cases, dtype=bool)
         if calibration is not None:
             terms |= calibration.terms(opinions.score)
-            bounded = calibration.unbounded_log10_lr(opinions.score) != found.log10_lr
+            bounded = calibration.calibrator.unbounded(opinions.score) != found.log10_lr
         return Outcome(
             found.log10_lr,
             withheld=found.reasons,

@@ -8,7 +8,17 @@ from typing import Any
 import attrs
 
 from evidence_core import PathLike, installed, plain, require_free, write_file, writing_folder
-from evidence_core.document import Block, Document, Figure, blocks_from, figure, text_from
+from evidence_core.document import (
+    Block,
+    Document,
+    Figure,
+    blocks_from,
+    figure,
+    publish,
+    template_overrides,
+    text_from,
+)
+from evidence_core.laboratory import Laboratory
 from evidence_core.tables import write_table
 from evidence_fire_debris.ensemble.training import Running
 from evidence_fire_debris.spectra.tables import Labels, SpectraSource
@@ -30,6 +40,7 @@ def run_study(
     labels: Labels | None = None,
     running: Running | None = None,
     report_format: str = "pdf",
+    laboratory: Laboratory | None = None,
     force: bool = False,
 ) -> Study:
     """Run the study into the folder `out`. After an interruption, the same call takes it up."""
@@ -42,14 +53,15 @@ def run_study(
         training, validation, plan, labels=labels, running=running, checkpoints=checkpoints
     )
 
-    figures = study_figures(result)
+    with template_overrides(laboratory.templates if laboratory else None):
+        figures = study_figures(result)
     caution = {"caution": "; ".join(result.marks)} if result.marks else {}
     with writing_folder(out, force) as folder:
         for name, table in result.tables.items():
             write_table(folder / f"{name}.csv", table.assign(**caution))
         for name, picture in figures.items():
             write_file(folder / "figures" / f"{name}.png", picture.png)
-        installed().write(study_report(result, figures), folder / report, False)
+        publish(lambda: study_report(result, figures), folder / report, laboratory)
     return result
 
 

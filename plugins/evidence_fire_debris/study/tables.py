@@ -107,7 +107,7 @@ def hull_rows(trial: Trial) -> list[Row]:
     if trial.calibration is None:
         return []
     hull = trial.calibration.hull
-    reported = [None, *(10 ** trial.calibration.log10_lr(hull.score)).tolist()]
+    reported = [None, *(10 ** trial.calibration.calibrator.apply(hull.score)).tolist()]
     return [
         {"point": point, **row, "reported_lr": lr}
         for point, (row, lr) in enumerate(zip(hull.rows(), reported, strict=True), 1)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evidence_core import InputError, installed, require_free
+from evidence_core import InputError, require_free
 from evidence_core.commands import (
     Force,
     Json,
@@ -43,9 +43,10 @@ def validate(
     as_json: Json = False,
 ) -> None:
     """Validate the elemental model on every control against every recovered item."""
+    from evidence_core.document import publish, template_overrides
     from evidence_core.laboratory import load_laboratory
     from evidence_core.tables import write_table
-    from evidence_glass.elemental.pairs import validate_pairs
+    from evidence_glass.elemental.pairs import pair_blocks, validate_pairs
 
     require_report(out, force)
     if lrs:
@@ -68,11 +69,14 @@ def validate(
         )
     if lrs:
         write_table(lrs, result.columns(), force)
+    with template_overrides(laboratory.templates):
+        summary = result.summary(laboratory)
+        blocks = pair_blocks(summary)
     if out:
-        installed().write(result.report(laboratory), out, force)
+        publish(lambda: result.report(summary), out, laboratory, force)
     if as_json:
-        print_json(result.summary(laboratory))
+        print_json(summary)
         return
-    print_blocks(result.blocks(laboratory))
+    print_blocks(blocks)
     for path in filter(None, (lrs, out)):
         typer.echo(f"Wrote {path}")

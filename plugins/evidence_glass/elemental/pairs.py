@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from evidence_core import Array, BoolArray, FloatArray, InputError, listed
-from evidence_core.document import Block, Document, blocks_from, template_overrides
+from evidence_core.document import Block, Document, blocks_from
 from evidence_core.laboratory import Laboratory
 from evidence_core.tables import Table, TableSource, read_table
 from evidence_core.validation import (
@@ -69,22 +69,9 @@ class PairValidation:
             "withheld": np.array(["", OUTSIDE], dtype=object)[self.withheld.astype(np.int8)],
         }
 
-    def blocks(self, laboratory: Laboratory | None = None) -> list[Block]:
-        """The results in words and tables."""
-        with template_overrides(laboratory.templates if laboratory else None):
-            summary = self.summary(laboratory)
-            return [*summary_blocks(summary), *_method_blocks(summary)]
-
-    def report(self, laboratory: Laboratory | None = None) -> Document:
-        with template_overrides(laboratory.templates if laboratory else None):
-            summary = self.summary(laboratory)
-            return validation_report(
-                self.reported,
-                summary,
-                title=note("title"),
-                extra=_method_blocks(summary),
-                laboratory=laboratory,
-            )
+    def report(self, summary: Mapping[str, Any]) -> Document:
+        extra = _method_blocks(summary)
+        return validation_report(self.reported, summary, title=note("title"), extra=extra)
 
     def _notes(self) -> list[str]:
         due = {"overlap": self.overlaps, "withheld": bool(self.unlike_items)}
@@ -204,6 +191,11 @@ def _sources(controls: Items, recovered: Items) -> Array:
     numbers = np.unique(names, return_inverse=True)[1].astype(np.int32)
     first, second = np.split(numbers, [len(controls)])
     return np.column_stack([np.repeat(first, len(second)), np.tile(second, len(first))])
+
+
+def pair_blocks(summary: Mapping[str, Any]) -> list[Block]:
+    """The results in words and tables."""
+    return [*summary_blocks(summary), *_method_blocks(summary)]
 
 
 def _method_blocks(summary: Mapping[str, Any]) -> list[Block]:

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evidence_core import FloatArray, InputError, IntArray, Outcome
-from evidence_core.validation import Calibrator, Validation, cllr
-from evidence_glass.elemental.calibration import calibrate, held_out_log10_lrs, validate_trials
+from evidence_core.validation import Calibrator, Validation, cllr, validate_lrs
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.methods import METHODS, Scorer, check_method, fit_scorer
 from evidence_glass.elemental.trials import (
@@ -17,6 +16,7 @@ from evidence_glass.elemental.trials import (
     Trials,
     deal_folds,
     design_for,
+    known_scores,
     run_trials,
 )
 
@@ -27,6 +27,8 @@ MAX_ITEMS = 10_000
 # So the items are dealt again, until this many have been tried.
 ENOUGH_ITEMS_TRIED = 2_500
 MOST_DEALS = 4
+# Fewer than a validation report takes, since every case waits for these.
+RESAMPLES = 200
 
 
 class System:
@@ -54,11 +56,22 @@ class System:
         if design not in self._calibrators:
             repeated = int((self.background.counts > 1).sum())
             deals = min(math.ceil(ENOUGH_ITEMS_TRIED / repeated), MOST_DEALS)
-            self._calibrators[design] = calibrate([self.trials(m, n, d) for d in range(deals)])
+            known = known_scores([self.trials(m, n, deal) for deal in range(deals)])
+            self._calibrators[design] = known.calibrator()
         return self._calibrators[design]
 
     def validation(self, m: int, n: int) -> Validation:
-        return validate_trials(self.trials(m, n), self.calibrator(m, n))
+        """The held-out LRs' measures, beside the calibration and bounds that a case gets."""
+        trials = self.trials(m, n)
+        return validate_lrs(
+            trials.held_out_log10_lrs(),
+            trials.same_source,
+            trials.items,
+            resamples=RESAMPLES,
+            scores=trials.scores,
+            calibrator=self.calibrator(m, n),
+            folds=FOLDS,
+        )
 
     def compare(self, x: FloatArray, y: FloatArray, m: FloatArray, n: FloatArray) -> Outcome:
         """Row against row: the log10 LRs, with their raw values, densities and bounds."""
@@ -85,7 +98,7 @@ class System:
         """Cross-validated, with every item's replicates halved. It does not depend on a case."""
         most = int(self.background.counts.max())
         trials = self.trials(most, most)
-        return cllr(held_out_log10_lrs(trials), trials.same_source)
+        return cllr(trials.held_out_log10_lrs(), trials.same_source)
 
 
 def fit_system(

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from evidence_core import BoolArray, FloatArray, IntArray
+from evidence_core.validation import KnownScores
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.methods import Scorer
 
@@ -24,16 +25,26 @@ Design = tuple[tuple[int, tuple[int, int]], ...]
 
 @attrs.frozen(eq=False)
 class Trials:
-    """A row a comparison. `once` marks one row for each item, and for each pair of items."""
+    """A row a comparison."""
 
     scores: FloatArray
     items: IntArray  # (comparisons, 2)
     fold: IntArray
-    once: BoolArray
 
     @property
     def same_source(self) -> BoolArray:
         return np.equal(self.items[:, 0], self.items[:, 1])
+
+    def held_out_log10_lrs(self) -> FloatArray:
+        """Each trial's LR, from a calibrator fitted to the other folds' trials."""
+        return known_scores([self]).held_out_lrs(folds=self.fold)
+
+
+def known_scores(deals: Sequence[Trials]) -> KnownScores:
+    """The trials of several deals into folds. Trying a pair again does not widen the bounds."""
+    scores = np.concatenate([trials.scores for trials in deals])
+    items = np.concatenate([trials.items for trials in deals])
+    return KnownScores.of(scores, items[:, 0] == items[:, 1], items)
 
 
 def deal_folds(background: Items, deal: int) -> IntArray:
@@ -64,7 +75,7 @@ def run_trials(
 ) -> Trials:
     """Compare held-out items with themselves and each other. `scorers[i]` never saw fold i."""
     sizes = np.array([dict(design).get(r, (0, 0)) for r in background.counts.tolist()])
-    scores, items, folds, once = [], [], [], []
+    scores, items, folds = [], [], []
     for number, panel in _panels(fold):
         first, second = np.repeat(panel, len(panel)), np.tile(panel, len(panel))
         for turn in range(TURNS):
@@ -73,8 +84,7 @@ def run_trials(
             scores.append(matrix.ravel())
             items.append(np.column_stack([first, second]))
             folds.append(np.full(matrix.size, number))
-            once.append((first <= second) & (turn == 0))
-    return Trials(*map(np.concatenate, (scores, items, folds, once)))
+    return Trials(*map(np.concatenate, (scores, items, folds)))
 
 
 def tiles(m: IntArray, n: IntArray) -> Iterator[tuple[int, int, IntArray, IntArray]]:

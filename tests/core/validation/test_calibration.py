@@ -104,17 +104,17 @@ HULL = {"score": [2, 1], "positives": [3, 1], "negatives": [1, 3]}
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "version 2"),
+        ({"format_version": 2}, "later release.*format_version"),
         ({"method": "spline"}, "unknown method"),
         ({"bounds": [0.5, 1]}, "enclose"),
-        ({"bounds": [-1, float("inf")]}, "finite"),
-        ({"bounds": [-1, "1"]}, "numbers"),
+        ({"bounds": [-1, float("inf")]}, "bounds"),
+        ({"bounds": [-1, "1"]}, "bounds"),
         ({"bounds": None}, "damaged"),
-        ({"curve": {}}, "lacks 'score'"),
+        ({"curve": {}}, "missing.*score"),
         ({"curve": HULL | {"score": [1, 2]}}, "scores do not fall"),
         ({"curve": HULL | {"positives": [1, 9]}}, "slopes do not fall"),
         ({"curve": HULL | {"positives": [3]}}, "length"),
-        ({"curve": HULL | {"positives": [3, -1]}}, "counts"),
+        ({"curve": HULL | {"positives": [3, -1]}}, "positives"),
         ({"curve": HULL | {"negatives": [0, 0]}}, "one class"),
         ({"method": "logistic", "curve": {"slope": -1, "intercept": 0}}, "negative"),
     ],
@@ -179,3 +179,73 @@ def test_cross_validated_decisions_keep_near_the_chosen_rate():
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         v.validate_scores([1, 2, 3, 4], [0, 0, 1, 1], **options)
+
+
+@pytest.mark.parametrize(("shift", "unit"), [(0, 1), (1.518, 1e-5), (0, 1e-30), (1e9, 1e6)])
+def test_one_float_step_below_a_vertex_or_threshold_changes_nothing(shift, unit):
+    scores, labels = simulated()
+    scores = shift + unit * scores.round(1)
+    calibrator, threshold = v.fit_calibrator(scores, labels), v.neyman_pearson(scores, labels)
+    lower = np.nextafter(scores, -np.inf)
+    assert calibrator.unbounded(lower).tolist() == calibrator.unbounded(scores).tolist()
+    assert threshold.decide(lower).tolist() == threshold.decide(scores).tolist()
+    vertices = calibrator.curve.score[:-1]
+    assert (calibrator.unbounded(vertices - 1e-3 * unit) < calibrator.unbounded(vertices)).all()
+
+
+def test_ten_burns_injected_thirty_times_are_ten_tests():
+    burn = np.arange(20).repeat(30)
+    labels = burn % 2
+    scores = np.random.default_rng(0).normal(20 * labels - 10)
+    assert v.elub(scores, labels) == pytest.approx(np.log10([1 / 300, 300]))
+    for bounds in (
+        v.elub(scores, labels, burn),
+        v.fit_calibrator(scores, labels, sources=burn).bounds,
+        v.validate_lrs(scores, labels, burn, resamples=100).elub,
+        v.validate_scores(scores, labels, burn, resamples=100).elub,
+    ):
+        assert bounds == pytest.approx((-1, 1))
+    assert 10 ** v.cross_validated_lrs(scores, labels, burn).max() == pytest.approx(8)
+
+
+def test_a_pair_of_sources_is_one_test_in_either_order():
+    pairs = np.indices((10, 10)).reshape(2, -1).T.repeat(3, axis=0)
+    same = pairs[:, 0] == pairs[:, 1]
+    # n1 = 10 and n0 = 45: miss + t false = 1 at t = (10/11) 46, and = t at (1/11) (46/45).
+    expected = np.log10([46 / 45 / 11, 10 / 11 * 46])
+    assert v.elub(np.where(same, 9, -9), same, pairs) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_measuring_some_samples_again_leaves_the_bounds(seed):
+    scores, labels = simulated(60, seed=seed)
+    rows = np.arange(60).repeat(np.random.default_rng(seed).integers(1, 30, 60))
+    assert v.elub(scores[rows] - 1, labels[rows], rows) == pytest.approx(v.elub(scores - 1, labels))
+
+
+@methods
+def test_a_redrawn_set_equals_the_table_of_its_copies(method):
+    scores, labels = simulated(120)
+    known = v.KnownScores.of(scores.repeat(2), labels.repeat(2), np.arange(120).repeat(2))
+    copies = known.redrawn(np.random.default_rng(0))
+    assert (copies[::2] == copies[1::2]).all() and copies.max() > 1
+    assert copies[::2][labels].sum() == labels.sum() and copies.sum() == 240
+    expected = v.fit_calibrator(scores.repeat(copies[::2]), labels.repeat(copies[::2]), method)
+    assert known.calibrator(method, copies).apply(scores) == pytest.approx(expected.apply(scores))
+
+
+def test_given_folds_hold_out_whole_groups():
+    scores, labels = simulated()
+    family = np.arange(400) % 3 * 7
+    lrs = v.KnownScores.of(scores, labels).held_out_lrs(folds=family)
+    others = v.fit_calibrator(scores[family != 7], labels[family != 7])
+    assert lrs[family == 7] == pytest.approx(others.apply(scores[family == 7]))
+
+
+def test_withheld_rows_are_neutral_and_their_factor_is_stored():
+    scores, labels = simulated()
+    answered = labels | (np.arange(400) % 2 == 0)
+    known = v.KnownScores.of(scores, labels, answered=answered)
+    restored = v.Calibrator.from_json(json.loads(json.dumps(known.calibrator().to_json())))
+    assert restored.eligibility_factor == pytest.approx(1 / answered[~labels].mean())
+    assert not known.held_out_lrs()[~answered].any()

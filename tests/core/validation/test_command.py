@@ -202,3 +202,32 @@ def test_a_damaged_summary_is_refused(frame):
     for change in ({"format_version": 2}, {"elub": None}, {"auc": "high"}, {"design": {}}):
         with pytest.raises(evidence_core.InputError, match="summary"):
             summary_blocks(summary | change)
+
+
+def test_a_programming_error_is_not_called_damage(frame, monkeypatch):
+    summary = v.validate_lrs(frame["score"], frame["label"], resamples=100).summary()
+    monkeypatch.setattr("evidence_core.validation.report.stated_ratio", lambda *_: {}["slip"])
+    with pytest.raises(KeyError, match="slip"):
+        summary_blocks(summary)
+
+
+def test_results_show_themselves_in_a_notebook(frame):
+    result = evidence_core.validate(frame, source="item", resamples=100)
+    for each in (result, result.validation, result.summary):
+        assert len(repr(each)) < 100 and "240 rows" in repr(each)
+        assert "<table" in each._repr_html_()
+        cllr = each.to_frame().loc["cllr"].tolist()
+        assert cllr == [result.summary["cllr"], *result.summary["cllr_ci"]]
+    assert (len(result.plot().axes), len(result.summary.plot().axes)) == (4, 1)
+    few = v.validate_lrs([-np.inf, 1, 0, 0], [1, 1, 0, 0], resamples=100)
+    assert few.to_frame().loc["cllr", "value"] == np.inf and "infinite" in repr(few)
+
+
+def test_the_report_has_the_laboratorys_wording_and_letterhead(run, frame, tmp_path):
+    folder = tmp_path / "words/evidence_core/validation"
+    folder.mkdir(parents=True)
+    (folder / "summary.jinja").write_text('{{ paragraph("Our own words.") }}')
+    (tmp_path / "lab.toml").write_text('name = "Our laboratory"\ntemplates = "words"')
+    run(frame, "--lab", tmp_path / "lab.toml", "--out", tmp_path / "report.md")
+    page = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert "Our own words" in page and "Our laboratory" in page

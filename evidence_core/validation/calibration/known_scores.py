@@ -1,0 +1,206 @@
+"""Scores of known origin: the calibration that they give, and how it fares on held-out sources."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import ArrayLike
+
+from evidence_core.arrays import Array, BoolArray, FloatArray, IntArray
+from evidence_core.errors import InputError, unknown
+from evidence_core.validation.calibration.bounds import Tests, bounds_of
+from evidence_core.validation.calibration.calibrator import CURVES, Calibrator
+from evidence_core.validation.calibration.logistic import logistic_of
+from evidence_core.validation.labelled_scores import (
+    Classes,
+    checked,
+    checked_flags,
+    checked_labels,
+    checked_scores,
+)
+from evidence_core.validation.metrics.hull import hull_of
+from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR, Threshold, threshold_of
+from evidence_core.validation.sources import Sources, generator
+
+DEFAULT_FOLDS = 5
+MAX_FOLDS = 100
+
+# Which rows to fit to: a mask, or how many copies of each row. None is every row once.
+Copies = BoolArray | IntArray | None
+# How many folds to deal the sources into, or each row's own fold.
+Folds = int | IntArray
+
+
+@frozen(eq=False)
+class KnownScores:
+    """A validation set. It is sorted once, so that each further fit to some of it is cheap.
+
+    Only the rows that the system `answered` shape the curve, and the others count as an LR of 1.
+    """
+
+    scores: FloatArray
+    labels: BoolArray
+    sources: Sources
+    answered: BoolArray
+
+    @classmethod
+    def of(
+        cls,
+        scores: ArrayLike,
+        labels: ArrayLike,
+        sources: ArrayLike | None = None,
+        answered: ArrayLike | None = None,
+    ) -> Self:
+        values, truth = checked_scores(scores, labels)
+        given = np.ones_like(truth) if answered is None else checked_flags(answered, "answer")
+        return cls(values, truth, Sources.of(sources, truth.size), given)
+
+    @cached_property
+    def _ascending(self) -> list[IntArray]:
+        """The answered rows of each class, positives first, from the lowest score."""
+        classes = (np.flatnonzero(self.answered & each) for each in (self.labels, ~self.labels))
+        return [rows[np.argsort(self.scores[rows])] for rows in classes]
+
+    @cached_property
+    def _weights(self) -> FloatArray:
+        return self.sources.weights(self.labels)
+
+    def _chosen(self, copies: Copies) -> list[IntArray]:
+        chosen = [rows if copies is None else rows.repeat(copies[rows]) for rows in self._ascending]
+        if not all(rows.size for rows in chosen):
+            raise InputError("a calibration needs answered rows of both classes")
+        return chosen
+
+    def calibrator(self, method: str = "hull", copies: Copies = None) -> Calibrator:
+        """A `hull` (PAV) or `logistic` curve, within the bounds that these sources support."""
+        if method not in CURVES:
+            raise unknown("calibration method", method, CURVES)
+        chosen = self._chosen(copies)
+        classes = Classes(*(self.scores[rows] for rows in chosen))
+        curve = hull_of(classes.tally()) if method == "hull" else logistic_of(classes)
+        withheld = [np.flatnonzero(~self.answered & each) for each in (self.labels, ~self.labels)]
+        withheld = [rows if copies is None else rows.repeat(copies[rows]) for rows in withheld]
+        first, second = (a.size / (a.size + w.size) for a, w in zip(chosen, withheld, strict=True))
+        unbounded = Calibrator(curve, (-np.inf, np.inf), (first, second))
+        # The curve rises, so the calibrated classes are still sorted.
+        tests = (
+            Tests(unbounded.apply(scores), self._weights[rows], self._weights[others].sum())
+            for scores, rows, others in zip(
+                (classes.positives, classes.negatives), chosen, withheld, strict=True
+            )
+        )
+        return Calibrator(curve, bounds_of(*tests), unbounded.answered)
+
+    def threshold(self, max_fpr: float = DEFAULT_MAX_FPR, copies: Copies = None) -> Threshold:
+        """The Neyman-Pearson threshold of the answered rows."""
+        return threshold_of(Classes(*(self.scores[rows] for rows in self._chosen(copies))), max_fpr)
+
+    def redrawn(self, rng: np.random.Generator) -> IntArray:
+        """Each row's copies when the sources are drawn again, with replacement."""
+        return self.sources.redrawn(self.labels, rng)
+
+    def held_out_lrs(
+        self, method: str = "hull", folds: Folds = DEFAULT_FOLDS, seed: int = 0
+    ) -> FloatArray:
+        """Each row's bounded log10 LR, from a calibrator that saw none of the row's sources."""
+        return self._held_out(lambda rows: self.calibrator(method, rows).apply, float, folds, seed)
+
+    def held_out_decisions(
+        self, max_fpr: float = DEFAULT_MAX_FPR, folds: Folds = DEFAULT_FOLDS, seed: int = 0
+    ) -> BoolArray:
+        """Each row's decision, by a threshold that saw none of the row's sources."""
+        return self._held_out(lambda rows: self.threshold(max_fpr, rows).decide, bool, folds, seed)
+
+    def _held_out(
+        self,
+        fit: Callable[[BoolArray], Callable[[FloatArray], Array]],
+        kind: type,
+        folds: Folds,
+        seed: int,
+    ) -> Array:
+        answers: Array = np.zeros(self.scores.size, kind)
+        for train, test in _splits(self.labels, self.sources, folds, seed):
+            # Where one class alone was answered, the LR stays neutral and nothing is decided.
+            if all(train[rows].any() for rows in self._ascending):
+                test = test & self.answered
+                answers[test] = fit(train)(self.scores[test])
+        return answers
+
+
+def _splits(
+    truth: BoolArray, sources: Sources, folds: Folds, seed: int
+) -> Iterator[tuple[BoolArray, BoolArray]]:
+    first: Array
+    second: Array
+    if isinstance(folds, np.ndarray):
+        first = second = np.unique(folds, return_inverse=True)[1]
+    elif 2 <= folds <= MAX_FOLDS:
+        fold = sources.dealt(folds, truth, generator(seed)).astype(np.int16)
+        first, second = fold[sources.first], fold[sources.second]
+    else:
+        raise InputError(f"the number of folds must be from 2 to {MAX_FOLDS}, not {folds}")
+    count = int(max(first.max(), second.max())) + 1
+    cell = np.minimum(first, second) * count + np.maximum(first, second)
+    for each in np.flatnonzero(np.bincount(cell)).tolist():
+        one, other = divmod(each, count)
+        train = (first != one) & (first != other) & (second != one) & (second != other)
+        for label, rows in ((1, truth), (0, ~truth)):
+            if not (train & rows).any():
+                raise InputError(
+                    f"there are too few {'sources' if sources.named else 'rows'} to "
+                    f"cross-validate: with one fold held out, no row with label {label} is left"
+                )
+        yield train, cell == each
+
+
+def splits(
+    labels: ArrayLike,
+    sources: ArrayLike | None = None,
+    *,
+    folds: int = DEFAULT_FOLDS,
+    seed: int = 0,
+) -> Iterator[tuple[BoolArray, BoolArray]]:
+    """Masks of the rows to train on and to test. Each row is tested exactly once.
+
+    Sources are dealt into folds. A comparison of two sources is tested with both of their folds
+    held out, so that k folds give up to k (k + 1) / 2 splits.
+    """
+    truth = checked_labels(labels)
+    return _splits(truth, Sources.of(sources, truth.size), folds, seed)
+
+
+def fit_calibrator(
+    scores: ArrayLike, labels: ArrayLike, method: str = "hull", *, sources: ArrayLike | None = None
+) -> Calibrator:
+    """Fit a `hull` (PAV) or `logistic` calibrator, with the bounds that these sources support."""
+    return KnownScores.of(scores, labels, sources).calibrator(method)
+
+
+def cross_validated_lrs(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    sources: ArrayLike | None = None,
+    *,
+    method: str = "hull",
+    folds: int = DEFAULT_FOLDS,
+    seed: int = 0,
+) -> FloatArray:
+    """Each row's bounded log10 LR, from a calibrator that saw none of the row's sources."""
+    return KnownScores.of(scores, labels, sources).held_out_lrs(method, folds, seed)
+
+
+def cross_validated_decisions(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    sources: ArrayLike | None = None,
+    *,
+    max_fpr: float = DEFAULT_MAX_FPR,
+    folds: int = DEFAULT_FOLDS,
+    seed: int = 0,
+) -> BoolArray:
+    """Each row's decision, by a Neyman-Pearson threshold that saw none of the row's sources."""
+    values, truth = checked(scores, labels)  # a threshold takes infinite scores too
+    known = KnownScores(values, truth, Sources.of(sources, truth.size), np.ones_like(truth))
+    return known.held_out_decisions(max_fpr, folds, seed)
