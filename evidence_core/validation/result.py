@@ -1,7 +1,7 @@
 """A whole validation, and its summary as plain data."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 from numpy.typing import ArrayLike
@@ -94,44 +94,6 @@ class Validation(Measures):
             draw(axes, self.log10_lrs, self.labels)
 
 
-def _validation(
-    scores: FloatArray,
-    log10_lrs: FloatArray,
-    truth: BoolArray,
-    sources: Sources,
-    calibrator: Calibrator | None,
-    folds: int | None,
-    max_fpr: float,
-    resamples: int,
-    seed: int,
-) -> Validation:
-    classes = Classes.split(scores, truth)
-    threshold, tally = threshold_of(classes, max_fpr), classes.tally()
-    del classes
-    delong = auc_of(tally)
-    bootstrap = Bootstrap.of(sources, resamples, seed)
-    return Validation(
-        **measure(log10_lrs, truth, sources, bootstrap, scores, tally, delong).by_name(),
-        delong=delong,
-        hull=hull_of(tally),
-        threshold=threshold,
-        elub=calibrator.bounds if calibrator else bounds_by_source(log10_lrs, truth, sources),
-        calibrator=calibrator,
-        design=Design(
-            positives=int(tally.positives.sum()),
-            negatives=int(tally.negatives.sum()),
-            sources=sources.count if sources.named else None,
-            paired=sources.paired,
-            resamples=resamples,
-            seed=seed,
-            folds=folds,
-        ),
-        scores=scores,
-        log10_lrs=log10_lrs,
-        labels=truth,
-    )
-
-
 def validate_lrs(
     log10_lrs: ArrayLike,
     labels: ArrayLike,
@@ -152,7 +114,31 @@ def validate_lrs(
     values, truth = checked_lrs(log10_lrs, labels)
     ranking = values if scores is None else checked(scores, labels)[0]
     origin = Sources.of(sources, truth.size)
-    return _validation(ranking, values, truth, origin, calibrator, folds, max_fpr, resamples, seed)
+    classes = Classes.split(ranking, truth)
+    threshold, tally = threshold_of(classes, max_fpr), classes.tally()
+    del classes
+    delong = auc_of(tally)
+    bootstrap = Bootstrap.of(origin, resamples, seed)
+    return Validation(
+        **measure(values, truth, origin, bootstrap, ranking, tally, delong).by_name(),
+        delong=delong,
+        hull=hull_of(tally),
+        threshold=threshold,
+        elub=calibrator.bounds if calibrator else bounds_by_source(values, truth, origin),
+        calibrator=calibrator,
+        design=Design(
+            positives=int(tally.positives.sum()),
+            negatives=int(tally.negatives.sum()),
+            sources=origin.count if origin.named else None,
+            paired=origin.paired,
+            resamples=resamples,
+            seed=seed,
+            folds=folds,
+        ),
+        scores=ranking,
+        log10_lrs=values,
+        labels=truth,
+    )
 
 
 def validate_scores(
@@ -172,5 +158,7 @@ def validate_scores(
     """
     known = KnownScores.of(scores, labels, sources)
     held_out = known.held_out_lrs(method, folds, seed)
-    rows = known.scores, held_out, known.labels, known.sources
-    return _validation(*rows, known.calibrator(method), folds, max_fpr, resamples, seed)
+    options: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
+    options |= {"scores": known.scores, "calibrator": known.calibrator(method), "folds": folds}
+    del known  # its sorted rows take as much memory as the resampling will
+    return validate_lrs(held_out, labels, sources, **options)

@@ -38,12 +38,6 @@ class Vertex(TypedDict):
     reason: NotRequired[str]
 
 
-def log10_slopes(positives: IntArray | FloatArray, negatives: IntArray | FloatArray) -> FloatArray:
-    """Each segment's share of the positives over its share of the negatives."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log10(positives * negatives.sum() / (negatives * positives.sum())))
-
-
 @frozen(eq=False)
 class Hull:
     """One entry a segment, highest scores first: its lowest score and its count of each class."""
@@ -63,7 +57,9 @@ class Hull:
     @property
     def log10_lr(self) -> FloatArray:
         """The slopes, unbounded: infinite for a segment that holds one class only."""
-        return log10_slopes(self.positives, self.negatives)
+        rise, run = self.positives * self.negatives.sum(), self.negatives * self.positives.sum()
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log10(rise / run))
 
     def segment(self, scores: ArrayLike) -> IntArray:
         """The segment that covers each score: the first to end at or below it, or else the last."""
