@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from evidence_core.tables import read_table, write_table
 from evidence_glass.elemental.measurements import Layout
-from evidence_glass.elemental.methods import METHODS, fit_scorer
 from evidence_glass.elemental.pairs import validate_pairs
+from evidence_glass.elemental.scores.methods import METHODS, fit_scorer
 from evidence_glass.elemental.simulation import simulate_study
 from harness import duration, program, row, run, seconds, shared, speedup
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from evidence_core import Factor, FloatArray, Normal, Quantities
-from evidence_glass.elemental.background import Background
-from evidence_glass.elemental.covariance import square_root
-from evidence_glass.elemental.methods import METHODS
+from evidence_glass.elemental.fitting.background import Background
+from evidence_glass.elemental.fitting.system import System
 from evidence_glass.elemental.notes import note
-from evidence_glass.elemental.system import System
+from evidence_glass.elemental.scores.covariance import square_root
+from evidence_glass.elemental.scores.methods import METHODS
 
 
 def error_of_mean(side: str, background: Background) -> Factor:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from evidence_core import FloatArray, InputError, Reduction, listed, located
 from evidence_core.tables import Table, column_key
-from evidence_glass.elemental.background import Background
+from evidence_glass.elemental.fitting.background import Background
 from evidence_glass.elemental.notes import note
 
 SIDES = ("control", "recovered")

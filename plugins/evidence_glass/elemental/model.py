@@ -28,10 +28,10 @@ from evidence_core import (
 from evidence_core.document import Block
 from evidence_core.tables import Table, write_table
 from evidence_glass.elemental import audit, findings, section
-from evidence_glass.elemental.background import Background, fit_background
+from evidence_glass.elemental.fitting.background import Background, fit_background
+from evidence_glass.elemental.fitting.scope import OUTSIDE
 from evidence_glass.elemental.measurements import MAX_REPLICATES, SOURCE_COLUMNS, TRANSFORMS
-from evidence_glass.elemental.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
-from evidence_glass.elemental.scope import OUTSIDE
+from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
 from evidence_glass.elemental.simulation import simulate_study
 
 REPLICATES = Domain(1, MAX_REPLICATES, whole=True)

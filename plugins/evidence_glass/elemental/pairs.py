@@ -18,13 +18,13 @@ from evidence_core.validation import (
     validate_lrs,
     validation_report,
 )
-from evidence_glass.elemental.background import Background, fit_background
+from evidence_glass.elemental.fitting.background import Background, fit_background
+from evidence_glass.elemental.fitting.scope import OUTSIDE
+from evidence_glass.elemental.fitting.system import System
+from evidence_glass.elemental.fitting.trials import blocks, score_all_pairs
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.measurements import SOURCE_COLUMNS, require_distinct
 from evidence_glass.elemental.notes import TEMPLATES, note
-from evidence_glass.elemental.scope import OUTSIDE
-from evidence_glass.elemental.system import System
-from evidence_glass.elemental.trials import score_all_pairs, tiles
 
 MAX_PAIRS = 20_000_000
 # More items than this outside the background are a fault of the table, not rare glass.
@@ -35,7 +35,7 @@ MAX_SHARE_WITHHELD = 0.05
 class PairValidation:
     """The LRs as a case would report them, and the `raw` values before calibration and bounds.
 
-    In both, the pairs run through all recovered items for each control in turn.
+    In both, the pairs run through all recovered items for each control in division.
     """
 
     background: Background
@@ -140,9 +140,9 @@ def compare_all(system: System, controls: Items, recovered: Items) -> tuple[Floa
     counts = controls.counts, recovered.counts
     raw = score_all_pairs(system.scorer, controls.means, recovered.means, *counts)
     reported = np.empty_like(raw)
-    for m, n, rows, columns in tiles(*counts):
-        tile = np.ix_(rows, columns)
-        reported[tile] = system.calibrator(m, n).apply(raw[tile])
+    for m, n, rows, columns in blocks(*counts):
+        block = np.ix_(rows, columns)
+        reported[block] = system.calibrator(m, n).apply(raw[block])
     return raw, reported
 
 

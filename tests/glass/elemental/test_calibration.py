@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from evidence_core.errors import InputError
 from evidence_core.validation import cllr
-from evidence_glass.elemental import system as systems
-from evidence_glass.elemental import trials
+from evidence_glass.elemental.fitting import system as systems
+from evidence_glass.elemental.fitting import trials
+from evidence_glass.elemental.fitting.system import System, fit_system
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.methods import fit_scorer
 from evidence_glass.elemental.pairs import compare_all
-from evidence_glass.elemental.system import System, fit_system
+from evidence_glass.elemental.scores.methods import fit_scorer
 
 
 def measured(sources, counts, rng, degrees=None):
@@ -37,7 +37,7 @@ def test_no_trial_is_scored_by_a_fit_that_saw_its_items(monkeypatch):
 
     monkeypatch.setattr(systems, "fit_scorer", recording)
     background = background_of(45, [1, 2, 4] * 15)
-    tried = System(background, "kernel").trials(1, 1, deal=2)
+    tried = System(background, "kernel").trials(1, 1, repeat=2)
     for fold, training in enumerate(seen[1:]):
         tested = set(tried.items[tried.fold == fold].ravel().tolist())
         assert tested and tested == set(range(45)) - training
@@ -73,7 +73,7 @@ def test_no_replicate_is_on_both_sides_of_a_trial(replicates, m, n):
 
 def test_the_bounds_count_each_item_and_each_pair_once():
     system = System(background_of(50, between=1e4, p=3), "normal")
-    tried = np.concatenate([system.trials(1, 2, deal).items for deal in range(4)])
+    tried = np.concatenate([system.trials(1, 2, repeat).items for repeat in range(4)])
     pairs = {frozenset(pair) for pair in tried.tolist() if pair[0] != pair[1]}
     assert 600 < len(pairs) < 900
     # The classes are perfectly separated, so only their sizes limit the LR.
@@ -112,13 +112,13 @@ def test_the_default_is_the_method_that_validates_best():
 
 
 def test_trials_grow_in_step_with_a_large_background(monkeypatch):
-    monkeypatch.setattr(trials, "PANEL_ITEMS", 10)
+    monkeypatch.setattr(trials, "SET_ITEMS", 10)
     tried = System(background_of(200), "normal").trials(1, 2)
     assert (len(tried.scores), tried.same_source.sum()) == (3 * 200 * 10, 3 * 200)
 
 
-def test_tiles_cover_every_pair_with_its_own_counts(monkeypatch):
-    monkeypatch.setattr(trials, "TILE_SIDE", 2)
+def test_blocks_cover_every_pair_with_its_own_counts(monkeypatch):
+    monkeypatch.setattr(trials, "BLOCK_SIDE", 2)
     items = background_of(21, [1, 2, 3] * 7)
     scorer = fit_scorer(items, "kernel")
     x, m = items.means, items.counts

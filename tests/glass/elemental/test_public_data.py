@@ -9,8 +9,8 @@ import pytest
 from evidence_core.tables import read_table
 from evidence_core.validation import cllr, cllr_min
 from evidence_glass.elemental.measurements import Layout
-from evidence_glass.elemental.methods import fit_scorer
 from evidence_glass.elemental.pairs import validate_pairs
+from evidence_glass.elemental.scores.methods import fit_scorer
 
 
 @pytest.fixture(scope="module")

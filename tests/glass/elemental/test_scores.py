@@ -5,10 +5,10 @@ import pytest
 from scipy import optimize, special, stats
 
 from evidence_core.errors import InputError
-from evidence_glass.elemental.covariance import between_covariance, within_covariance
-from evidence_glass.elemental.heavy_tailed import fit_errors
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.methods import METHODS, fit_scorer
+from evidence_glass.elemental.scores.covariance import between_covariance, within_covariance
+from evidence_glass.elemental.scores.heavy_tailed import fit_errors
+from evidence_glass.elemental.scores.methods import METHODS, fit_scorer
 
 
 def items_of(counts, p=3, seed=0, between=5.0, degrees=None):

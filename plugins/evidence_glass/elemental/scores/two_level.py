@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 
 from evidence_core import FloatArray
-from evidence_glass.elemental.covariance import (
+from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.covariance import (
     Axes,
     between_covariance,
     principal_axes,
     within_covariance,
 )
-from evidence_glass.elemental.distances import reduce_distances, squared_distances
-from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
 from evidence_glass.formulas import LN_10
 
 # A product of two factors of at least exp(-350) cannot underflow. Raising smaller factors to that
@@ -132,5 +132,4 @@ def _relative_kernels(squares: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 def _log_kernel_sum(squares: FloatArray) -> FloatArray:
     shares, log_largest = _relative_kernels(squares)
-    sums: FloatArray = shares.sum(axis=1)
-    return log_largest + np.log(sums)
+    return np.asarray(log_largest + np.log(shares.sum(axis=1)))

@@ -10,14 +10,14 @@ import numpy as np
 from evidence_core import BoolArray, FloatArray, IntArray
 from evidence_core.validation import KnownScores
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.methods import Scorer
+from evidence_glass.elemental.scores.methods import Scorer
 
 FOLDS = 5
 # How many times each item's replicates are divided between control and recovered.
-TURNS = 3
-# Items are compared within panels of at most this many, so that the work grows in step with them.
-PANEL_ITEMS = 150
-TILE_SIDE = 1024
+DIVISIONS = 3
+# Items are compared within sets of at most this many, so that the work grows in step with them.
+SET_ITEMS = 150
+BLOCK_SIDE = 1024
 
 # For each number of replicates that background items have: how many play control and recovered.
 Design = tuple[tuple[int, tuple[int, int]], ...]
@@ -40,20 +40,20 @@ class Trials:
         return known_scores([self]).held_out_lrs(folds=self.fold)
 
 
-def known_scores(deals: Sequence[Trials]) -> KnownScores:
-    """The trials of several deals into folds. Trying a pair again does not widen the bounds."""
-    scores = np.concatenate([trials.scores for trials in deals])
-    items = np.concatenate([trials.items for trials in deals])
+def known_scores(repeats: Sequence[Trials]) -> KnownScores:
+    """The trials of several splits into folds. Trying a pair again does not widen the bounds."""
+    scores = np.concatenate([trials.scores for trials in repeats])
+    items = np.concatenate([trials.items for trials in repeats])
     return KnownScores.of(scores, items[:, 0] == items[:, 1], items)
 
 
-def deal_folds(background: Items, deal: int) -> IntArray:
+def assign_folds(background: Items, repeat: int) -> IntArray:
     """Each item's fold. An item with one replicate cannot be tried, and always trains (-1)."""
     repeated = np.flatnonzero(background.counts > 1)
     fold = np.full(len(background), -1)
     # Unlike a Generator's, RandomState's stream is the same in every version of numpy,
     # so a reported LR can be recomputed years later.
-    fold[repeated] = np.random.RandomState(deal).permutation(len(repeated)) % FOLDS
+    fold[repeated] = np.random.RandomState(repeat).permutation(len(repeated)) % FOLDS
     return fold
 
 
@@ -76,19 +76,19 @@ def run_trials(
     """Compare held-out items with themselves and each other. `scorers[i]` never saw fold i."""
     sizes = np.array([dict(design).get(r, (0, 0)) for r in background.counts.tolist()])
     scores, items, folds = [], [], []
-    for number, panel in _panels(fold):
-        first, second = np.repeat(panel, len(panel)), np.tile(panel, len(panel))
-        for turn in range(TURNS):
-            x, y = _divided_means(background, panel, sizes[panel], turn)
-            matrix = score_all_pairs(scorers[number], x, y, sizes[panel, 0], sizes[panel, 1])
+    for number, members in _sets(fold):
+        first, second = np.repeat(members, len(members)), np.tile(members, len(members))
+        for division in range(DIVISIONS):
+            x, y = _divided_means(background, members, sizes[members], division)
+            matrix = score_all_pairs(scorers[number], x, y, sizes[members, 0], sizes[members, 1])
             scores.append(matrix.ravel())
             items.append(np.column_stack([first, second]))
             folds.append(np.full(matrix.size, number))
     return Trials(*map(np.concatenate, (scores, items, folds)))
 
 
-def tiles(m: IntArray, n: IntArray) -> Iterator[tuple[int, int, IntArray, IntArray]]:
-    """Tiles of pairs that share their counts: the two counts, the rows and the columns."""
+def blocks(m: IntArray, n: IntArray) -> Iterator[tuple[int, int, IntArray, IntArray]]:
+    """Blocks of pairs that share their counts: the two counts, the rows and the columns."""
     for (one, rows), (other, columns) in product(_runs(m), _runs(n)):
         yield one, other, rows, columns
 
@@ -98,7 +98,7 @@ def score_all_pairs(
 ) -> FloatArray:
     """Every x against every y, where each mean has its own number of replicates."""
     scores = np.empty((len(x), len(y)))
-    for one, other, rows, columns in tiles(m, n):
+    for one, other, rows, columns in blocks(m, n):
         scores[np.ix_(rows, columns)] = scorer.all_pairs(x[rows], y[columns], one, other)
     return scores
 
@@ -106,32 +106,32 @@ def score_all_pairs(
 def _runs(counts: IntArray) -> Iterator[tuple[int, IntArray]]:
     for count in sorted(set(counts.tolist())):
         places = np.flatnonzero(counts == count)
-        for start in range(0, len(places), TILE_SIDE):
-            yield count, places[start : start + TILE_SIDE]
+        for start in range(0, len(places), BLOCK_SIDE):
+            yield count, places[start : start + BLOCK_SIDE]
 
 
-def _panels(fold: IntArray) -> Iterator[tuple[int, IntArray]]:
+def _sets(fold: IntArray) -> Iterator[tuple[int, IntArray]]:
     for number in range(FOLDS):
         members = np.flatnonzero(fold == number)
-        panels = math.ceil(len(members) / PANEL_ITEMS)
-        for panel in range(panels):
-            yield number, members[panel::panels]
+        sets = math.ceil(len(members) / SET_ITEMS)
+        for first in range(sets):
+            yield number, members[first::sets]
 
 
 def _divided_means(
-    background: Items, panel: IntArray, sizes: IntArray, turn: int
+    background: Items, members: IntArray, sizes: IntArray, division: int
 ) -> tuple[FloatArray, FloatArray]:
     """Means of two separate runs of each item's replicates, as far apart as they can lie.
 
     Neighbouring rows often come from one fragment, and would flatter the method if divided.
     """
-    counts = background.counts[panel]
+    counts = background.counts[members]
     m, n = sizes.T
 
     def mean_of_run(start: IntArray, length: IntArray) -> FloatArray:
         steps = np.arange(length.max())
-        rows = background.starts[panel, None] + (start[:, None] + steps) % counts[:, None]
+        rows = background.starts[members, None] + (start[:, None] + steps) % counts[:, None]
         weights = (steps < length[:, None]) / length[:, None]
         return np.asarray(np.einsum("is,isv->iv", weights, background.values[rows]))
 
-    return mean_of_run(turn * m, m), mean_of_run((turn + 1) * m + (counts - m - n) // 2, n)
+    return mean_of_run(division * m, m), mean_of_run((division + 1) * m + (counts - m - n) // 2, n)

@@ -9,21 +9,21 @@ import attrs
 import numpy as np
 
 from evidence_core import FloatArray
-from evidence_glass.elemental.covariance import (
+from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.covariance import (
     Axes,
     between_covariance,
     principal_axes,
     whitening,
     within_covariance,
 )
-from evidence_glass.elemental.distances import reduce_distances, squared_distances
-from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
 from evidence_glass.formulas import LN_10
 
 ERROR_DEGREES = (128.0, 32.0, 16.0, 12.0, 8.0, 6.0, 4.0, 3.0, 2.0)
 KERNEL_DEGREES = 2
 BANDWIDTHS = (0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1.0)
-BANDWIDTH_PROBES = 200
+MOST_LEFT_OUT = 200
 MOST_ITERATIONS = 100
 # Replicates tied at a detection limit would let the likelihood shrink the scale to nothing.
 SMALLEST_SHARE_OF_U = 1e-4
@@ -130,9 +130,9 @@ def _fit_scale(
 def _left_out_likelihood(axes: Axes, centres: FloatArray, bandwidth: float, q: int) -> float:
     """Mean log density of evenly spaced items under the others' kernels, less a constant."""
     scale = _kernel_scale(axes, bandwidth, q)
-    probes = np.arange(0, len(centres), math.ceil(len(centres) / BANDWIDTH_PROBES))
-    squares = squared_distances(centres[probes] / scale, centres / scale)
-    squares[np.arange(len(probes)), probes] = np.inf
+    left_out = np.arange(0, len(centres), math.ceil(len(centres) / MOST_LEFT_OUT))
+    squares = squared_distances(centres[left_out] / scale, centres / scale)
+    squares[np.arange(len(left_out)), left_out] = np.inf
     return float(_log_kernel_sum(squares, len(scale)).mean() - np.log(scale).sum())
 
 
@@ -149,5 +149,4 @@ def _log_kernel_sum(squares: FloatArray, p: int) -> FloatArray:
     shares = np.sqrt(ratios) if half else np.ones_like(ratios)
     for _ in range(whole):
         shares *= ratios
-    sums: FloatArray = shares.sum(axis=1)
-    return log_student(nearest, KERNEL_DEGREES, p) + np.log(sums)
+    return np.asarray(log_student(nearest, KERNEL_DEGREES, p) + np.log(shares.sum(axis=1)))

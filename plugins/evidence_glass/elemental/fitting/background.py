@@ -7,10 +7,10 @@ import attrs
 
 from evidence_core import located
 from evidence_core.tables import Table
+from evidence_glass.elemental.fitting.scope import Scope, refuse_gross_errors
+from evidence_glass.elemental.fitting.system import System, fit_system
 from evidence_glass.elemental.measurements import Layout
-from evidence_glass.elemental.methods import check_method
-from evidence_glass.elemental.scope import Scope, refuse_gross_errors
-from evidence_glass.elemental.system import System, fit_system
+from evidence_glass.elemental.scores.methods import check_method
 
 
 @attrs.frozen(eq=False)

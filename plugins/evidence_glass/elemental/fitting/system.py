@@ -8,25 +8,25 @@ import numpy as np
 
 from evidence_core import FloatArray, InputError, IntArray, Outcome
 from evidence_core.validation import Calibrator, Validation, cllr, validate_lrs
-from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.methods import METHODS, Scorer, check_method, fit_scorer
-from evidence_glass.elemental.trials import (
+from evidence_glass.elemental.fitting.trials import (
     FOLDS,
     Design,
     Trials,
-    deal_folds,
+    assign_folds,
     design_for,
     known_scores,
     run_trials,
 )
+from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.methods import METHODS, Scorer, check_method, fit_scorer
 
 MIN_ITEMS = 20
 MIN_ITEMS_A_VARIABLE = 3
 MAX_ITEMS = 10_000
-# One deal into folds tries a fifth of the pairs, and which fifth would sway a case's LR.
-# So the items are dealt again, until this many have been tried.
+# One split into folds tries a fifth of the pairs, and which fifth would sway a case's LR.
+# So the items are split again, until this many have been tried.
 ENOUGH_ITEMS_TRIED = 2_500
-MOST_DEALS = 4
+MOST_REPEATS = 4
 # Fewer than a validation report takes, since every case waits for these.
 RESAMPLES = 200
 
@@ -39,24 +39,24 @@ class System:
         self.method = method
         self.scorer = fit_scorer(background, method, bandwidth)
         self._bandwidth = bandwidth
-        self._deals: dict[int, tuple[IntArray, list[Scorer]]] = {}
+        self._folds: dict[int, tuple[IntArray, list[Scorer]]] = {}
         self._calibrators: dict[Design, Calibrator] = {}
 
-    def trials(self, m: int, n: int, deal: int = 0) -> Trials:
+    def trials(self, m: int, n: int, repeat: int = 0) -> Trials:
         """Mock cases as like one of m against n replicates as the background allows."""
-        if deal not in self._deals:
-            folds = deal_folds(self.background, deal)
+        if repeat not in self._folds:
+            folds = assign_folds(self.background, repeat)
             training = (self.background.select(folds != fold) for fold in range(FOLDS))
             scorers = [fit_scorer(items, self.method, self._bandwidth) for items in training]
-            self._deals[deal] = folds, scorers
-        return run_trials(self.background, *self._deals[deal], design_for(self.background, m, n))
+            self._folds[repeat] = folds, scorers
+        return run_trials(self.background, *self._folds[repeat], design_for(self.background, m, n))
 
     def calibrator(self, m: int, n: int) -> Calibrator:
         design = design_for(self.background, m, n)
         if design not in self._calibrators:
             repeated = int((self.background.counts > 1).sum())
-            deals = min(math.ceil(ENOUGH_ITEMS_TRIED / repeated), MOST_DEALS)
-            known = known_scores([self.trials(m, n, deal) for deal in range(deals)])
+            repeats = min(math.ceil(ENOUGH_ITEMS_TRIED / repeated), MOST_REPEATS)
+            known = known_scores([self.trials(m, n, repeat) for repeat in range(repeats)])
             self._calibrators[design] = known.calibrator()
         return self._calibrators[design]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from evidence_core import BoolArray, FloatArray, InputError
 from evidence_core.tables import Table
-from evidence_glass.elemental.covariance import whitening, within_covariance
-from evidence_glass.elemental.distances import reduce_distances
 from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.covariance import whitening, within_covariance
+from evidence_glass.elemental.scores.distances import reduce_distances
 
 # Each limit is a multiple of what 99% of the background's own items stay within, or its floor.
 USUAL_SHARE = 0.99

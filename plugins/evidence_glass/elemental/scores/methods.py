@@ -1,9 +1,9 @@
 """The three ways to score a pair, by name."""
 
 from evidence_core import InputError, unknown
-from evidence_glass.elemental.heavy_tailed import HeavyTailed, fit_heavy_tailed
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.two_level import TwoLevel, fit_kernel, fit_normal
+from evidence_glass.elemental.scores.heavy_tailed import HeavyTailed, fit_heavy_tailed
+from evidence_glass.elemental.scores.two_level import TwoLevel, fit_kernel, fit_normal
 
 Scorer = TwoLevel | HeavyTailed
 

@@ -1,0 +1,1 @@
+"""A method fitted to a background, and calibrated on it."""

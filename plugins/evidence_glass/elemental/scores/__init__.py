@@ -1,0 +1,1 @@
+"""The three methods that give a pair of glasses a raw value."""
