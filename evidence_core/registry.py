@@ -10,14 +10,14 @@ import attrs
 import pluggy
 
 from evidence_core import hooks
-from evidence_core.errors import InputError, ModelError, listed, located, unknown
-from evidence_core.files import PathLike, write_file
+from evidence_core.errors import InputError, ModelError, listed, unknown
+from evidence_core.files import PathLike
 
 if TYPE_CHECKING:
     import typer
 
     from evidence_core.contract.model import Model
-    from evidence_core.document.blocks import Document, Renderer
+    from evidence_core.document.blocks import Renderer
     from evidence_core.scales import Scale
 
 
@@ -102,13 +102,6 @@ class Registry:
         if suffix not in self.renderers:
             raise InputError(f"{path}: the name must end in one of {listed(self.renderers)}")
         return self.renderers[suffix]
-
-    def write(self, document: "Document", path: PathLike, force: bool = False) -> None:
-        """Render a document in the format that the path names, whole or not at all."""
-        renderer = self.renderer(path)
-        with located(path):
-            content = renderer.render(document)
-        write_file(path, content, force)
 
     def origin(self, model: str) -> Origin | None:
         """Where a registered model came from."""

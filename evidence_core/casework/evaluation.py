@@ -13,6 +13,7 @@ from evidence_core.contract.model import Model, PreparedCase
 from evidence_core.contract.opinions import Opinion
 from evidence_core.contract.reader import is_table
 from evidence_core.contract.uncertainty import parse_uncertainty
+from evidence_core.document.figures import Canvas
 from evidence_core.document.wording import template_overrides
 from evidence_core.errors import InputError, located
 from evidence_core.json_values import plain
@@ -24,7 +25,6 @@ from evidence_core.scales import Scale, statements
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure as Canvas
 
 
 @attrs.frozen(eq=False, kw_only=True, repr=False)
@@ -98,7 +98,7 @@ class Evaluation:
         keys = ["log10_lr", "withheld", "bounded", "verbal", "statement"]
         return DataFrame({key: getattr(self, key) for key in keys}, index=[self.model.name])
 
-    def plot(self) -> "Canvas":
+    def plot(self) -> Canvas:
         """Where the LR lies on its verbal scale, as a matplotlib figure."""
         from evidence_core.document.figures import canvas_of
         from evidence_core.scales.ruler import draw_ruler

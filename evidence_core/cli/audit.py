@@ -3,16 +3,19 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import evidence_core as ec
+from evidence_core import document
 from evidence_core.commands import (
     CaseFile,
     Force,
     Jobs,
     Json,
     Lab,
+    ReportFile,
     Seed,
     evaluation_text,
     print_blocks,
@@ -22,9 +25,6 @@ from evidence_core.commands import (
 )
 from evidence_core.errors import InputError
 
-if TYPE_CHECKING:
-    from evidence_core.contract.model import Span
-
 
 def audit(
     case: CaseFile,
@@ -32,33 +32,27 @@ def audit(
         int | None, typer.Option(help="Monte Carlo draws; the model's own number by default.")
     ] = None,
     seed: Seed = 0,
-    out: Annotated[
-        Path | None, typer.Option(help="Also write it, with figures: .pdf, .html, .docx or .md.")
-    ] = None,
+    out: ReportFile = None,
     lab: Lab = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Find how near a case's conclusion lies to a cliff."""
-    from evidence_core.brittleness.audit.auditing import audit as audit_case
-    from evidence_core.brittleness.audit.report import audit_blocks, audit_report
-    from evidence_core.document.publishing import publish
-    from evidence_core.document.wording import template_overrides
-    from evidence_core.laboratory import load_laboratory
+    from evidence_core.brittleness.audit.report import audit_report
 
     require_report(out, force)
-    laboratory = load_laboratory(lab)
+    laboratory = ec.load_laboratory(lab)
     with progress("Auditing") if sys.stderr.isatty() else nullcontext() as advance:
-        results = audit_case(case, laboratory, seed=seed, draws=draws, advance=advance)
+        results = ec.audit(case, laboratory, seed=seed, draws=draws, advance=advance)
     if out:
-        publish(lambda: audit_report(results), out, laboratory, force)
-    with template_overrides(laboratory.templates):
+        document.publish(lambda: audit_report(results), out, laboratory, force)
+    with document.template_overrides(laboratory.templates):
         if as_json:
             print_json({"evaluations": results})
             return
         for result in results:
             typer.echo(evaluation_text(result) + "\n")
-            print_blocks(audit_blocks(result["audit"], figures=False))
+            print_blocks(ec.audit_blocks(result["audit"], figures=False))
     if out:
         typer.echo(f"Wrote {out}")
 
@@ -90,17 +84,13 @@ def brittleness(
 ) -> None:
     """Rank whole models by how often their cases lie near a cliff."""
     from evidence_core.brittleness.comparison import report as comparison_report
-    from evidence_core.brittleness.comparison.ranking import compare_brittleness
-    from evidence_core.document.wording import template_overrides
-    from evidence_core.files import require_free
-    from evidence_core.laboratory import load_laboratory
 
     page = f"index.{page_format}"
     require_report(out / page, force)
-    require_free(out / comparison_report.SUMMARY, force)
-    laboratory = load_laboratory(lab)
+    ec.require_free(out / comparison_report.SUMMARY, force)
+    laboratory = ec.load_laboratory(lab)
     with progress("Searching for flips") as advance:
-        comparison = compare_brittleness(
+        comparison = ec.compare_brittleness(
             models,
             case=case,
             cases=cases,
@@ -111,8 +101,8 @@ def brittleness(
             laboratory=laboratory,
             advance=advance,
         )
-    written = comparison_report.write_comparison(comparison, out, force, page, laboratory)
-    with template_overrides(laboratory.templates):
+    written = ec.write_comparison(comparison, out, force, page, laboratory)
+    with document.template_overrides(laboratory.templates):
         if as_json:
             print_json(comparison)
         else:
@@ -120,12 +110,11 @@ def brittleness(
             typer.echo(f"Wrote {written}")
 
 
-def _parse_range(text: str) -> tuple[str, "Span"]:
-    from evidence_core.contract.model import Span
+def _parse_range(text: str) -> tuple[str, "ec.Span"]:
 
     name, _, ends = text.partition("=")
     try:
         low, high = map(float, ends.removesuffix(":log").split(":"))
     except ValueError:
         raise InputError(f"--range {text}: write NAME=LOW:HIGH or NAME=LOW:HIGH:log") from None
-    return name.strip(), Span(low, high, log=ends.endswith(":log"))
+    return name.strip(), ec.Span(low, high, log=ends.endswith(":log"))

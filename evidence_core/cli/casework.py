@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import evidence_core as ec
 from evidence_core.commands import CaseFile, Force, Json, Lab, evaluation_text, print_json
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `evidence models`.")]
@@ -16,17 +17,12 @@ def new(
     force: Force = False,
 ) -> None:
     """Write a commented case file that runs, with its files."""
-    from evidence_core.casework.examples import new_case
-
-    typer.echo(f"Wrote {new_case(model, folder, force)}")
+    typer.echo(f"Wrote {ec.new_case(model, folder, force)}")
 
 
 def evaluate(case: CaseFile, lab: Lab = None, as_json: Json = False) -> None:
     """Give a case's likelihood ratios, opinions and statements."""
-    from evidence_core.casework import evaluation
-    from evidence_core.laboratory import load_laboratory
-
-    results = [result.to_dict() for result in evaluation.evaluate(case, load_laboratory(lab))]
+    results = [result.to_dict() for result in ec.evaluate(case, ec.load_laboratory(lab))]
     if as_json:
         print_json({"evaluations": results})
     else:
@@ -44,11 +40,10 @@ def batch(
 ) -> None:
     """Evaluate every row of a table."""
     from evidence_core.casework.batches import batch_table
-    from evidence_core.laboratory import load_laboratory
     from evidence_core.tables import require_table_file, write_table
 
     require_table_file(out, force)
-    results = batch_table(model, table, case=case, laboratory=load_laboratory(lab))
+    results = batch_table(model, table, case=case, laboratory=ec.load_laboratory(lab))
     write_table(out, results, force)
     withheld = int((results.columns["withheld"] != "").sum())
     if as_json:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import evidence_core as ec
 from evidence_core.commands import Json, indented, print_json, print_table
 from evidence_core.registry import Origin, installed
 
@@ -14,13 +15,11 @@ def models(
     as_json: Json = False,
 ) -> None:
     """List the models, or explain one and its inputs."""
-    from evidence_core.casework.catalogue import describe_model
-
     if name is not None:
-        (print_json if as_json else _explain)(describe_model(name))
+        (print_json if as_json else _explain)(ec.describe_model(name))
         return
     registry = installed()
-    described = [describe_model(model) for model in registry.models.values()]
+    described = [ec.describe_model(model) for model in registry.models.values()]
     if as_json:
         print_json({"models": described, "failures": registry.failures})
         return

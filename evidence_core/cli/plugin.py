@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import evidence_core as ec
 from evidence_core.commands import Force, Json, Seed, print_json, print_table
 
 app = typer.Typer(help="Start a plugin, or check one.", no_args_is_help=True)
@@ -17,9 +18,7 @@ def new(
     force: Force = False,
 ) -> None:
     """Write an installable package with one working model, its case and its test."""
-    from evidence_core.scaffold import new_plugin
-
-    model = new_plugin(name, folder, force)
+    model = ec.new_plugin(name, folder, force)
     typer.echo(f"Wrote {folder}, with the model {model}. Next: pip install --editable {folder}")
 
 
@@ -30,9 +29,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Run the conformance kit. Exits with 1 where a check fails."""
-    from evidence_core.conformance import check_plugin
-
-    results = check_plugin(name, seed)
+    results = ec.check_plugin(name, seed)
     passed = all(result.status != "failed" for result in results)
     if as_json:
         print_json({"passed": passed, "checks": results})

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import evidence_core as ec
 from evidence_core.commands import (
     Force,
     Json,
@@ -45,13 +46,11 @@ def validate(
 ) -> None:
     """Measure how well scores or LRs perform, and how often they mislead."""
     from evidence_core.document import publish, template_overrides
-    from evidence_core.laboratory import load_laboratory
     from evidence_core.validation.report import summary_blocks, validation_report
-    from evidence_core.validation.table import validate as validate_table
 
     require_report(out, force)
-    laboratory = load_laboratory(lab)
-    result = validate_table(
+    laboratory = ec.load_laboratory(lab)
+    result = ec.validate(
         table,
         source=source or (),
         label=label,

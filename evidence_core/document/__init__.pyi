@@ -13,6 +13,7 @@ from .figures import ACCENT as ACCENT
 from .figures import DARK as DARK
 from .figures import LIGHT as LIGHT
 from .figures import MID as MID
+from .figures import Canvas as Canvas
 from .figures import canvas_of as canvas_of
 from .figures import figure as figure
 from .figures import power_of_ten as power_of_ten

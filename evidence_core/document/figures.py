@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from evidence_core.document.blocks import Figure
 
+#: The matplotlib figure that is drawn on. Naming it must not load matplotlib.
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+    import matplotlib.figure
+
+    Canvas = matplotlib.figure.Figure
+else:
+    Canvas = Any
 
 # The colours differ in lightness, and lines in dash too, so that a photocopy stays readable.
 DARK, ACCENT, MID, LIGHT = "#12355b", "#d1661a", "#7a7a7a", "#dcdcdc"
@@ -29,14 +34,14 @@ _STYLE: dict[str, Any] = {
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def canvas_of(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Canvas":
+def canvas_of(draw: Callable[[Canvas], object], size: tuple[float, float]) -> Canvas:
     """A matplotlib figure of `size` inches with what `draw` puts on it. A notebook shows it."""
     from matplotlib import style
     from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.figure import Figure as Drawn
 
     with style.context(["default", _STYLE]):
-        canvas = Canvas(figsize=size, dpi=_DPI, layout="constrained")
+        canvas = Drawn(figsize=size, dpi=_DPI, layout="constrained")
         pixels: Any = FigureCanvasAgg(canvas)
         draw(canvas)
         # savefig would draw it all twice, and keep an alpha channel that no format needs.
@@ -46,7 +51,7 @@ def canvas_of(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> 
 
 
 def figure(
-    draw: Callable[["Canvas"], object], caption: str, size: tuple[float, float] = (6.3, 3.0)
+    draw: Callable[[Canvas], object], caption: str, size: tuple[float, float] = (6.3, 3.0)
 ) -> Figure:
     """That picture as a block of a document."""
     return Figure(_png(canvas_of(draw, size).canvas), caption, size[0])

@@ -1,15 +1,11 @@
 """A picture of where a likelihood ratio lies on its verbal scale."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evidence_core.document.figures import DARK
+from evidence_core.document.figures import DARK, Canvas
 from evidence_core.scales import MAX_STATED_LOG10_LR, Scale
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 
 def ruler_position(log10_lr: float, scale: Scale) -> float:
@@ -20,7 +16,7 @@ def ruler_position(log10_lr: float, scale: Scale) -> float:
 
 
 def draw_ruler(
-    canvas: "Canvas", log10_lr: float, scale: Scale, result: str, sides: str, starts: Sequence[str]
+    canvas: Canvas, log10_lr: float, scale: Scale, result: str, sides: str, starts: Sequence[str]
 ) -> None:
     """The bands on both sides of 1, at equal widths. `starts` labels where each band starts."""
     position, bands = ruler_position(log10_lr, scale), len(scale.bands)

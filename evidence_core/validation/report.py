@@ -3,20 +3,17 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evidence_core.contract.model import Model
 from evidence_core.document.blocks import Block, Document, Figure
-from evidence_core.document.figures import figure
+from evidence_core.document.figures import Canvas, figure
 from evidence_core.document.wording import blocks_from, text_from
 from evidence_core.registry import installed
 from evidence_core.scales.statements import stated_ratio
 from evidence_core.validation import plots
 from evidence_core.validation.result import Validation
 from evidence_core.validation.summary import ValidationSummary
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 TEMPLATES = "evidence_core/validation"
 
@@ -29,12 +26,12 @@ def summary_blocks(summary: Mapping[str, Any]) -> list[Block]:
 
 
 def _figures(validation: Validation) -> dict[str, Figure]:
-    def roc(canvas: "Canvas") -> None:
+    def roc(canvas: Canvas) -> None:
         curve = plots.drawable_curve(validation.scores, validation.labels)
         for axes, log_fpr in zip(canvas.subplots(1, 2), (False, True), strict=True):
             plots.draw_roc(axes, validation.hull, curve, validation.threshold, log_fpr=log_fpr)
 
-    def of_lrs(name: str, canvas: "Canvas") -> None:
+    def of_lrs(name: str, canvas: Canvas) -> None:
         plots.OF_LRS[name](canvas.subplots(), validation.log10_lrs, validation.labels)
 
     drawings = {"roc": partial(roc)} | {name: partial(of_lrs, name) for name in plots.OF_LRS}

@@ -7,7 +7,7 @@ from attrs import frozen
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.document.figures import canvas_of
+from evidence_core.document.figures import Canvas, canvas_of
 from evidence_core.results import html_summary
 from evidence_core.validation import plots
 from evidence_core.validation.calibration.bounds import bounds_by_source
@@ -26,7 +26,6 @@ from evidence_core.validation.summary import DataIdentity, Design, ValidationSum
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure as Canvas
 
 
 @frozen(eq=False, repr=False)
@@ -82,11 +81,11 @@ class Validation(Measures):
         """A row a measure, with the ends of its 95% interval."""
         return self.summary().to_frame()
 
-    def plot(self) -> "Canvas":
+    def plot(self) -> Canvas:
         """The ROC, Tippett, cross-entropy and PAV plots."""
         return canvas_of(self._draw, (9.5, 6.5))
 
-    def _draw(self, canvas: "Canvas") -> None:
+    def _draw(self, canvas: Canvas) -> None:
         roc, *others = canvas.subplots(2, 2).flat
         curve = plots.drawable_curve(self.scores, self.labels)
         plots.draw_roc(roc, self.hull, curve, self.threshold)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from attrs import fields_dict
 
-from evidence_core.document.figures import canvas_of
+from evidence_core.document.figures import Canvas, canvas_of
 from evidence_core.results import Result
 from evidence_core.validation.calibration.calibrator import StoredCalibrator
 from evidence_core.validation.criteria import Judgement
@@ -18,7 +18,6 @@ from evidence_core.validation.stored import Finite, parsed, require
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure as Canvas
 
 Interval = list[float] | None
 
@@ -121,6 +120,6 @@ class ValidationSummary(Result[Summary]):
         }
         return pd.DataFrame(rows, index=["value", "low", "high"]).T.rename_axis("measure")
 
-    def plot(self) -> "Canvas":
+    def plot(self) -> Canvas:
         """The ROC convex hull, which is all that a summary holds of the data."""
         return canvas_of(lambda on: draw_vertices(on.subplots(), self.content["hull"]), (3.4, 3.2))

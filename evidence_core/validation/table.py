@@ -11,6 +11,7 @@ import numpy as np
 from attrs import frozen
 
 from evidence_core.arrays import Array, BoolArray, FloatArray
+from evidence_core.document.figures import Canvas
 from evidence_core.errors import InputError, listed, located
 from evidence_core.files import sha256_of
 from evidence_core.results import html_summary
@@ -28,7 +29,6 @@ from evidence_core.validation.summary import Comparison, DataIdentity, Validatio
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure as Canvas
 
 _AMBIGUOUS_BASE = re.compile(r"llrs?|log\W?(lrs?|likelihoodratios?)\W?")
 
@@ -48,7 +48,7 @@ class TableValidation:
     def to_frame(self) -> "pd.DataFrame":
         return self.summary.to_frame()
 
-    def plot(self) -> "Canvas":
+    def plot(self) -> Canvas:
         return self.validation.plot()
 
 

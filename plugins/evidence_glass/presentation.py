@@ -3,11 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from evidence_core.document import DARK, LIGHT, Block, Figure, blocks_from, figure, text_from
+from evidence_core.document import (
+    DARK,
+    LIGHT,
+    Block,
+    Canvas,
+    Figure,
+    blocks_from,
+    figure,
+    text_from,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 Summary = Mapping[str, Any]
 
@@ -48,7 +56,7 @@ def fragments_figure(
     lowest, highest = _extent(samples)
     enlarged = highest - lowest > 2 * (high - low + 2 * _NEAR)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         panels = canvas.subplots(1, 1 + enlarged, sharey=True, squeeze=False)[0]
         for axes in panels:
             _draw_rows(axes, samples, len(windows))

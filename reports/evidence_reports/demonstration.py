@@ -5,15 +5,7 @@ from pathlib import Path
 
 import attrs
 
-from evidence_core import (
-    CASE_FILE,
-    EvidenceError,
-    PathLike,
-    installed,
-    new_case,
-    require_free,
-    writing_folder,
-)
+import evidence_core as ec
 from evidence_core.document import publish
 from evidence_core.record import Record, make_record
 from evidence_reports.composing import case_report
@@ -32,7 +24,7 @@ class Demonstration:
 
 
 def demo(
-    folder: PathLike,
+    folder: ec.PathLike,
     *,
     seed: int = 0,
     force: bool = False,
@@ -42,15 +34,15 @@ def demo(
 
     A model whose example fails does not stop the others.
     """
-    folders = {model: Path(folder, model) for model in installed().models}
+    folders = {model: Path(folder, model) for model in ec.installed().models}
     for target in folders.values():
-        for name in (CASE_FILE, *REPORTS):
-            require_free(target / name, force)
+        for name in (ec.CASE_FILE, *REPORTS):
+            ec.require_free(target / name, force)
     results = []
     for model, target in folders.items():
         try:
             results.append(Demonstration(model, target, _example(model, target, seed, force)))
-        except EvidenceError as error:
+        except ec.EvidenceError as error:
             results.append(Demonstration(model, target, error=str(error)))
         if on_each:
             on_each(results[-1])
@@ -58,8 +50,8 @@ def demo(
 
 
 def _example(model: str, folder: Path, seed: int, force: bool) -> Record:
-    with writing_folder(folder, force) as scratch:
-        record = make_record(new_case(model, scratch), seed=seed, kept_in=scratch)
+    with ec.writing_folder(folder, force) as scratch:
+        record = make_record(ec.new_case(model, scratch), seed=seed, kept_in=scratch)
         document = case_report(record)
         for name in REPORTS:
             publish(lambda: document, scratch / name)

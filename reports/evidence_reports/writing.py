@@ -7,16 +7,7 @@ from typing import TypeVar
 
 import attrs
 
-from evidence_core import (
-    CaseSource,
-    InputError,
-    PathLike,
-    installed,
-    located,
-    read_bytes,
-    require_free,
-    writing_folder,
-)
+import evidence_core as ec
 from evidence_core.document import render
 from evidence_core.laboratory import Laboratory
 from evidence_core.record import MAX_RECORD_BYTES, Record, make_record, parse_record, read_record
@@ -48,8 +39,8 @@ class Report:
 
 
 def report(
-    case: CaseSource,
-    out: PathLike,
+    case: ec.CaseSource,
+    out: ec.PathLike,
     laboratory: Laboratory | None = None,
     *,
     seed: int = 0,
@@ -65,7 +56,7 @@ def report(
     return write_report(record, out, force=force)
 
 
-def write_report(record: Record, out: PathLike, *, force: bool = False) -> Report:
+def write_report(record: Record, out: ec.PathLike, *, force: bool = False) -> Report:
     """Write the report on a record that exists already."""
     out = Path(out)
     _require_room(out, force)
@@ -73,7 +64,7 @@ def write_report(record: Record, out: PathLike, *, force: bool = False) -> Repor
         render(lambda: case_report(record), out, record.laboratory),
         record_beside(out),
     )
-    with writing_folder(out.parent, force) as scratch:
+    with ec.writing_folder(out.parent, force) as scratch:
         (scratch / out.name).write_bytes(content)
         if beside:
             (scratch / beside.name).write_bytes(record.to_json().encode())
@@ -82,35 +73,35 @@ def write_report(record: Record, out: PathLike, *, force: bool = False) -> Repor
 
 def record_beside(path: Path) -> Path | None:
     """Where a report's record lies, or None for a format that embeds it."""
-    embedded = installed().renderer(path).record_of
+    embedded = ec.installed().renderer(path).record_of
     return None if embedded else path.with_name(f"{path.name}.record.json")
 
 
-def record_of(path: PathLike) -> Record:
+def record_of(path: ec.PathLike) -> Record:
     """The record in a JSON file, embedded in a report, or beside one."""
     path = Path(path)
     if path.suffix.lower() == ".json":
         return read_record(path)
-    if extract := installed().renderer(path).record_of:
+    if extract := ec.installed().renderer(path).record_of:
         if (text := read_back(path, extract)) is None:
-            raise InputError(f"{path}: holds no record; only a case report has one")
-        with located(path):
+            raise ec.InputError(f"{path}: holds no record; only a case report has one")
+        with ec.located(path):
             return parse_record(text)
     beside = record_beside(path)
     if not (beside and beside.is_file()):
-        raise InputError(f"{path}: its record, {beside}, is missing; --record names another")
+        raise ec.InputError(f"{path}: its record, {beside}, is missing; --record names another")
     return read_record(beside)
 
 
 def read_back(path: Path, extract: Callable[[bytes], T]) -> T:
     """What a renderer's reader finds in a report."""
-    data = read_bytes(path, MAX_REPORT_BYTES)
+    data = ec.read_bytes(path, MAX_REPORT_BYTES)
     try:
         return extract(data)
     except Exception as error:  # Each format's library has many errors of its own for damage.
-        raise InputError(f"{path}: damaged, or not a {path.suffix} file: {error}") from None
+        raise ec.InputError(f"{path}: damaged, or not a {path.suffix} file: {error}") from None
 
 
 def _require_room(out: Path, force: bool) -> None:
     for path in filter(None, [out, record_beside(out)]):
-        require_free(path, force)
+        ec.require_free(path, force)

@@ -13,7 +13,7 @@ from evidence_core.casework.cases import CaseSource
 from evidence_core.casework.evaluation import Evaluation, evaluate
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.values import checked_number
-from evidence_core.document.figures import canvas_of
+from evidence_core.document.figures import Canvas, canvas_of
 from evidence_core.document.wording import template_overrides
 from evidence_core.errors import located, unknown
 from evidence_core.json_values import plain
@@ -24,7 +24,6 @@ from evidence_core.results.evaluation import RecordedEvaluation
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure as Canvas
 
 DRAWS = Domain(100, 10_000_000, whole=True)
 SEEDS = Domain(0, 2**32 - 1, whole=True)
@@ -40,7 +39,7 @@ class Audit(Result[AuditContent]):
         keys = [k for k in ScopeContent.__annotations__ if "probability" in k or "distance" in k]
         return DataFrame([self[scope] for scope in SCOPES], list(SCOPES), ["verdict", *keys])
 
-    def plot(self, name: str | None = None) -> "Canvas":
+    def plot(self, name: str | None = None) -> Canvas:
         """One of the report's figures, by default the first, as a matplotlib figure."""
         drawable = drawings(self.content)
         if (name := name or next(iter(drawable), "histogram")) not in drawable:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evidence_core.document.figures import ACCENT, DARK, LIGHT, MID, power_of_ten
+from evidence_core.document.figures import ACCENT, DARK, LIGHT, MID, Canvas, power_of_ten
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
-    from matplotlib.figure import Figure as Canvas
 
 _BAR_STYLES: dict[str, dict[str, Any]] = {
     "change_below": {"label": "1 standard deviation lower", "color": LIGHT, "hatch": "////"},
@@ -29,7 +28,7 @@ _CLIFF_STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw_tornado(factors: Sequence[Mapping[str, Any]], canvas: "Canvas") -> None:
+def draw_tornado(factors: Sequence[Mapping[str, Any]], canvas: Canvas) -> None:
     axes = canvas.subplots()
     rows = np.arange(len(factors))
     for offset, (key, style) in zip((-0.19, 0.19), _BAR_STYLES.items(), strict=True):
@@ -45,7 +44,7 @@ def draw_tornado(factors: Sequence[Mapping[str, Any]], canvas: "Canvas") -> None
     canvas.legend(loc="outside upper center", ncols=2)
 
 
-def draw_histogram(histogram: Mapping[str, Any], canvas: "Canvas") -> None:
+def draw_histogram(histogram: Mapping[str, Any], canvas: Canvas) -> None:
     axes = canvas.subplots()
     edges = histogram["band_edges"]
     for number, ((low, high), label) in enumerate(
@@ -79,7 +78,7 @@ def draw_histogram(histogram: Mapping[str, Any], canvas: "Canvas") -> None:
     canvas.legend(loc="outside upper center", ncols=4)
 
 
-def draw_profile(profile: Mapping[str, Any], canvas: "Canvas") -> None:
+def draw_profile(profile: Mapping[str, Any], canvas: Canvas) -> None:
     axes = canvas.subplots()
     axes.axhline(0, color="black", linewidth=0.8, linestyle="-")
     axes.plot(profile["positions"], np.array(profile["log10_lr"], float), "-", color=DARK)

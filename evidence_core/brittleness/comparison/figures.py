@@ -1,7 +1,7 @@
 """Figures of whole models: surfaces, maps, and the distances of random cases to a flip."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,8 @@ from evidence_core.brittleness.audit.figures import label_powers
 from evidence_core.brittleness.comparison.scores import CaseDistances
 from evidence_core.brittleness.comparison.surfaces import Axis, Surface
 from evidence_core.brittleness.verdict import REACH
-from evidence_core.document.figures import ACCENT, DARK, MID, power_of_ten
+from evidence_core.document.figures import ACCENT, DARK, MID, Canvas, power_of_ten
 from evidence_core.scales import MAX_STATED_LOG10_LR
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 # Its lightness rises with the value, so it reads in black and white.
 COLOURS = "viridis"
@@ -26,7 +23,7 @@ POPULATION_STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw_views(canvas: "Canvas", surface: Surface) -> None:
+def draw_views(canvas: Canvas, surface: Surface) -> None:
     """The surface in three dimensions above its map, on a linear scale and on a logarithmic one."""
     top, bottom = canvas.subfigures(2, 1, squeeze=False, height_ratios=(1.2, 1))[:, 0]
     for column, log in enumerate((False, True), 1):
@@ -36,7 +33,7 @@ def draw_views(canvas: "Canvas", surface: Surface) -> None:
         draw_map(bottom.add_subplot(1, 2, column), surface, log)
 
 
-def draw_overview(canvas: "Canvas", surfaces: Mapping[str, Surface]) -> None:
+def draw_overview(canvas: Canvas, surfaces: Mapping[str, Surface]) -> None:
     """Each model's surface on a linear scale, two to a row."""
     columns = min(2, len(surfaces))
     for number, (name, surface) in enumerate(surfaces.items(), 1):
@@ -76,7 +73,7 @@ def draw_map(axes: Any, surface: Surface, log: bool) -> None:
     axes.tick_params(labelsize=7)
 
 
-def draw_cases(canvas: "Canvas", populations: Mapping[str, CaseDistances]) -> None:
+def draw_cases(canvas: Canvas, populations: Mapping[str, CaseDistances]) -> None:
     """Each random case's LR against its distance to a flip."""
     axes = canvas.subplots()
     for name, cases in list(populations.items())[::-1]:
@@ -90,7 +87,7 @@ def draw_cases(canvas: "Canvas", populations: Mapping[str, CaseDistances]) -> No
     canvas.legend(loc="outside upper center", ncols=3, markerscale=2, reverse=True)
 
 
-def draw_ranking(canvas: "Canvas", models: Sequence[Mapping[str, Any]]) -> None:
+def draw_ranking(canvas: Canvas, models: Sequence[Mapping[str, Any]]) -> None:
     axes = canvas.subplots()
     scores, errors = ([model[key] or 0 for model in models] for key in ("score", "score_error"))
     axes.barh([model["model"] for model in models], scores, 0.6, xerr=errors, color="#9fb3c8")

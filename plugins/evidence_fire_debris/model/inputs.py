@@ -6,21 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from evidence_core import (
-    NON_NEGATIVE,
-    PROBABILITY,
-    File,
-    Flag,
-    InputError,
-    InputReader,
-    Kind,
-    Opinion,
-    checked_number,
-    checked_table,
-    located,
-    measurement,
-    setting,
-)
+import evidence_core as ec
 from evidence_fire_debris.spectra.tables import EXPECTED_COLUMNS, Spectra, read_spectra
 
 if TYPE_CHECKING:
@@ -31,10 +17,10 @@ _MASSES = ("belief", "disbelief", "uncertainty")
 
 
 @attrs.frozen
-class EnsembleFile(File):
+class EnsembleFile(ec.File):
     """A trained ensemble's file or, from Python, the ensemble itself."""
 
-    def parse(self, raw: Any, reader: InputReader) -> Any:
+    def parse(self, raw: Any, reader: ec.InputReader) -> Any:
         from evidence_fire_debris.ensemble.storage import load_ensemble
         from evidence_fire_debris.ensemble.trained import Ensemble
 
@@ -45,10 +31,10 @@ class EnsembleFile(File):
 
 
 @attrs.frozen
-class Sample(Kind):
+class Sample(ec.Kind):
     """One spectrum, or the run that it is to be summed from."""
 
-    def parse(self, raw: Any, reader: InputReader) -> "Spectra | Run":
+    def parse(self, raw: Any, reader: ec.InputReader) -> "Spectra | Run":
         from evidence_fire_debris.instruments.formats import is_run, read_run
 
         file = raw["file"] if isinstance(raw, Mapping) and list(raw) == ["file"] else raw
@@ -58,7 +44,7 @@ class Sample(Kind):
             raw if isinstance(raw, Spectra) else reader.table(raw, EXPECTED_COLUMNS)
         )
         if len(spectra) != 1:
-            raise InputError(
+            raise ec.InputError(
                 f"{spectra.source} has {len(spectra):,} rows, and a case takes one spectrum; "
                 f'pick it as in {{ file = "...", where = {{ sample = "{spectra.samples[0]}" }} }}'
             )
@@ -72,19 +58,19 @@ class Sample(Kind):
 
 
 @attrs.frozen
-class StatedOpinion(Kind):
+class StatedOpinion(ec.Kind):
     reads_files = False
 
-    def parse(self, raw: Any, reader: InputReader) -> Opinion:
-        if isinstance(raw, Opinion):
+    def parse(self, raw: Any, reader: ec.InputReader) -> ec.Opinion:
+        if isinstance(raw, ec.Opinion):
             raw = {name: getattr(raw, name) for name in _MASSES}
-        given, masses = checked_table(raw, _MASSES, _MASSES), []
+        given, masses = ec.checked_table(raw, _MASSES, _MASSES), []
         for name in _MASSES:
-            with located(name):
-                masses.append(checked_number(given[name], PROBABILITY))
-        return Opinion(masses[0], masses[1], masses[2])
+            with ec.located(name):
+                masses.append(ec.checked_number(given[name], ec.PROBABILITY))
+        return ec.Opinion(masses[0], masses[1], masses[2])
 
-    def shown(self, value: Opinion) -> str:
+    def shown(self, value: ec.Opinion) -> str:
         return ", ".join(f"{name} {getattr(value, name):g}" for name in _MASSES)
 
     def __str__(self) -> str:
@@ -93,24 +79,26 @@ class StatedOpinion(Kind):
 
 @attrs.frozen
 class Inputs:
-    ensemble: "Ensemble" = setting("the trained ensemble", EnsembleFile())
-    sample: "Spectra | Run" = measurement("the total ion spectrum of the debris", Sample())
-    start: float | None = setting(
+    ensemble: "Ensemble" = ec.setting("the trained ensemble", EnsembleFile())
+    sample: "Spectra | Run" = ec.measurement("the total ion spectrum of the debris", Sample())
+    start: float | None = ec.setting(
         "where the spectrum of a run begins, after the solvent",
-        NON_NEGATIVE,
+        ec.NON_NEGATIVE,
         unit="minutes",
         default=None,
     )
-    end: float | None = setting(
-        "where the spectrum of a run ends", NON_NEGATIVE, unit="minutes", default=None
+    end: float | None = ec.setting(
+        "where the spectrum of a run ends", ec.NON_NEGATIVE, unit="minutes", default=None
     )
-    keep_solvent: bool = setting(
-        "whether to accept a window that one early peak dominates", Flag(), default=False
+    keep_solvent: bool = ec.setting(
+        "whether to accept a window that one early peak dominates", ec.Flag(), default=False
     )
-    decide: bool = setting("whether to add a decision, with its error rates", Flag(), default=False)
-    allow_outliers: bool = setting(
-        "whether a sample unlike all training samples still gets an LR", Flag(), default=False
+    decide: bool = ec.setting(
+        "whether to add a decision, with its error rates", ec.Flag(), default=False
     )
-    examiner_opinion: Opinion | None = setting(
+    allow_outliers: bool = ec.setting(
+        "whether a sample unlike all training samples still gets an LR", ec.Flag(), default=False
+    )
+    examiner_opinion: ec.Opinion | None = ec.setting(
         "the examiner's own opinion on whether a liquid is present", StatedOpinion(), default=None
     )

@@ -8,16 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import (
-    NON_NEGATIVE,
-    Factor,
-    Model,
-    Outcome,
-    PreparedCase,
-    Quantities,
-    Quantity,
-    Reduction,
-)
+import evidence_core as ec
 from evidence_core.document import Block
 from evidence_core.tables import Table
 from evidence_fire_debris.model.inputs import Inputs
@@ -25,7 +16,7 @@ from evidence_fire_debris.model.perturbations import ion_noise, mass_tilt
 from evidence_fire_debris.spectra.tables import Spectra, read_spectra
 
 
-class FireOpinion(Model):
+class FireOpinion(ec.Model):
     name = "fire.opinion"
     version = "1"
     title = "Ignitable liquid in fire debris, by an ensemble's opinion"
@@ -53,11 +44,13 @@ class FireOpinion(Model):
     inputs = Inputs
     example = MappingProxyType({"ensemble": "ensemble.npz", "sample": "sample.csv"})
     # Beside it stands `spectrum_mz`, the ions' masses. Rows share that, so it is not declared.
-    reduced = MappingProxyType({"spectrum": Quantity("the intensity at each m/z", NON_NEGATIVE)})
+    reduced = MappingProxyType(
+        {"spectrum": ec.Quantity("the intensity at each m/z", ec.NON_NEGATIVE)}
+    )
     # Each draw passes through every tree of every member.
     draws = 1_000
 
-    def prepare(self, inputs: Inputs, fitted: Any) -> Reduction:
+    def prepare(self, inputs: Inputs, fitted: Any) -> ec.Reduction:
         from evidence_fire_debris.model.examination import examine
 
         return examine(inputs)
@@ -69,7 +62,7 @@ class FireOpinion(Model):
         spectra.at(fitted["ensemble"].ions)
         return {"spectrum": spectra.intensities, "spectrum_mz": [spectra.ions]}
 
-    def compute(self, q: Quantities, fitted: Mapping[str, Any]) -> Outcome:
+    def compute(self, q: ec.Quantities, fitted: Mapping[str, Any]) -> ec.Outcome:
         from evidence_fire_debris.ensemble.prediction import assess
 
         ensemble = fitted["ensemble"]
@@ -86,7 +79,7 @@ class FireOpinion(Model):
         if calibration is not None:
             terms |= calibration.terms(opinions.score)
             bounded = calibration.calibrator.unbounded(opinions.score) != found.log10_lr
-        return Outcome(
+        return ec.Outcome(
             found.log10_lr,
             withheld=found.reasons,
             raw_log10_lr=opinions.score,
@@ -98,10 +91,10 @@ class FireOpinion(Model):
     def marks(self, fitted: Mapping[str, Any]) -> Sequence[str]:
         return tuple(fitted["ensemble"].marks)
 
-    def factors(self, case: PreparedCase) -> Sequence[Factor]:
+    def factors(self, case: ec.PreparedCase) -> Sequence[ec.Factor]:
         return ion_noise(case.inputs.ensemble.ions), mass_tilt()
 
-    def stress(self, case: PreparedCase) -> Mapping[str, Any]:
+    def stress(self, case: ec.PreparedCase) -> Mapping[str, Any]:
         from evidence_fire_debris.model.examination import stress
 
         return stress(case.inputs)

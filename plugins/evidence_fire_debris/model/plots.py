@@ -1,24 +1,21 @@
 """A case's figures, drawn from its record."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from evidence_core.document import ACCENT, DARK, LIGHT, MID
+from evidence_core.document import ACCENT, DARK, LIGHT, MID, Canvas
 from evidence_core.validation import draw_roc
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.explanation.ternary import draw_uncertainty_limit, ternary_axes
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _BINS = 20
 _NARROWEST_AXIS = 0.01
 
 
-def draw_opinion(canvas: "Canvas", details: Mapping[str, Any]) -> None:
+def draw_opinion(canvas: Canvas, details: Mapping[str, Any]) -> None:
     """The ensemble's opinion on the triangle, with the examiner's and their consensus if given."""
     axes = ternary_axes(canvas)
     draw_uncertainty_limit(axes, details["ensemble"]["settings"]["max_uncertainty"])
@@ -36,7 +33,7 @@ def draw_opinion(canvas: "Canvas", details: Mapping[str, Any]) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(0.72, 1.05), fontsize=8)
 
 
-def draw_members(canvas: "Canvas", details: Mapping[str, Any]) -> None:
+def draw_members(canvas: Canvas, details: Mapping[str, Any]) -> None:
     """The members' probabilities, beside the counts that the fitted beta expects in each bin."""
     probabilities = np.array(details["member_probabilities"])
     alpha, beta = details["alpha"], details["beta"]
@@ -55,7 +52,7 @@ def draw_members(canvas: "Canvas", details: Mapping[str, Any]) -> None:
     canvas.legend(loc="outside right upper")
 
 
-def draw_place_on_hull(canvas: "Canvas", details: Mapping[str, Any]) -> None:
+def draw_place_on_hull(canvas: Canvas, details: Mapping[str, Any]) -> None:
     """The validation's hull, with this sample's segment if it was answered."""
     calibration = Calibration.from_json(details["calibration"])
     draw_roc(

@@ -1,19 +1,15 @@
 """The study's figures: opinions on the triangle, ROC curves, and trends with training size."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.ticker import LogLocator
 
 from evidence_core import BoolArray
-from evidence_core.document import ACCENT, DARK, MID
+from evidence_core.document import ACCENT, DARK, MID, Canvas
 from evidence_core.validation import draw_roc, drawable_curve
 from evidence_fire_debris.explanation.ternary import draw_uncertainty_limit, ternary_axes
 from evidence_fire_debris.study.trials import Trial
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _STYLES = {
     "lda": {"label": "LDA", "color": MID, "linestyle": ":"},
@@ -23,7 +19,7 @@ _STYLES = {
 _MARKERS = {"lda": "s", "rf": "o", "svm": "^"}
 
 
-def draw_opinions(canvas: "Canvas", trial: Trial, labels: BoolArray) -> None:
+def draw_opinions(canvas: Canvas, trial: Trial, labels: BoolArray) -> None:
     """The paper's Figures 2, 4 and 6: each class on its own triangle."""
     opinions = trial.opinions
     for column, (rows, title) in enumerate(
@@ -36,7 +32,7 @@ def draw_opinions(canvas: "Canvas", trial: Trial, labels: BoolArray) -> None:
         axes.text(0.5, -0.24, title, transform=axes.transAxes, ha="center", weight="bold")
 
 
-def draw_curves(canvas: "Canvas", trials: Sequence[Trial], labels: BoolArray) -> None:
+def draw_curves(canvas: Canvas, trials: Sequence[Trial], labels: BoolArray) -> None:
     """The paper's Figures 3 and 5: the ROC curves of all validation samples."""
     axes = canvas.add_subplot()
     axes.plot([0, 1], [0, 1], "-", color=MID, linewidth=0.5)
@@ -48,7 +44,7 @@ def draw_curves(canvas: "Canvas", trials: Sequence[Trial], labels: BoolArray) ->
     axes.legend(loc="lower right")
 
 
-def draw_hull(canvas: "Canvas", trial: Trial, labels: BoolArray) -> None:
+def draw_hull(canvas: Canvas, trial: Trial, labels: BoolArray) -> None:
     """The paper's Figure 8: the answered samples' curve, its hull and the decision's threshold."""
     assert trial.calibration is not None
     curve = drawable_curve(trial.opinions.score[trial.answered], labels[trial.answered])
@@ -56,7 +52,7 @@ def draw_hull(canvas: "Canvas", trial: Trial, labels: BoolArray) -> None:
     draw_roc(axes, trial.calibration.hull, curve, trial.calibration.threshold)
 
 
-def draw_trends(canvas: "Canvas", uncertainty: pd.DataFrame, areas: pd.DataFrame) -> None:
+def draw_trends(canvas: Canvas, uncertainty: pd.DataFrame, areas: pd.DataFrame) -> None:
     """Tables 3 and 4 at a glance."""
     left, right = canvas.subplots(1, 2)
     for axes, table, column in ((left, uncertainty, "median_uncertainty"), (right, areas, "auc")):
