@@ -53,6 +53,7 @@ from .contract.kinds import Vector as Vector
 from .contract.model import Model as Model
 from .contract.model import PreparedCase as PreparedCase
 from .contract.model import Span as Span
+from .contract.model import Specification as Specification
 from .contract.model import as_model_error as as_model_error
 from .contract.opinions import Opinion as Opinion
 from .contract.outcomes import Level as Level

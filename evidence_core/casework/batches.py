@@ -166,14 +166,20 @@ def _columns(model: Model, table: Table) -> tuple[dict[str, Any], dict[str, Arra
 
 
 def _results(model: Model, quantities: Quantities, fitted: Any) -> dict[str, Array]:
-    parts = []
+    parts, excludes = [], False
     for start in range(0, quantities.cases, _CHUNK_ROWS):
         results = run_model(model, quantities.take(slice(start, start + _CHUNK_ROWS)), fitted)
-        part = {
-            "log10_lr": results.log10_lr,
-            "withheld": np.array(results.reasons, object)[results.reason],
-        }
+        reasons = np.array(results.reasons, object)[results.reason]
+        part = {"log10_lr": results.log10_lr, "withheld": reasons, "signed": results.signed}
+        excludes |= bool(results.outcome.excluded)
         if opinion := results.outcome.opinion:
             part |= {name: getattr(opinion, name) for name in _OPINION_COLUMNS}
-        parts.append(part)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        parts.append({**part, "excluded": results.excluded})
+    added = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    excluded, signed = added.pop("excluded"), added.pop("signed")
+    if excludes:
+        reasons, side = added["withheld"], np.where(signed > 0, "prosecution", "defence")
+        added["withheld"] = np.where(excluded, "", reasons)
+        added["excluded"] = np.where(excluded, reasons, "")
+        added["exclusion_supports"] = np.where(excluded, side, "").astype(object)
+    return added

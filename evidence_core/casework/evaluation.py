@@ -32,12 +32,15 @@ class Evaluation:
     """The result of one `[[evaluation]]`.
 
     `log10_lr` is the value to report, after any calibration and bounds. Where it is None,
-    `withheld` gives the reason.
+    `withheld` or `excluded` gives the reason. `supports` is "prosecution", "defence" or "neither",
+    and None where the LR is withheld.
     """
 
     log10_lr: float | None
     raw_log10_lr: float | None
     withheld: str | None
+    excluded: str | None
+    supports: str | None
     bounded: bool
     verbal: str | None
     statement: str
@@ -52,6 +55,13 @@ class Evaluation:
     def model(self) -> Model:
         return self.prepared.model
 
+    @property
+    def signed_log10_lr(self) -> float:
+        """`log10_lr` as a number: NaN where it is withheld, and infinite for an exclusion."""
+        if self.excluded:
+            return np.inf if self.supports == "prosecution" else -np.inf
+        return np.nan if self.log10_lr is None else self.log10_lr
+
     def to_dict(self) -> RecordedEvaluation:
         """The evaluation as plain data: all that a report prints of it."""
         model, case, reduction = self.model, self.prepared, self.prepared.reduction
@@ -61,9 +71,10 @@ class Evaluation:
             "log10_lr": given,
             "raw_log10_lr": self.raw_log10_lr,
             "withheld": self.withheld,
+            "excluded": self.excluded,
             "bounded": self.bounded,
             "verbal": self.verbal,
-            "supports": None if given is None else statements.supported_side(given, self.scale),
+            "supports": self.supports,
             "stated": None if given is None else statements.stated_ratio(given, self.scale),
             "statement": self.statement,
             "opinion": plain(self.opinion),
@@ -95,7 +106,7 @@ class Evaluation:
         """The result as a table of one row."""
         from pandas import DataFrame
 
-        keys = ["log10_lr", "withheld", "bounded", "verbal", "statement"]
+        keys = ["log10_lr", "withheld", "excluded", "bounded", "verbal", "statement"]
         return DataFrame({key: getattr(self, key) for key in keys}, index=[self.model.name])
 
     def plot(self) -> Canvas:
@@ -110,7 +121,11 @@ class Evaluation:
         return canvas_of(lambda on: draw_ruler(on, given, self.scale, *labels, starts), (6.3, 1.1))
 
     def __repr__(self) -> str:
-        result = "no LR" if self.log10_lr is None else f"log10 LR {self.log10_lr:.3f}"
+        result = (
+            ("excluded" if self.excluded else "no LR")
+            if self.log10_lr is None
+            else f"log10 LR {self.log10_lr:.3f}"
+        )
         return f"<Evaluation {self.model.name}: {result}>"
 
     _repr_html_ = html_summary
@@ -163,6 +178,8 @@ def describe_method(model: Model) -> MethodContent:
         "title": model.title,
         "version": model.version,
         "formula": model.formula,
+        "equations": plain(model.equations),
+        "notation": plain(model.notation),
         "references": plain(model.references),
         "assumptions": plain(model.assumptions),
         "limits": plain(model.limits),
@@ -174,22 +191,31 @@ def describe_method(model: Model) -> MethodContent:
 def _evaluation(request: Request, case: PreparedCase, scale: Scale) -> Evaluation:
     results = case.run()
     outcome = results.outcome
-    withheld = results.reasons[results.reason[0]] or None
-    log10_lr, raw = float(results.log10_lr[0]), float(results.raw_log10_lr[0])
-    bounded = bool(np.any(outcome.bounded)) and not withheld
+    withheld, excluded = results.why()
+    log10_lr, raw = float(results.signed[0]), float(results.raw_log10_lr[0])
+    stated = not (withheld or excluded)
+    limits = [text for text, rows in results.limits.items() if stated and np.any(rows)]
+    supports = None if withheld else statements.supported_side(log10_lr, scale)
     opinion = outcome.opinion[0] if outcome.opinion else None
     propositions = case.propositions
+    if withheld:
+        statement = statements.withheld_statement(withheld, sided=np.isinf(log10_lr))
+    elif excluded:
+        statement = statements.exclusion_statement(excluded, str(supports), **propositions)
+    else:
+        limit = " ".join(limits).strip()
+        statement = statements.lr_statement(
+            log10_lr, scale, **propositions, bounded=bool(limits), limit=limit
+        )
     return Evaluation(
-        log10_lr=None if withheld else log10_lr,
+        log10_lr=log10_lr if stated else None,
         raw_log10_lr=raw if np.isfinite(raw) else None,
         withheld=withheld,
-        bounded=bounded,
-        verbal=None if withheld else scale.label(log10_lr),
-        statement=(
-            statements.withheld_statement(withheld)
-            if withheld
-            else statements.lr_statement(log10_lr, scale, **propositions, bounded=bounded)
-        ),
+        excluded=excluded,
+        supports=supports,
+        bounded=bool(limits),
+        verbal=scale.label(log10_lr) if stated else None,
+        statement=" ".join([statement, *case.reduction.caveats]),
         opinion=opinion,
         opinion_statement=(
             statements.opinion_statement(opinion, propositions["prosecution"]) if opinion else None

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core.casework.cases import FORMAT_VERSION, load_case
+from evidence_core.casework.cases import FORMAT_VERSION, Request, load_case
 from evidence_core.casework.evaluation import Evaluation, evaluate_request
 from evidence_core.contract.inputs import Input
 from evidence_core.contract.model import Model
@@ -60,9 +60,13 @@ def evaluate_example(model: Model, folder: Path | None = None) -> Evaluation:
         # The files must last as long as the evaluation, which may map or hash them.
         weakref.finalize(evaluation.prepared.reader, scratch.cleanup)
         return evaluation
+    return evaluate_request(example_request(model, folder), model=model)
+
+
+def example_request(model: Model, folder: Path) -> Request:
+    """Write a model's example to a folder, and read it back."""
     request = load_case(new_case(model, folder)).requests[0]
-    place = f"the example of {model.name}"
-    return evaluate_request(attrs.evolve(request, place=place), model=model)
+    return attrs.evolve(request, place=f"the example of {model.name}")
 
 
 def _case_text(model: Model) -> str:

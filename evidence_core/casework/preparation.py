@@ -26,7 +26,7 @@ def prepare(model: Model, request: Request) -> PreparedCase:
         with located("sources"):
             checked_table(request.sources, model.declared)
         case = prepare_values(model, values, reader)
-        return attrs.evolve(case, factors=_factors(case, request.uncertainty))
+        return attrs.evolve(case, given=request.inputs, factors=_factors(case, request.uncertainty))
 
 
 def read_inputs(model: Model, given: Mapping[str, Any], reader: InputReader) -> dict[str, Any]:
@@ -72,19 +72,23 @@ def reduce_inputs(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def prepare_values(
-    model: Model, values: Mapping[str, Any], reader: InputReader, inputs_class: type | None = None
+    model: Model,
+    values: Mapping[str, Any],
+    reader: InputReader,
+    inputs_class: type | None = None,
+    fitted: Any = None,
 ) -> PreparedCase:
     """Run a model's once-a-case step on a whole set of checked inputs."""
     of_inputs = reduce_inputs(model, values)
     _require_constraints(model, Quantities.of_case(of_inputs))
-    fitted = fit_settings(model, values)
+    fitted = fit_settings(model, values) if fitted is None else fitted
     inputs = (inputs_class or model.inputs)(**values)
     with as_model_error(model):
         reduction = model.prepare(inputs, fitted)
     quantities = Quantities.of_case({**of_inputs, **reduction.quantities})
     _require_constraints(model, quantities)
-    fitted = fitted if reduction.fitted is None else reduction.fitted
-    return PreparedCase(model, inputs, fitted, quantities, reduction, reader)
+    used = fitted if reduction.fitted is None else reduction.fitted
+    return PreparedCase(model, inputs, used, quantities, reduction, reader, values, fitted)
 
 
 def _require_constraints(model: Model, quantities: Quantities) -> None:

@@ -14,6 +14,8 @@ _DRAWS = 1000
 
 def example_evaluates(given: ExampleCases) -> str:
     to_json(given.example)
+    if given.example.excluded:
+        return "an exclusion"
     if given.example.log10_lr is None:
         raise ModelError(f"the example's LR is withheld: {given.example.withheld}")
     return f"log10 LR {given.example.log10_lr:.3f}"
@@ -34,7 +36,11 @@ def example_reports(given: ExampleCases) -> str:
     method = as_recorded["method"]
     texts = [given.example.statement, method["title"], method["formula"], *as_recorded["notes"]]
     texts += [*method["assumptions"], *method["limits"], *method["references"]]
-    blocks = (*(Paragraph(text) for text in texts if text), *given.model.section(as_recorded))
+    blocks = (
+        *(Paragraph(text) for text in texts if text),
+        *given.model.findings_section(as_recorded),
+        *given.model.section(as_recorded),
+    )
     renderers = installed().renderers
     for renderer in renderers.values():
         renderer.render(Document(given.name, blocks))

@@ -1,15 +1,20 @@
 """What the checks of one model share: its example, and batches of cases made from it."""
 
+import weakref
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from evidence_core.arrays import FloatArray
-from evidence_core.casework.evaluation import Evaluation
-from evidence_core.casework.examples import evaluate_example
+from evidence_core.casework.cases import Request
+from evidence_core.casework.evaluation import Evaluation, evaluate_request
+from evidence_core.casework.examples import example_request
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.model import Model, PreparedCase
 from evidence_core.contract.quantities import Quantities, breaks_any
+from evidence_core.files import sha256_of
 
 _GREATEST = 1e300
 
@@ -28,8 +33,16 @@ class ExampleCases:
         return np.random.default_rng(self.seed)
 
     @cached_property
+    def written(self) -> tuple[Request, str]:
+        """The example's request, and the hash of its folder before the model has read it."""
+        scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        weakref.finalize(self, scratch.cleanup)
+        request = example_request(self.model, Path(scratch.name))
+        return request, sha256_of(request.folder)
+
+    @cached_property
     def example(self) -> Evaluation:
-        return evaluate_example(self.model)
+        return evaluate_request(self.written[0], model=self.model)
 
     @property
     def case(self) -> PreparedCase:

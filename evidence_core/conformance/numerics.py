@@ -1,15 +1,23 @@
 """Checks of what a model computes."""
 
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray
 from evidence_core.casework.evaluation import evaluate_request
 from evidence_core.casework.preparation import read_inputs
+from evidence_core.casework.specifications import reference_results, specification_results
 from evidence_core.conformance.example_cases import ExampleCases, Excused
 from evidence_core.contract.outcomes import Results
 from evidence_core.contract.reader import InputReader
 from evidence_core.errors import ModelError
+from evidence_core.files import sha256_of
 from evidence_core.json_values import to_json
+from evidence_core.tables import Table
 from evidence_core.validation import cllr
 
 _ROWS = 32
@@ -19,15 +27,38 @@ _STANDARD_ERRORS = 4
 
 
 def inputs_unchanged(given: ExampleCases) -> None:
-    request, case = given.example.request, given.case
+    (request, written), case = given.written, given.case
     # The quantities are read-only, so a model that writes to them raises here.
     case.run(given.nearby_cases(_ROWS))
-    for name, fresh in read_inputs(
-        given.model, request.inputs, InputReader(request.folder)
-    ).items():
-        kind = given.model.declared[name].kind
-        if to_json(kind.shown(fresh)) != to_json(kind.shown(getattr(case.inputs, name))):
+    list(specification_results(case))
+    list(reference_results(case, 1, given.seed))
+    if sha256_of(request.folder) != written:
+        raise ModelError("the model changed a file of its case")
+    fresh = read_inputs(given.model, request.inputs, InputReader(request.folder))
+    for name, value in fresh.items():
+        if _content(value) != _content(getattr(case.inputs, name)):
             raise ModelError(f"the model changed its input {name}")
+
+
+def _content(value: Any) -> Any:
+    """All that a value holds, however large, in a form that compares."""
+    match value:
+        case Table():
+            return [(name, value.text(name).tolist()) for name in value.names]
+        case np.ndarray() if value.dtype != object:
+            return value.shape, value.tobytes()
+        case Mapping():
+            return [(key, _content(item)) for key, item in value.items()]
+        case list() | tuple() | np.ndarray():
+            return [_content(item) for item in value]
+        case float():
+            return repr(value)
+        case str() | int() | PurePath() | None:
+            return value
+    if attrs.has(type(value)):
+        return _content(attrs.asdict(value, recurse=False, filter=lambda field, _: field.init))
+    # The attributes of any other object may be caches, which are filled by use.
+    return _content(value.to_dict()) if hasattr(value, "to_dict") else None
 
 
 def results_repeat(given: ExampleCases) -> None:
@@ -75,19 +106,29 @@ def calibrated(given: ExampleCases) -> str:
         raise Excused("the model has no simulator")
     first, second = given.case.run(cases[0]), given.case.run(cases[1])
     cost = f"Cllr {_cllr(first, second):.3g} on {2 * size:,} simulated cases"
-    if np.any(first.outcome.bounded) or np.any(second.outcome.bounded):
+    if any(np.any(each.limits.get("", False)) for each in (first, second)):
         raise Excused(f"its LRs are bounded; {cost}")
-    wrong = _share(-first.log10_lr), _share(second.log10_lr)
-    # The last term allows for misleading cases too rare to have been drawn.
-    allowed = _STANDARD_ERRORS * np.sqrt((wrong[0].var() + wrong[1].var()) / size) + 4 / size
-    if abs(wrong[0].mean() - wrong[1].mean()) <= allowed:
+    if not (fault := _imbalance(first.signed, second.signed)):
+        # Where hardly any case misleads, LRs that are all ten times too strong would pass too.
+        if not all(_imbalance(first.signed + slip, second.signed + slip) for slip in (-1, 1)):
+            raise Excused(f"this check has no power here, as too few cases mislead; {cost}")
         return cost
     if given.model.departure:
         raise Excused(f"declared departure: {given.model.departure} {cost}")
-    raise ModelError(
+    raise ModelError(f"{fault}; {cost}")
+
+
+def _imbalance(first: FloatArray, second: FloatArray) -> str | None:
+    """How the two means differ, where they differ by more than chance allows."""
+    wrong, size = (_share(-first), _share(second)), len(first)
+    # The last term allows for misleading cases too rare to have been drawn.
+    allowed = _STANDARD_ERRORS * np.sqrt((wrong[0].var() + wrong[1].var()) / size) + 4 / size
+    if abs(wrong[0].mean() - wrong[1].mean()) <= allowed:
+        return None
+    return (
         f"1/(1 + LR) averages {wrong[0].mean():.4g} under the prosecution proposition and "
         f"LR/(1 + LR) {wrong[1].mean():.4g} under the defence's, which should agree within "
-        f"{allowed:.2g}; {cost}"
+        f"{allowed:.2g}"
     )
 
 
@@ -99,5 +140,6 @@ def _share(log10_lr: FloatArray) -> FloatArray:
 
 def _cllr(first: Results, second: Results) -> float:
     """A withheld LR says nothing, so it costs as much as an LR of 1."""
-    log10_lr = np.nan_to_num(np.concatenate([first.log10_lr, second.log10_lr]))
-    return cllr(log10_lr, np.arange(len(log10_lr)) < len(first.log10_lr))
+    log10_lr = np.concatenate([first.signed, second.signed])
+    truth = np.arange(len(log10_lr)) < len(first.signed)
+    return cllr(np.where(np.isnan(log10_lr), 0, log10_lr), truth)

@@ -11,6 +11,7 @@ from evidence_core.contract.domains import REAL, Domain
 from evidence_core.contract.inputs import DefaultUncertainty, Role
 from evidence_core.contract.quantities import Constraint, Quantities, breaks_any
 from evidence_core.contract.uncertainty import Uncertainty
+from evidence_core.errors import ModelError
 
 # A row is drawn back to within 2**-30 of its move. Few rows try many shares at each step.
 _BITS = 30
@@ -43,6 +44,13 @@ class Factor:
     input: str = attrs.field(default=attrs.Factory(lambda f: f.name, True), kw_only=True)
     group: str = attrs.field(default=attrs.Factory(lambda f: f.name, True), kw_only=True)
     default: bool = attrs.field(default=True, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.role not in ("measurement", "assumption"):
+            raise ModelError(
+                f'the factor {self.name} must have the role "measurement" or "assumption", not '
+                f"{self.role!r}; a setting is varied through `specifications` or `resampled`"
+            )
 
     def uncertainty_in(self, quantities: Quantities) -> Uncertainty:
         given = self.uncertainty

@@ -42,6 +42,10 @@ class Kind(ABC):
         """The same for a batch table's column, which has one number for each case."""
         return {name: values}
 
+    def moved(self, value: Any, here: FloatArray, there: FloatArray) -> Any:
+        """The value whose first quantity is `there` and not `here`, or None where there is none."""
+        return None
+
     def shown(self, value: Any) -> Any:
         """The value as plain data for the record, or None where a file's hash stands for it."""
         return plain(value)
@@ -67,6 +71,10 @@ class Number(Kind):
 
     def reduce(self, name: str, value: Any) -> dict[str, Any]:
         return {name: value}
+
+    def moved(self, value: Any, here: FloatArray, there: FloatArray) -> Any:
+        unchanged = np.array_equal(np.ravel(value), np.ravel(here))
+        return there.astype(int if self.domain.whole else float) if unchanged else None
 
     def __str__(self) -> str:
         return str(self.domain)
@@ -128,6 +136,9 @@ class Replicates(Vector):
     def reduce_column(self, name: str, values: FloatArray) -> dict[str, Any]:
         return dict(zip(self.names(name), (values, 1, np.nan), strict=True))
 
+    def moved(self, value: Any, here: FloatArray, there: FloatArray) -> Any:
+        return value + np.ravel(there - here)
+
 
 @attrs.frozen
 class Groups(Kind):
@@ -148,15 +159,42 @@ class Groups(Kind):
                 groups.append(Vector(self.domain).parse(group, reader))
         return tuple(groups)
 
+    def moved(self, value: Any, here: FloatArray, there: FloatArray) -> Any:
+        means = [group.mean() for group in value]
+        if len(means) != here.size or not np.allclose(means, here, rtol=1e-12, atol=0):
+            return None
+        groups = [group + move for group, move in zip(value, np.ravel(there - here), strict=True)]
+        return groups if len(groups) > 1 else groups[0]
+
     def __str__(self) -> str:
         return f"a list or a table's column, or a list of those; each value {self.domain}"
 
 
 @attrs.frozen
 class Rows(Kind):
-    """The rows of a table, as a `Table`. `expected` helps to find its header."""
+    """The rows of a table, as a `Table`. `expected` helps to find its header.
+
+    The audit draws a setting again where it is a sample: by the column that `source` names, by a
+    column named "source" or "item" where there is one, or by rows where `sample` is True. With
+    `sample=False`, or none of those, it is a look-up table and stays as it is.
+    """
 
     expected: tuple[str, ...] = ()
+    source: str | None = attrs.field(default=None, kw_only=True)
+    sample: bool | None = attrs.field(default=None, kw_only=True)
+
+    def resampled(self, table: Table, rng: np.random.Generator) -> Table | None:
+        """As many sources as the table has, drawn with replacement. Each copy is a new source."""
+        column = self.source or next((name for name in ("source", "item") if name in table), None)
+        if self.sample is False or not (column or self.sample):
+            return None
+        if column is None:
+            return table.take(rng.integers(len(table), size=len(table)))
+        source = np.unique(table.text(column), return_inverse=True)[1]
+        rows_of = np.split(np.argsort(source, kind="stable"), np.bincount(source).cumsum()[:-1])
+        drawn = [rows_of[each] for each in rng.integers(len(rows_of), size=len(rows_of))]
+        copies = np.repeat(np.arange(1, len(drawn) + 1), [len(rows) for rows in drawn])
+        return table.take(np.concatenate(drawn)).with_columns({table.header(column): copies})
 
     def parse(self, raw: Any, reader: InputReader) -> Table:
         return reader.table(raw, self.expected)

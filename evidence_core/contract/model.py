@@ -3,7 +3,7 @@
 import sys
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from evidence_core.arrays import FloatArray
 from evidence_core.contract.factors import Factor, perturbed
 from evidence_core.contract.inputs import Input, declared_inputs
+from evidence_core.contract.kinds import Rows
 from evidence_core.contract.outcomes import Level, Outcome, Reduction, Results
 from evidence_core.contract.quantities import (
     Constraint,
@@ -31,9 +32,9 @@ from evidence_core.results.evaluation import RecordedEvaluation
 from evidence_core.tables import Table
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
-_UNBOUNDED = (
-    "The model gives a likelihood ratio of zero or infinity for these inputs, "
-    "which no finite body of data can justify."
+_UNDECLARED = (
+    "The model's result lies on the {0}'s side, beyond any figure that can be stated, but the "
+    "model does not declare that the findings cannot occur under the {1} proposition."
 )
 
 
@@ -44,6 +45,22 @@ class Span:
     low: float
     high: float
     log: bool = False
+
+
+@attrs.frozen(eq=False)
+class Specification:
+    """Another reasonable way to weigh the same findings. `label` completes "With ...".
+
+    `inputs` replace the case's, as a case file would give them, and None removes one. `model` is a
+    sister model, which gets those of the case's inputs that it declares. `fitted` stands in for the
+    result of `fit`. After any of those, `prepare` runs again. `quantities` replace prepared ones.
+    """
+
+    label: str
+    inputs: Mapping[str, Any] = attrs.Factory(dict)
+    model: "Model | None" = attrs.field(default=None, kw_only=True)
+    fitted: Any = attrs.field(default=None, kw_only=True)
+    quantities: Mapping[str, ArrayLike] = attrs.field(factory=dict, kw_only=True)
 
 
 class Model(ABC):
@@ -71,8 +88,12 @@ class Model(ABC):
     assumptions: Sequence[str]
     #: Where it does not apply, in whole sentences.
     limits: Sequence[str]
-    #: The formula as text.
+    #: The formula as plain text.
     formula: str = ""
+    #: The formula for a report, an equation a line, in the LaTeX that matplotlib's mathtext reads.
+    equations: Sequence[str] = ()
+    #: A plain-text symbol and its words, by the name of a quantity, factor or term.
+    notation: Mapping[str, tuple[str, str]] = _NOTHING
     #: The verbal scale for a case or laboratory that names none.
     scale: str = "enfsi"
 
@@ -127,6 +148,8 @@ class Model(ABC):
     # The audit of one case.
     #: Monte Carlo draws of an audit.
     draws: int = 100_000
+    #: How often an audit of that size draws the reference data again.
+    resamples: int = 200
 
     def factors(self, case: "PreparedCase") -> Sequence[Factor]:
         """What an audit perturbs: by default, each input's first quantity."""
@@ -147,6 +170,38 @@ class Model(ABC):
                 )
         return factors
 
+    def specifications(self, case: "PreparedCase") -> Iterable[Specification]:
+        """The other reasonable ways to weigh these findings. One known to be wrong is left out."""
+        return ()
+
+    def resampled(self, case: "PreparedCase", rng: np.random.Generator) -> Specification | None:
+        """The case with its reference data drawn again by source, or None where it has none.
+
+        By default, each setting whose `Rows` are a sample is drawn again, and `fit` is repeated.
+        """
+        redrawn = {
+            name: table
+            for name, declared in self.declared.items()
+            if declared.role == "setting"
+            and isinstance(declared.kind, Rows)
+            and name in case.values
+            if (table := declared.kind.resampled(case.values[name], rng)) is not None
+        }
+        return Specification("the reference data drawn again", redrawn) if redrawn else None
+
+    def inputs_giving(
+        self, case: "PreparedCase", moved: Mapping[str, FloatArray]
+    ) -> dict[str, Any] | None:
+        """What to put in the case file to get these quantities; None where no such text exists."""
+        inputs = {}
+        for name, declared in self.declared.items():
+            given, first = getattr(case.inputs, name), next(iter(declared.quantities), "")
+            if given is not None and first in moved:
+                here, there = case.quantities[first][0], moved[first]
+                if (value := declared.kind.moved(given, here, there)) is not None:
+                    inputs[name] = value
+        return inputs if len(inputs) == len(moved) else None
+
     def stress(self, case: "PreparedCase") -> Mapping[str, Any] | None:
         """The model's own one-way tests for the audit, as plain data with a list of `sentences`."""
         return None
@@ -158,6 +213,8 @@ class Model(ABC):
     axes: tuple[str, str] | None = None
     #: Values of other quantities on that surface.
     surface: Mapping[str, float] = _NOTHING
+    #: Whether that surface shows `raw_log10_lr`, as for a published formula that is limited.
+    raw_surface: bool = False
     #: Why the LRs are known not to be calibrated under `simulate`, where that is so.
     departure: str = ""
 
@@ -172,6 +229,10 @@ class Model(ABC):
         """Cautions that go with every result of these settings, and on every page of a report."""
         return ()
 
+    def findings_section(self, evaluation: RecordedEvaluation) -> Sequence[Block]:
+        """What was found, for the signed statement: a few sentences and at most one figure."""
+        return ()
+
     def section(self, evaluation: RecordedEvaluation) -> Sequence[Block]:
         """The model's own part of a report, from the evaluation as the record holds it."""
         return ()
@@ -183,6 +244,8 @@ class PreparedCase:
 
     `inputs` is an instance of the model's class, and `quantities` a batch of one case. `factors`
     carry the case's own uncertainties where it gave any; those held fixed are among them.
+    `given` holds the inputs as the case gave them, and `values` the same after their checks.
+    `fitted_settings` is the result of `fit`, which `prepare` may have replaced in `fitted`.
     """
 
     model: Model
@@ -191,6 +254,9 @@ class PreparedCase:
     quantities: Quantities
     reduction: Reduction
     reader: InputReader
+    values: Mapping[str, Any]
+    fitted_settings: Any
+    given: Mapping[str, Any] = _NOTHING
     factors: tuple[Factor, ...] = ()
 
     @property
@@ -238,12 +304,27 @@ def run_model(model: Model, quantities: Quantities, fitted: Any) -> Results:
             f"{model.name} gave log10 LRs of shape {log10_lr.shape} for {quantities.cases} cases; "
             "it must give one for each"
         )
-    withheld = {**outcome.withheld, _UNBOUNDED: np.isinf(log10_lr)}
+    causes = [
+        *outcome.withheld.items(),
+        *outcome.excluded.items(),
+        (_UNDECLARED.format("defence", "prosecution"), log10_lr == -np.inf),
+        (_UNDECLARED.format("prosecution", "defence"), log10_lr == np.inf),
+    ]
     reason = np.zeros(len(log10_lr), dtype=np.int16)
-    for code, rows in reversed(list(enumerate(withheld.values(), 1))):
+    for code, (_, rows) in reversed(list(enumerate(causes, 1))):
         np.copyto(reason, code, where=np.asarray(rows, dtype=bool))
-    if (unexplained := np.isnan(log10_lr) & (reason == 0)).any():
-        inputs = quantities.case(int(unexplained.argmax()))
-        raise ModelError(f"{model.name} gave NaN, and no reason to withhold it, for {inputs}")
+    sided = reason > len(outcome.withheld)
+    excluded = sided & (reason <= len(outcome.withheld) + len(outcome.excluded))
+    for faulty, fault in (
+        (np.isnan(log10_lr) & (reason == 0), "NaN, and no reason to withhold it"),
+        (excluded & ~np.isinf(log10_lr), "an exclusion whose log10 LR is not -inf or inf"),
+    ):
+        if faulty.any():
+            raise ModelError(
+                f"{model.name} gave {fault}, for {quantities.case(int(faulty.argmax()))}"
+            )
     raw = log10_lr if outcome.raw_log10_lr is None else np.asarray(outcome.raw_log10_lr, float)
-    return Results(np.where(reason == 0, log10_lr, np.nan), raw, reason, ("", *withheld), outcome)
+    stated = np.where(reason == 0, log10_lr, np.nan)
+    reasons = ("", *(cause for cause, _ in causes))
+    signed = np.where(sided, log10_lr, stated)
+    return Results(stated, signed, raw, reason, reasons, excluded, outcome)

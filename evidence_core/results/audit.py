@@ -1,6 +1,9 @@
-"""The keys of an audit's JSON. Where a figure is None, the key that ends in `_reason` says why."""
+"""The keys of an audit's JSON. Where a figure is None, the key that ends in `_reason` says why.
 
-from typing import Any, TypedDict
+Keys that are not required are absent from the records of release 0.1.
+"""
+
+from typing import Any, NotRequired, TypedDict
 
 
 class Spread(TypedDict):
@@ -14,17 +17,46 @@ class Spread(TypedDict):
     quantile_errors: dict[str, float]
 
 
-class CliffContent(TypedDict):
+class ResultContent(TypedDict):
+    """The result under other inputs or methods, with the keys that an evaluation has."""
+
+    log10_lr: float | None
+    withheld: str | None
+    excluded: NotRequired[str | None]
+    verbal: str | None
+    supports: str | None
+    stated: NotRequired[str | None]
+
+
+class SpecificationContent(ResultContent):
+    """Another reasonable way to weigh the findings, and the verdict that it alone would give."""
+
+    label: str
+    verdict: str
+    verdict_cause: str | None
+
+
+class CautiousContent(TypedDict):
+    """The cautious LR in words, and what weakens the result most.
+
+    `weakened_by` is "specifications", "assumptions" or "reference", and None where nothing does.
+    `label` names the specification, or the assumption that matters most.
+    """
+
+    stated: str
+    verbal: str
+    supports: str
+    weakened_by: str | None
+    label: str | None
+
+
+class CliffContent(ResultContent):
     """The nearest point found that changes the conclusion. Distances are in standard deviations."""
 
     distance: float
     kind: str
     size: float | None
     size_reason: str | None
-    log10_lr: float | None
-    withheld: str | None
-    verbal: str | None
-    supports: str | None
     inputs: dict[str, Any] | None
     inputs_reason: str | None
     quantities: dict[str, Any]
@@ -40,10 +72,13 @@ class ScopeContent(TypedDict):
     verdict_cause: str | None
     spread: Spread | None
     spread_reason: str | None
+    raw_spread: NotRequired[Spread | None]
+    draws: NotRequired[int]
     flip_probability: float | None
     band_change_probability: float | None
     fold_change_probability: float | None
     withheld_probability: float | None
+    weaker_probability: NotRequired[float | None]
     distance_to_flip: float | None
     distance_to_band_change: float | None
     distance_to_fold_change: float | None
@@ -76,9 +111,14 @@ class AuditContent(TypedDict):
     """One evaluation's audit. `figures` holds the plotted numbers."""
 
     verdict: str
+    verdict_scope: NotRequired[str | None]
     sentences: list[str]
     log10_lr: float | None
-    rule: dict[str, float]
+    supports: NotRequired[str | None]
+    cautious_log10_lr: NotRequired[float | None]
+    cautious: NotRequired[CautiousContent | None]
+    specifications: NotRequired[list[SpecificationContent]]
+    rule: dict[str, float | None]
     seed: int
     draws: int
     reach: float
@@ -88,5 +128,8 @@ class AuditContent(TypedDict):
     measurement: ScopeContent
     assumptions: ScopeContent
     combined: ScopeContent
+    reference: NotRequired[ScopeContent]
+    words: NotRequired[dict[str, str]]
+    fixed_files: NotRequired[list[str]]
     stress: dict[str, Any] | None
     figures: dict[str, dict[str, Any] | None]

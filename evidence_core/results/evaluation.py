@@ -16,6 +16,8 @@ class MethodContent(TypedDict):
     title: str
     version: str
     formula: str
+    equations: NotRequired[list[str]]
+    notation: NotRequired[dict[str, list[str]]]
     references: list[str]
     assumptions: list[str]
     limits: list[str]
@@ -42,6 +44,7 @@ class RecordedEvaluation(TypedDict):
     log10_lr: float | None
     raw_log10_lr: float | None
     withheld: str | None
+    excluded: NotRequired[str | None]
     bounded: bool
     verbal: str | None
     supports: str | None

@@ -30,9 +30,17 @@ def supported_side(log10_lr: float, scale: Scale) -> str:
 
 
 def lr_statement(
-    log10_lr: float, scale: Scale, prosecution: str, defence: str, bounded: bool = False
+    log10_lr: float,
+    scale: Scale,
+    prosecution: str,
+    defence: str,
+    bounded: bool = False,
+    limit: str = "",
 ) -> str:
-    """How much more probable the findings are under one proposition than under the other."""
+    """How much more probable the findings are under one proposition than under the other.
+
+    `limit` explains a bound that is not one of validation.
+    """
     return text_from(
         "evidence_core/lr_statement.jinja",
         ratio=stated_ratio(log10_lr, scale),
@@ -43,13 +51,30 @@ def lr_statement(
         scale=scale,
         prosecution=prosecution,
         defence=defence,
-        bounded=bounded,
+        bounded=bounded and not limit,
+        limit=limit,
     )
 
 
-def withheld_statement(reason: str) -> str:
-    reason = reason[:1].upper() + reason[1:].rstrip(".") + "."
-    return text_from("evidence_core/withheld_statement.jinja", reason=reason)
+def withheld_statement(reason: str, sided: bool = False) -> str:
+    """Why no LR is given. With `sided`, the result points to a side all the same."""
+    template = "undeclared_exclusion" if sided else "withheld"
+    return text_from(f"evidence_core/{template}_statement.jinja", reason=_sentence(reason))
+
+
+def exclusion_statement(reason: str, supports: str, prosecution: str, defence: str) -> str:
+    """That the findings cannot occur under the proposition which they do not support."""
+    return text_from(
+        "evidence_core/exclusion_statement.jinja",
+        reason=_sentence(reason),
+        supports=supports,
+        prosecution=prosecution,
+        defence=defence,
+    )
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
 def opinion_statement(opinion: Opinion, prosecution: str) -> str:

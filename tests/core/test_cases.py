@@ -112,7 +112,7 @@ def test_an_infinite_lr_is_withheld_and_nan_is_an_error():
             return np.log10(q.shift)
 
     assert (
-        "zero or infinity" in ec.evaluate_inputs(Extreme(), {**Shift.example, "shift": 0}).withheld
+        "does not declare" in ec.evaluate_inputs(Extreme(), {**Shift.example, "shift": 0}).withheld
     )
     with pytest.raises(ec.ModelError, match=r"NaN.*'shift': -1"):
         ec.evaluate_inputs(Extreme(), {**Shift.example, "shift": -1})

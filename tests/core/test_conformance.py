@@ -1,5 +1,6 @@
 import itertools
 import math
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -113,3 +114,45 @@ def test_the_command_fails_where_a_check_does(evidence):
         run = evidence("plugin", "check", "toy")
     assert run.code == 1
     assert "`limits` must be" in run.out
+
+
+class Overwriting(Spectral):
+    def write_example_files(self, folder):
+        (folder / "weights.csv").write_text("weight\n" + "2\n" * 6000)
+
+    def fit(self, settings):
+        table = settings["weights"]
+        table.columns["weight"] = table.columns["weight"].str.replace("2", "3")
+        return np.array([2, 1])
+
+
+class Rewriting(Spectral):
+    def prepare(self, inputs, fitted):
+        Path(inputs.weights.source).write_text("weight\n5\n1\n")
+        return ec.Reduction()
+
+
+class Flattening(Shift):
+    example = {**Shift.example, "readings": [0.5, 1.5] * 3000}
+
+    def prepare(self, inputs, fitted):
+        inputs.readings[-1] = 0.5
+        return ec.Reduction()
+
+
+@pytest.mark.parametrize("model", [Overwriting, Rewriting, Flattening])
+def test_a_change_to_a_large_input_or_its_file_is_found(model):
+    with pytest.raises(AssertionError, match="the model changed"):
+        check_of(model(), "inputs-unchanged")()
+
+
+def test_calibration_does_not_pass_where_no_case_misleads():
+    class Squared(Shift):
+        example = {**Shift.example, "shift": 9.0}
+
+        def compute(self, q, fitted):
+            return 2 * super().compute(q, fitted)
+
+    result = check_of(Squared(), "calibrated").run()
+    assert (result.status, "no power" in result.message) == ("excused", True)
+    assert check_of(Shift(), "calibrated").run().status == "passed"

@@ -1,4 +1,4 @@
-"""An audit's three figures, drawn from its JSON."""
+"""An audit's figures, drawn from its JSON."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,7 @@ _SCOPE_STYLES: dict[str, dict[str, Any]] = {
     "combined": {"label": "all inputs", "fill": True, "color": "#9fb3c8"},
     "measurement": {"label": "measurements", "color": DARK, "linestyle": "-"},
     "assumptions": {"label": "assumptions", "color": ACCENT, "linestyle": "--"},
+    "reference": {"label": "reference data", "color": "black", "linestyle": ":"},
 }
 _CLIFF_STYLES: dict[str, dict[str, Any]] = {
     "flip": {"label": "support changes side", "color": ACCENT, "linestyle": "--"},
@@ -37,11 +38,35 @@ def draw_tornado(factors: Sequence[Mapping[str, Any]], canvas: Canvas) -> None:
         bars = axes.barh(rows + offset, lengths, 0.38, edgecolor=DARK, **style)
         axes.bar_label(bars, ["no LR" if change is None else "" for change in changes], padding=3)
     axes.axvline(0, color="black", linewidth=0.8, linestyle="-")
-    axes.set_yticks(rows, [factor["name"] for factor in factors])
+    axes.set_yticks(rows, [_label(factor["name"]) for factor in factors], fontsize=8)
     axes.set_xlabel("Change in log10 LR")
     axes.use_sticky_edges = False
     axes.invert_yaxis()
     canvas.legend(loc="outside upper center", ncols=2)
+
+
+def draw_specifications(rows: Sequence[Mapping[str, Any]], canvas: Canvas) -> None:
+    """Each row's `log10_lr` or its `text`, with a line over its `range` where it has one."""
+    axes = canvas.subplots()
+    for place, row in enumerate(rows):
+        value, colour = row["log10_lr"], ACCENT if row["opposed"] else DARK
+        if row["range"]:
+            axes.plot(row["range"], [place] * 2, "|-", color=colour, markersize=6)
+        if value is None:
+            side = {"prosecution": "left", "defence": "right"}.get(row["supports"], "left")
+            axes.text(0, place, f" {row['text']} ", ha=side, va="center", color=colour, fontsize=8)
+        else:
+            axes.plot(value, place, "D" if row["opposed"] else "o", color=colour, markersize=5)
+    axes.axvline(0, color="black", linewidth=0.8, linestyle="-")
+    if rows[0]["log10_lr"] is not None:
+        axes.axvline(rows[0]["log10_lr"], color=MID, linewidth=0.8, linestyle=":")
+    low, high = axes.get_xlim()
+    labels = [_label(row["label"]) for row in rows]
+    axes.set_yticks(range(len(rows)), labels, fontsize=8)
+    axes.set(xlim=(min(low, -1.1), max(high, 1.1)), ylim=(len(rows) - 0.4, -0.6))
+    axes.set_xlabel("Likelihood ratio (below 1: defence; above 1: prosecution)", fontsize=8)
+    axes.grid(axis="y", color=LIGHT, linewidth=0.4, linestyle="-")
+    label_powers(axes.xaxis)
 
 
 def draw_histogram(histogram: Mapping[str, Any], canvas: Canvas) -> None:
@@ -75,7 +100,7 @@ def draw_histogram(histogram: Mapping[str, Any], canvas: Canvas) -> None:
     axes.set_xlabel("Likelihood ratio (below 1: for the defence; above 1: for the prosecution)")
     axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(100, 1.2 * top)])
     label_powers(axes.xaxis)
-    canvas.legend(loc="outside upper center", ncols=4)
+    canvas.legend(loc="outside upper center", ncols=5, columnspacing=1.2)
 
 
 def draw_profile(profile: Mapping[str, Any], canvas: Canvas) -> None:
@@ -90,10 +115,14 @@ def draw_profile(profile: Mapping[str, Any], canvas: Canvas) -> None:
     axes.update_datalim([(position, 0) for position in profile["positions"]])
     axes.autoscale_view(scaley=False)
     unit = ", in standard deviations along its steepest direction" if profile["in_sd"] else ""
-    axes.set(xlabel=profile["factor"] + unit, ylabel="Likelihood ratio")
+    axes.set(xlabel=textwrap.fill(profile["factor"] + unit, 100), ylabel="Likelihood ratio")
     axes.locator_params(axis="x", nbins=6)
     label_powers(axes.yaxis)
     canvas.legend(loc="outside upper center", ncols=4)
+
+
+def _label(text: str) -> str:
+    return textwrap.fill(text[:1].upper() + text[1:], 46, max_lines=2, placeholder=" …")
 
 
 def label_powers(axis: "Axis") -> None:

@@ -6,22 +6,26 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.brittleness.search.response import Change
+from evidence_core.brittleness.search.response import Change, Reading
 from evidence_core.brittleness.search.starting_points import StartingPoints
+from evidence_core.validation.metrics.intervals import clopper_pearson
 
 
 @attrs.frozen(eq=False)
 class Draws:
-    """Each draw's log10 LR (NaN if withheld), how many made each change, and the direction in
-    which the LR rose on the whole."""
+    """The draws' reading, how many made each change, and the direction in which the LR rose."""
 
-    log10_lr: FloatArray
+    reading: Reading
     counts: IntArray
-    trend: FloatArray
+    trend: FloatArray = attrs.Factory(lambda: np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.reading.log10_lr)
 
     @property
     def stated(self) -> FloatArray:
-        return self.log10_lr[~np.isnan(self.log10_lr)]
+        """The log10 LRs of the draws that get a figure."""
+        return self.reading.log10_lr[np.isfinite(self.reading.log10_lr)]
 
 
 @attrs.frozen
@@ -43,23 +47,21 @@ class Share:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval."""
-        from scipy.stats import binomtest
-
-        low, high = binomtest(self.count, self.trials).proportion_ci(method="wilson")
-        return float(low), float(high)
+        """The exact binomial 95% interval."""
+        exact = clopper_pearson(self.estimate, self.trials)
+        return exact.low or 0.0, exact.high or 1.0
 
 
 def draw(candidates: StartingPoints, draws: int, rng: np.random.Generator) -> Draws:
     """Evaluate independent draws in batches. `candidates` keeps those that cross a cliff."""
     probe = candidates.probe
-    log10_lr = np.empty(draws)
+    readings = []
     counts = np.zeros(len(Change), dtype=np.int64)
     trend = np.zeros(probe.dimensions)
     for start in range(0, draws, probe.batch_rows):
         scores = rng.standard_normal((min(probe.batch_rows, draws - start), probe.dimensions))
         reading, changed = candidates.visit(scores)
-        log10_lr[start : start + len(scores)] = reading.log10_lr
+        readings.append(reading)
         counts += np.count_nonzero(changed, axis=1)
         trend += (reading.guide - reading.guide.mean()) @ scores
-    return Draws(log10_lr, counts, trend)
+    return Draws(Reading.joined(readings), counts, trend)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evidence_core.brittleness.audit.monte_carlo import Draws
 from evidence_core.brittleness.audit.scopes import Analysis
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.brittleness.search.response import Change
@@ -14,20 +15,30 @@ from evidence_core.casework.evaluation import Evaluation
 from evidence_core.scales import MAX_STATED_LOG10_LR
 
 BINS = 80
-#: A figure shows LRs a little past the greatest that is stated, and piles up the rest there.
-PLOTTED_LOG10_LR = MAX_STATED_LOG10_LR + 1
 
 
-def histogram(analysis: Analysis, evaluation: Evaluation) -> dict[str, Any] | None:
+def _plotted_limit(log10_lr: float) -> float:
+    """A figure shows LRs past the greatest that is stated and past the case's, and no further."""
+    return max(MAX_STATED_LOG10_LR + 1, 1.5 * abs(log10_lr))
+
+
+def histogram(
+    analysis: Analysis, reference: Draws | None, evaluation: Evaluation
+) -> dict[str, Any] | None:
     """The share of each scope's draws in each bin of log10 LR, and the verbal bands."""
-    if evaluation.log10_lr is None or not analysis.scopes:
+    if (at_case := evaluation.log10_lr) is None or not analysis.scopes:
         return None
-    limit = PLOTTED_LOG10_LR
-    at_case = float(np.clip(evaluation.log10_lr, -limit, limit))
-    stated = {scope: one.draws.stated.clip(-limit, limit) for scope, one in analysis.scopes.items()}
+    limit = _plotted_limit(at_case)
+    scopes = {
+        scope: findings.draws
+        for scope, findings in analysis.scopes.items()
+        if scope == "combined" or len(analysis.scopes) > 2
+    } | ({"reference": reference} if reference else {})
+    stated = {scope: draws.stated.clip(-limit, limit) for scope, draws in scopes.items()}
     low, high = np.quantile(np.append(stated["combined"], at_case), [0.001, 0.999])
+    redrawn = stated.get("reference", np.empty(0))
+    low, high = redrawn.min(initial=low), redrawn.max(initial=high)
     low, high = min(low, at_case, 0) - 0.5, max(high, at_case, 0) + 0.5
-    draws = len(analysis.scopes["combined"].draws.log10_lr)
     edges = np.unique([low, high, 0, *evaluation.scale.log10_edges, *-evaluation.scale.log10_edges])
     edges = edges[(edges >= low) & (edges <= high)]
     if evaluation.scale.bands[0].neutral:
@@ -36,9 +47,8 @@ def histogram(analysis: Analysis, evaluation: Evaluation) -> dict[str, Any] | No
         "case": at_case,
         "edges": np.linspace(low, high, BINS + 1),
         "shares": {
-            scope: np.histogram(values.clip(low, high), BINS, (low, high))[0] / draws
+            scope: np.histogram(values.clip(low, high), BINS, (low, high))[0] / len(scopes[scope])
             for scope, values in stated.items()
-            if scope == "combined" or len(stated) > 2
         },
         "band_edges": edges,
         "band_labels": [evaluation.scale.label(middle) for middle in (edges[1:] + edges[:-1]) / 2],
@@ -65,17 +75,15 @@ def profile(
     places = points
     if factor.dimensions == 1:
         places = varied.values_of(factor, points[:, None] * sweep.direction)
-    log10_lr = varied.respond(stops[:, None] * sweep.direction).log10_lr
+    reading = varied.respond(stops[:, None] * sweep.direction)
+    log10_lr, limit = reading.log10_lr, _plotted_limit(evaluation.log10_lr)
     return {
         "factor": factor.name,
         "in_sd": factor.dimensions > 1,
         "positions": places[: len(stops)],
-        "log10_lr": log10_lr.clip(-PLOTTED_LOG10_LR, PLOTTED_LOG10_LR),
-        "clipped": bool((abs(log10_lr) > PLOTTED_LOG10_LR).any()),
-        "case": [
-            places[len(stops)],
-            np.clip(evaluation.log10_lr, -PLOTTED_LOG10_LR, PLOTTED_LOG10_LR),
-        ],
+        "log10_lr": log10_lr.clip(-limit, limit),
+        "clipped": bool((abs(log10_lr) > limit).any()),
+        "case": [places[len(stops)], evaluation.log10_lr],
         "cliffs": dict(zip(marked, places[len(stops) + 1 :], strict=True)),
     }
 

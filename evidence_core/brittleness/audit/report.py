@@ -1,10 +1,15 @@
 """An audit's JSON as sentences and as a report's section. Nothing is computed here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from evidence_core.brittleness.audit.figures import draw_histogram, draw_profile, draw_tornado
+from evidence_core.brittleness.audit.figures import (
+    draw_histogram,
+    draw_profile,
+    draw_specifications,
+    draw_tornado,
+)
 from evidence_core.document.blocks import Block, Document, Heading, Paragraph
 from evidence_core.document.figures import figure
 from evidence_core.document.wording import blocks_from
@@ -15,18 +20,26 @@ MAX_LISTED = 12
 
 
 def audit_sentences(audit: AuditContent) -> list[str]:
-    """Two or three sentences that a juror could follow."""
+    """A few sentences that a juror could follow."""
     blocks = blocks_from("evidence_core/brittleness/sentences.jinja", audit=audit)
     return [block.text for block in blocks if isinstance(block, Paragraph)]
 
 
 def drawings(audit: AuditContent) -> dict[str, tuple[Callable[[Any], None], tuple[float, float]]]:
     """The figures that this audit has, each with its size in inches."""
-    shown, numbers = _ranked(audit)[:MAX_LISTED], audit["figures"]
+    shown = [{**f, "name": _said(audit, f["name"])} for f in _ranked(audit)[:MAX_LISTED]]
+    numbers, swings = audit["figures"], any(map(_swing, _ranked(audit)))
+    along = numbers["profile"] and {
+        **numbers["profile"],
+        "factor": _said(audit, numbers["profile"]["factor"]),
+    }
+    rows = _side_by_side(audit)
+    compared = audit.get("specifications") or audit.get("reference", {"draws": 0}).get("draws")
     possible: dict[str, tuple[Any, Callable[[Any, Any], None], float]] = {
+        "specifications": (compared and rows, draw_specifications, 0.6 + 0.3 * len(rows)),
         "histogram": (numbers["histogram"], draw_histogram, 3.0),
-        "profile": (numbers["profile"], draw_profile, 2.7),
-        "tornado": (any(map(_swing, shown)) and shown, draw_tornado, 1.0 + 0.3 * len(shown)),
+        "profile": (along, draw_profile, 2.7),
+        "tornado": (swings and shown, draw_tornado, 1.0 + 0.3 * len(shown)),
     }
     return {
         name: (partial(draw, data), (6.3, height))
@@ -35,8 +48,8 @@ def drawings(audit: AuditContent) -> dict[str, tuple[Callable[[Any], None], tupl
     }
 
 
-def audit_blocks(audit: AuditContent, *, figures: bool = True) -> list[Block]:
-    """The body of a report's section on robustness."""
+def audit_blocks(audit: AuditContent, *, figures: bool = True, brief: bool = False) -> list[Block]:
+    """The body of a report's section on robustness. A `brief` one lists no cliff or input."""
     ranked, drawable = _ranked(audit), drawings(audit) if figures else {}
     shown = ranked[:MAX_LISTED]
 
@@ -49,7 +62,10 @@ def audit_blocks(audit: AuditContent, *, figures: bool = True) -> list[Block]:
         ranked=shown,
         unlisted=len(ranked) - len(shown),
         picture=picture,
-        moves=_moves,
+        brief=brief,
+        drawn=list(drawable),
+        moves=partial(_moves, audit),
+        said=partial(_said, audit),
         most=MAX_LISTED,
     )
 
@@ -67,6 +83,36 @@ def audit_report(evaluations: Sequence[RecordedEvaluation]) -> Document:
     return Document("Brittleness audit", blocks, marks=marks)
 
 
+def _side_by_side(audit: AuditContent) -> list[dict[str, Any]]:
+    """The reported result, each specification's, and the middle of the scopes that are drawn."""
+
+    def row(label: str, result: Mapping[str, Any], span: Any = None) -> dict[str, Any]:
+        return {
+            "label": label,
+            "log10_lr": result["log10_lr"],
+            "range": span,
+            "supports": result.get("supports"),
+            "text": "exclusion" if result.get("supports") else "no LR",
+            "opposed": result.get("verdict_cause") == "flip_share",
+        }
+
+    rows = [row("as reported", audit)]
+    rows += [row(each["label"], each) for each in audit.get("specifications", [])]
+    scopes = {
+        "assumptions varied": audit["assumptions"],
+        "reference data drawn again": audit.get("reference"),
+    }
+    for label, scope in scopes.items():
+        if scope and (spread := scope["spread"]):
+            at = spread["quantiles"]
+            rows.append(row(label, {"log10_lr": at["median"]}, [at["p2.5"], at["p97.5"]]))
+    return rows
+
+
+def _said(audit: AuditContent, name: str) -> str:
+    return audit.get("words", {}).get(name, name)
+
+
 def _ranked(audit: AuditContent) -> list[FactorContent]:
     return sorted((f for f in audit["factors"] if not f["fixed"]), key=_swing, reverse=True)
 
@@ -75,12 +121,13 @@ def _swing(factor: FactorContent) -> float:
     return max(abs(factor["change_below"] or 0.0), abs(factor["change_above"] or 0.0))
 
 
-def _moves(cliff: CliffContent) -> list[tuple[str, str, str]]:
+def _moves(audit: AuditContent, cliff: CliffContent) -> list[tuple[str, str, str]]:
     """Each number that differs at a cliff: its name, and its value in the case and there."""
     rows = []
     for name, there in (cliff["rounded_quantities"] or {}).items():
-        here = _elements(name, cliff["quantities_in_case"].get(name))
-        for label, value in _elements(name, there).items():
+        said = _said(audit, name)
+        here = _elements(said, cliff["quantities_in_case"].get(name))
+        for label, value in _elements(said, there).items():
             start = here.get(label)
             if value is not None and value != start:
                 before = "" if start is None else f"{start:.9g}"
@@ -95,6 +142,6 @@ def _elements(name: str, value: Any) -> dict[str, float | None]:
         label: element
         for number, item in enumerate(value, 1)
         for label, element in _elements(
-            name if len(value) == 1 else f"{name} {number}", item
+            name if len(value) == 1 else f"{name}, no. {number}", item
         ).items()
     }

@@ -28,11 +28,7 @@ def short_point(
         point = {n: rounded_outward(v, case.quantities[n][0], digits) for n, v in moved.items()}
         there = case.quantities.replace(Quantities.of_case(point))
         allowed = all(declared[name].domain.contains(point[name]).all() for name in point)
-        if (
-            allowed
-            and not breaks_any(model.constraints, there)
-            and changes(case.run(there).log10_lr)
-        ):
+        if allowed and not breaks_any(model.constraints, there) and changes(case.run(there).signed):
             return point
     return moved
 

@@ -33,6 +33,8 @@ SCOPES = {
     "combined": ("measurement", "assumption"),
 }
 LEAST_SOBOL_SIZE = 64
+#: A cliff this near can hold much of the variance, though few draws cross it.
+RARE_DISTANCE = 4.0
 
 Measure = Callable[[Reading], FloatArray]
 Advance = Callable[[int, int], None]
@@ -83,12 +85,12 @@ def analyse(
     probes = {scope: whole.restricted(own) for scope, own in columns.items()}
     probes["combined"], columns["combined"] = whole, np.arange(whole.dimensions)
 
-    sweeps, sampled = {}, {}
+    sweeps, sampled, sobol = {}, {}, {}
     for number, (scope, probe) in enumerate(probes.items()):
         own = members[scope]
         rng = np.random.default_rng([seed, list(SCOPES).index(scope)])
         candidates = StartingPoints(probe, effort)
-        sampled[scope] = draw(candidates, draws, rng), _sobol(probe, own, measure, draws, rng)
+        sampled[scope] = draw(candidates, draws, rng)
         if scope != "combined" or len(probes) == 1:
             for factor, sweep in zip(
                 own, sweep_factors(probe, columns_of(own, own), effort), strict=True
@@ -98,7 +100,11 @@ def analyse(
                     direction=embed(sweep.direction, columns[scope], whole.dimensions),
                     cliffs=_embedded(sweep.cliffs, columns[scope], whole.dimensions),
                 )
-        search(candidates, sampled[scope][0].trend, rng)
+        search(candidates, sampled[scope].trend, rng)
+        # The search may have met an outcome too rare for any draw.
+        near = probe.nearest[probe.distances <= RARE_DISTANCE]
+        met = [sampled[scope].reading, *([probe(near)] if len(near) else [])]
+        sobol[scope] = _sobol(probe, own, measure, draws, rng, measure(Reading.joined(met)))
         if advance:
             advance(number + 1, len(probes))
 
@@ -107,22 +113,29 @@ def analyse(
         # A point that the combined search found may need the factors of one role alone.
         probe(whole.nearest[:, columns[scope]])
         cliffs = _embedded(nearest_cliffs(probe, effort), columns[scope], whole.dimensions)
-        scopes[scope] = Findings(*sampled[scope], cliffs)
+        scopes[scope] = Findings(sampled[scope], sobol[scope], cliffs)
     return Analysis(
         {scope: scopes.get(scope, scopes["combined"]) for scope in SCOPES if members[scope]}, sweeps
     )
 
 
 def _sobol(
-    probe: Probe, factors: Sequence[Factor], measure: Measure, draws: int, rng: np.random.Generator
+    probe: Probe,
+    factors: Sequence[Factor],
+    measure: Measure,
+    draws: int,
+    rng: np.random.Generator,
+    met: FloatArray,
 ) -> dict[str, SobolIndex] | str:
     groups = {
         group: np.concatenate(columns_of([f for f in factors if f.group == group], factors))
         for group in dict.fromkeys(factor.group for factor in factors)
     }
     size = max(LEAST_SOBOL_SIZE, power_of_two_below(draws // 2 // (len(groups) + 2)))
+    met = met[np.isfinite(met)]
     try:
-        indices = sobol_indices(lambda scores: measure(probe(scores)), groups, size, rng)
+        seen = [extreme(met) for extreme in (np.min, np.max) if len(met)]
+        indices = sobol_indices(lambda scores: measure(probe(scores)), groups, size, rng, seen)
     except NotFinite:
         return "the LR before calibration and bounds is not finite in every draw"
     return indices or "the LR did not vary in the draws made for these indices"

@@ -4,14 +4,14 @@ The estimators are those of Saltelli et al. (2010), Computer Physics Communicati
 table 2: (b) for the first order and Jansen's (f) for the total.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.brittleness.search.response import BATCH_CELLS
-from evidence_core.validation.metrics.delong import Z
+from evidence_core.validation.metrics.delong import TAIL, Z
 
 SOBOL_BITS = 30
 
@@ -35,26 +35,34 @@ def sobol_indices(
     groups: Mapping[str, IntArray],
     size: int,
     rng: np.random.Generator,
+    seen: Sequence[float] = (),
 ) -> dict[str, SobolIndex] | None:
     """Indices of a function of independent standard normal inputs, or None where it did not vary.
 
     `groups` share out the input columns. `size` is a power of two, and the function is evaluated
-    at size * (groups + 2) points. It must return finite values.
+    at size * (groups + 2) points. It must return finite values. `seen` are values that it is
+    known to take, though perhaps too rarely for these points to meet them.
     """
     values = evaluate_design(function, list(groups.values()), size, rng)
     if not np.isfinite(values).all():
         raise NotFinite("Sobol indices need a function that is finite everywhere")
     if np.ptp(values[:2]) <= 1e-12 * abs(values[:2]).max():
         return None
-    values -= values[:2].mean()
+    mean = values[:2].mean()
+    values -= mean
+    # An outcome as far out as any that is known could have been missed this often.
+    unseen = -np.log(TAIL) / (2 * size) * abs(np.append(values, np.subtract(seen, mean))).max() ** 2
     at_a, at_b = values[:2]
     variance = (at_a**2 + at_b**2) / 2
     indices = {}
     for name, at_mixed in zip(groups, values[2:], strict=True):
         change = at_mixed - at_a
-        first, first_ci = ratio_of_means(at_b * change, variance)
-        total, total_ci = ratio_of_means(change**2 / 2, variance)
-        indices[name] = SobolIndex(first, first_ci, total, total_ci)
+        first, (low, high) = ratio_of_means(at_b * change, variance, unseen)
+        total, total_ci = ratio_of_means(change**2 / 2, variance, unseen)
+        # The share alone is part of the share with others, whatever the two estimates say.
+        total_ci = total_ci[0], max(total_ci[1], low)
+        first_ci = min(low, total), min(high, total_ci[1])
+        indices[name] = SobolIndex(min(first, total), first_ci, total, total_ci)
     return indices
 
 
@@ -86,18 +94,20 @@ def evaluate_design(
 
 
 def ratio_of_means(
-    numerator: FloatArray, denominator: FloatArray
+    numerator: FloatArray, denominator: FloatArray, unseen: float
 ) -> tuple[float, tuple[float, float]]:
     """A share and its 95% interval by the delta method, both kept between 0 and 1.
 
     The interval is the one that a bootstrap of the rows approaches. It treats the points as
-    independent, so for a smooth function on Sobol points it is wider than it need be.
+    independent, so for a smooth function on Sobol points it is wider than it need be. It is widened
+    by `unseen` variance, which could belong to this input or to any other.
     """
     scale = denominator.mean()
     ratio = numerator.mean() / scale
     half = Z * (numerator - ratio * denominator).std() / (scale * np.sqrt(len(numerator)))
     share = float(np.clip(ratio, 0, 1))
-    return share, (max(0.0, share - float(half)), min(1.0, share + float(half)))
+    low, high = max(0.0, share - half) * scale, min(1.0, share + half) * scale + unseen
+    return share, (float(low / (scale + unseen)), float(high / (scale + unseen)))
 
 
 def power_of_two_below(number: int) -> int:

@@ -6,60 +6,103 @@ from typing import Any, cast
 import numpy as np
 
 from evidence_core.arrays import FloatArray
-from evidence_core.brittleness.audit.monte_carlo import Share
+from evidence_core.brittleness.audit.monte_carlo import Draws, Share
 from evidence_core.brittleness.audit.rounding import short_point
 from evidence_core.brittleness.audit.scopes import Findings
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.brittleness.search.cliffs import Cliff
 from evidence_core.brittleness.search.response import Change, Conclusion
 from evidence_core.brittleness.search.sweeps import Sweep
-from evidence_core.brittleness.verdict import REACH, VerdictRule
+from evidence_core.brittleness.verdict import REACH, Stability, VerdictRule
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.contract.factors import Factor
-from evidence_core.results.audit import CliffContent, FactorContent, ScopeContent, Spread
-from evidence_core.scales import ROUNDING
-from evidence_core.scales.statements import supported_side
+from evidence_core.contract.outcomes import Results
+from evidence_core.results.audit import (
+    CliffContent,
+    FactorContent,
+    ResultContent,
+    ScopeContent,
+    Spread,
+)
+from evidence_core.scales import ROUNDING, Scale
+from evidence_core.scales.statements import stated_ratio, supported_side
 
-PROBABILITY_KEYS = {
-    Change.FLIP: "flip_probability",
-    Change.BAND_CHANGE: "band_change_probability",
-    Change.FOLD_CHANGE: "fold_change_probability",
-    Change.WITHHOLDING: "withheld_probability",
+PROBABILITIES = {
+    Change.FLIP: "flip",
+    Change.BAND_CHANGE: "band_change",
+    Change.FOLD_CHANGE: "fold_change",
+    Change.WITHHOLDING: "withheld",
 }
 QUANTILES = {"p2.5": 0.025, "p25": 0.25, "median": 0.5, "p75": 0.75, "p97.5": 0.975}
 
 _NOTHING_VARIES = "no input of this kind is uncertain"
+_NO_REFERENCE = "the model draws no reference data again for this case"
+NO_DISTANCES = "reference data are drawn again, not moved"
 _CASE_WITHHELD = "the case's own LR is withheld"
 
 
 def conclusion_of(evaluation: Evaluation, rule: VerdictRule) -> Conclusion:
-    log10_lr = math.nan if evaluation.log10_lr is None else evaluation.log10_lr
-    return Conclusion(log10_lr, evaluation.scale.signed_band, math.log10(rule.fold_change))
+    fold = math.log10(rule.fold_change)
+    return Conclusion(evaluation.signed_log10_lr, evaluation.scale.signed_band, fold)
 
 
 def describe_scope(
-    findings: Findings | None, varied: PerturbedCase, evaluation: Evaluation, rule: VerdictRule
+    findings: Findings | None,
+    varied: PerturbedCase,
+    evaluation: Evaluation,
+    rule: VerdictRule,
+    *,
+    reference: bool = False,
 ) -> ScopeContent:
-    """The results of varying the measurements, the assumptions or both."""
-    cliffs = reportable_cliffs(findings) if findings else {}
-    verdict, cause = _verdict(cliffs, evaluation, rule) if findings else ("not assessed", None)
-    content: dict[str, Any] = {"verdict": verdict, "verdict_cause": cause}
-    content |= _spread(findings)
-    for change in Change:
-        content |= _probability(change, findings, evaluation)
+    """The results of varying the measurements, the assumptions, both, or the reference data."""
+    absent = _NO_REFERENCE if reference else _NOTHING_VARIES
+    cliffs, draws = (reportable_cliffs(findings), findings.draws) if findings else ({}, None)
+    verdict, cause = judged(draws, cliffs, evaluation, rule) if draws else ("not assessed", None)
+    spread = _spread(draws.stated) if draws else None
+    content: dict[str, Any] = {
+        "verdict": verdict,
+        "verdict_cause": cause,
+        "draws": len(draws or ()),
+        "spread": spread,
+        "spread_reason": None if spread else "too few draws gave an LR" if draws else absent,
+        "raw_spread": _spread(draws.reading.raw) if draws else None,
+        "raw_spread_reason": None,
+    }
+    if not content["raw_spread"]:
+        content["raw_spread_reason"] = "too few draws gave a value" if draws else absent
+    counts = _counts(draws, conclusion_of(evaluation, rule)) if draws else None
+    for name in (*PROBABILITIES.values(), "weaker"):
+        content |= _probability(
+            name, Share(counts[name], content["draws"]) if counts else None, evaluation
+        )
     for change in Change:
         key, cliff = f"distance_to_{change.key}", cliffs.get(change)
         content[key] = cliff and cliff.distance
-        content[f"{key}_reason"] = None if cliff else _why_no_cliff(change, findings, evaluation)
-    content["cliffs"] = {
-        change.key: _cliff(change, cliffs[change], varied, evaluation, rule)
-        if change in cliffs
-        else None
-        for change in Change
+        why = (
+            absent if not findings else NO_DISTANCES if reference else _why_none(change, evaluation)
+        )
+        content[f"{key}_reason"] = None if cliff else why
+    content["cliffs"] = {change.key: None for change in Change} | {
+        change.key: _cliff(change, cliff, varied, evaluation, rule)
+        for change, cliff in cliffs.items()
     }
-    sobol = findings.sobol if findings else _NOTHING_VARIES
+    sobol = findings.sobol if findings else absent
     reason = sobol if isinstance(sobol, str) else None
     return cast(ScopeContent, content | {"sobol": {} if reason else sobol, "sobol_reason": reason})
+
+
+def describe_result(results: Results, scale: Scale) -> ResultContent:
+    """The result of a batch of one case."""
+    (withheld, excluded), signed = results.why(), float(results.signed[0])
+    stated = math.isfinite(signed)
+    return {
+        "log10_lr": signed if stated else None,
+        "withheld": withheld,
+        "excluded": excluded,
+        "verbal": scale.label(signed) if stated else None,
+        "supports": None if math.isnan(signed) else supported_side(signed, scale),
+        "stated": stated_ratio(signed, scale) if stated else None,
+    }
 
 
 def reportable_cliffs(findings: Findings) -> dict[Change, Cliff]:
@@ -79,6 +122,7 @@ def describe_factor(
     below, above = (0.0, 0.0)
     if sweep:
         values = sweep.at_one_sd.raw if on_raw else sweep.at_one_sd.log10_lr
+        values = np.where(np.isfinite(values), values, np.nan)
         at_case = evaluation.raw_log10_lr if on_raw else evaluation.log10_lr
         below, above = map(float, values - (math.nan if at_case is None else at_case))
     # A central difference over a whole standard deviation, so that a step shows in it too.
@@ -114,23 +158,31 @@ def describe_factor(
     }
 
 
-def _verdict(
-    cliffs: dict[Change, Cliff], evaluation: Evaluation, rule: VerdictRule
+def judged(
+    draws: Draws, cliffs: dict[Change, Cliff], evaluation: Evaluation, rule: VerdictRule
 ) -> tuple[str, str | None]:
-    if evaluation.log10_lr is None:
+    """The verdict on these draws and cliffs, and its cause."""
+    if evaluation.withheld:
         return "withheld", None
-    if supported_side(evaluation.log10_lr, evaluation.scale) == "neither":
+    if evaluation.supports == "neither":
         return "neutral", None
-    return rule.judge(
-        **{c.key: cliff.distance for c, cliff in cliffs.items() if c != Change.BAND_CHANGE}
-    )
+    counts = _counts(draws, conclusion_of(evaluation, rule))
+    shares = {f"{name}_share": counts[name] / len(draws) for name in ("flip", "weaker", "withheld")}
+    distances = {c.key: cliff.distance for c, cliff in cliffs.items() if c != Change.BAND_CHANGE}
+    return rule.judge(Stability(**shares, **distances))
 
 
-def _spread(findings: Findings | None) -> dict[str, Any]:
-    stated = findings.draws.stated if findings else np.empty(0)
-    if len(stated) < 2:
-        reason = "too few draws gave an LR" if findings else _NOTHING_VARIES
-        return {"spread": None, "spread_reason": reason}
+def _counts(draws: Draws, conclusion: Conclusion) -> dict[str, int]:
+    counts = {name: int(draws.counts[change]) for change, name in PROBABILITIES.items()}
+    if math.isnan(conclusion.log10_lr):
+        return counts | {"weaker": 0, "withheld": len(draws) - counts["withheld"]}
+    return counts | {"weaker": int(conclusion.weaker(draws.reading.log10_lr).sum())}
+
+
+def _spread(values: FloatArray) -> Spread | None:
+    # The square of a larger value could overflow.
+    if len(stated := values[abs(values) < 1e50]) < 2:
+        return None
     stated = np.sort(stated)
     # Measured from one of the values, so that equal values have a spread of exactly 0.
     middle = stated[len(stated) // 2]
@@ -141,7 +193,7 @@ def _spread(findings: Findings | None) -> dict[str, Any]:
     # A quantile's rank is binomial, which gives its error without assuming a distribution.
     rank_errors = np.sqrt(levels * (1 - levels) / len(stated))
     errors = (_at(stated, levels + rank_errors) - _at(stated, levels - rank_errors)) / 2
-    spread: Spread = {
+    return {
         "mean": mean,
         "mean_error": sd / math.sqrt(len(stated)),
         "sd": sd,
@@ -149,37 +201,29 @@ def _spread(findings: Findings | None) -> dict[str, Any]:
         "quantiles": dict(zip(QUANTILES, _at(stated, levels), strict=True)),
         "quantile_errors": dict(zip(QUANTILES, errors, strict=True)),
     }
-    return {"spread": spread, "spread_reason": None}
 
 
 def _at(ordered: FloatArray, levels: FloatArray) -> FloatArray:
     return np.interp(levels * (len(ordered) - 1), np.arange(len(ordered)), ordered)
 
 
-def _probability(
-    change: Change, findings: Findings | None, evaluation: Evaluation
-) -> dict[str, Any]:
-    key, withheld = PROBABILITY_KEYS[change], evaluation.log10_lr is None
-    keys = [key, f"{key}_error", f"{key}_ci", f"{key}_reason"]
+def _probability(name: str, share: Share | None, evaluation: Evaluation) -> dict[str, Any]:
+    keys = [f"{name}_probability{ending}" for ending in ("", "_error", "_ci", "_reason")]
+    withheld = float(bool(evaluation.withheld))
     values: list[Any]
-    if withheld and change != Change.WITHHOLDING:
+    if withheld and name != "withheld":
         values = [None, None, None, _CASE_WITHHELD]
-    elif findings is None:
-        values = [float(withheld), 0.0, [float(withheld)] * 2, None]
-    else:
-        count, draws = int(findings.draws.counts[change]), len(findings.draws.log10_lr)
-        share = Share(draws - count if withheld else count, draws)
+    elif share:
         values = [share.estimate, share.error, share.interval, None]
+    else:
+        values = [withheld, 0.0, [withheld] * 2, None]
     return dict(zip(keys, values, strict=True))
 
 
-def _why_no_cliff(change: Change, findings: Findings | None, evaluation: Evaluation) -> str:
-    if findings is None:
-        return _NOTHING_VARIES
-    if evaluation.log10_lr is None:
-        if change != Change.WITHHOLDING:
-            return _CASE_WITHHELD
-    elif change == Change.FLIP and abs(evaluation.log10_lr) <= ROUNDING:
+def _why_none(change: Change, evaluation: Evaluation) -> str:
+    if evaluation.withheld and change != Change.WITHHOLDING:
+        return _CASE_WITHHELD
+    if change == Change.FLIP and abs(evaluation.signed_log10_lr) <= ROUNDING:
         return "an LR of 1 has no side to change"
     return f"none was found within {REACH:g} standard deviations"
 
@@ -188,7 +232,7 @@ def _cliff(
     change: Change, cliff: Cliff, varied: PerturbedCase, evaluation: Evaluation, rule: VerdictRule
 ) -> CliffContent:
     moved, here = varied.moved_quantities(cliff.scores), varied.case.quantities
-    inputs, withheld = varied.inputs_giving(moved), math.isnan(cliff.log10_lr)
+    inputs = evaluation.model.inputs_giving(varied.case, moved)
     results = varied.case.run(varied.at(cliff.scores[None]))
     conclusion = conclusion_of(evaluation, rule)
     short = short_point(varied.case, moved, lambda lrs: conclusion.changes(lrs)[change])
@@ -196,11 +240,8 @@ def _cliff(
         "distance": cliff.distance,
         "kind": cliff.kind,
         "size": cliff.size,
-        "size_reason": "the LR is withheld on one side" if math.isnan(cliff.size) else None,
-        "log10_lr": cliff.log10_lr,
-        "withheld": results.reasons[results.reason[0]] or None,
-        "verbal": None if withheld else evaluation.scale.label(cliff.log10_lr),
-        "supports": None if withheld else supported_side(cliff.log10_lr, evaluation.scale),
+        "size_reason": "no figure is given on one side" if math.isnan(cliff.size) else None,
+        **describe_result(results, evaluation.scale),
         "inputs": inputs,
         "inputs_reason": "the model derives these quantities" if inputs is None else None,
         "quantities": moved,

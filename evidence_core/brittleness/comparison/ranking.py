@@ -54,9 +54,21 @@ class ModelBrittleness:
         """Where the scored cases came from: "simulator", "ranges" or "example"."""
         return "simulator" if "prosecution" in self.populations else next(iter(self.populations))
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def scored(self) -> list[CaseDistances]:
         names = ["prosecution", "defence"] if self.source == "simulator" else [self.source]
-        scored = describe_population([self.populations[name] for name in names])
+        return [self.populations[name] for name in names]
+
+    def is_like(self, other: "ModelBrittleness") -> bool:
+        """Whether both were scored on the very same findings, so that their scores compare."""
+        return self.source == other.source and all(
+            mine.varying == theirs.varying
+            and all(np.array_equal(mine.cases[n], theirs.cases[n]) for n in mine.varying)
+            for mine, theirs in zip(self.scored, other.scored, strict=True)
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        scored = describe_population(self.scored)
         model, surface = self.base.model, self.surface
         return {
             "model": model.name,
@@ -74,20 +86,25 @@ class ModelBrittleness:
                 for factor in PerturbedCase.of(self.base.prepared).factors
             },
             "surface": surface and {"axes": [surface.x.name, surface.y.name], "held": surface.held},
-            "surface_reason": None if surface else "it has no two single numbers to vary",
+            "surface_reason": None
+            if surface
+            else "the case gives it no two single numbers to vary",
         }
 
 
 @attrs.frozen(eq=False)
 class Comparison:
-    """Models from the most brittle to the least."""
+    """Models from the most brittle to the least. Only those of one group compare."""
 
     models: tuple[ModelBrittleness, ...]
     seed: int
 
     def to_dict(self) -> dict[str, Any]:
         head = {"format_version": FORMAT_VERSION, "seed": self.seed, "reach": REACH}
-        return {**head, "models": plain(self.models)}
+        firsts = [next(i for i, m in enumerate(self.models) if m.is_like(n)) for n in self.models]
+        groups = np.unique(firsts, return_inverse=True)[1].tolist()
+        models = [{**plain(m), "group": g + 1} for m, g in zip(self.models, groups, strict=True)]
+        return {**head, "models": models}
 
 
 def compare_brittleness(
@@ -127,7 +144,7 @@ def compare_brittleness(
         measured = {}
         for name, drawn in populations.items():
             own = [next(distances) for _ in _factor_sets(varied)]
-            log10_lr = varied.case.run(drawn).log10_lr
+            log10_lr = varied.case.run(drawn).signed
             measured[name] = CaseDistances(drawn, log10_lr, np.minimum(own[0], own[-1]), own[-1])
         results.append(ModelBrittleness(base, case is None, measured, surface))
     return Comparison(tuple(sorted(results, key=_score, reverse=True)), seed)
@@ -202,8 +219,7 @@ def flip_distances(
 
     def respond(rows: IntArray, scores: FloatArray) -> Reading:
         moved = perturbed(cases.take(rows), factors, scores, varied.case.model.constraints)
-        results = varied.case.run(moved)
-        return Reading(results.log10_lr, results.raw_log10_lr)
+        return Reading.of(varied.case.run(moved))
 
     dimensions = sum(factor.dimensions for factor in factors)
     return NeighbourSearch(respond, cases.cases, dimensions).run(rng)

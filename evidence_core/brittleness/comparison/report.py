@@ -34,15 +34,15 @@ def _page(comparison: Comparison, figures: dict[str, Figure]) -> Document:
     results = {result.base.model.name: result for result in comparison.models}
     surfaces = {name: result.surface for name, result in results.items() if result.surface}
     drawings: dict[str, tuple[Any, float]] = {
-        "ranking": (
-            partial(model_figures.draw_ranking, models=summary["models"]),
-            0.8 + 0.3 * len(results),
-        ),
         "surfaces": (
             partial(model_figures.draw_overview, surfaces=surfaces),
             2.9 * ((len(surfaces) + 1) // 2),
         ),
     }
+    for group in {model["group"] for model in summary["models"]}:
+        alike = [model for model in summary["models"] if model["group"] == group]
+        draw = partial(model_figures.draw_ranking, models=alike)
+        drawings["ranking" if group == 1 else f"ranking-{group}"] = draw, 0.8 + 0.3 * len(alike)
     for name, result in results.items():
         draw = partial(model_figures.draw_cases, populations=result.populations)
         drawings[f"{name}-cases"] = draw, 2.8
@@ -84,7 +84,7 @@ def _case_columns(result: ModelBrittleness) -> dict[str, Any]:
         {
             "cases_from": np.full(population.cases.cases, name),
             **single_numbers(population.cases),
-            "log10_lr": population.log10_lr,
+            "log10_lr": _blank_if_infinite(population.log10_lr),
             "distance_to_flip": _blank_if_infinite(population.distance),
             "distance_to_flip_by_measurements": _blank_if_infinite(population.measurement_distance),
         }

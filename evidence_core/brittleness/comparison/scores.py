@@ -55,7 +55,10 @@ def describe_population(parts: Sequence[CaseDistances]) -> dict[str, Any]:
         share = Share(int(cases.sum()), count)
         content[key] = share.estimate if count else None
         content[f"{key}_ci"] = share.interval if count else None
-    scores, strengths = nearness(distance[stated]), abs(log10_lr[near["within_1_sd"]])
+    scores, strengths = (
+        nearness(distance[stated]),
+        abs(log10_lr[near["within_1_sd"] & np.isfinite(log10_lr)]),
+    )
     return content | {
         "score": scores.mean() if count else None,
         "score_error": scores.std() / count**0.5 if count else None,

@@ -42,7 +42,7 @@ def surface_of(
     spans = {**ranges, **{n: s for n, s in nearby_spans(varied).items() if n not in ranges}}
     numbers = [name for name in spans if _is_number(case.quantities, name)]
     names = [quantity_named(model, name) for name in axes or model.axes or numbers[:2]]
-    if not axes and len(names) < 2:
+    if not axes and (len(names) < 2 or not all(_is_number(case.quantities, n) for n in names)):
         return None
     if len(set(names)) != 2 or len(names) != 2:
         raise InputError("a surface needs two different quantities as its axes")
@@ -55,7 +55,9 @@ def surface_of(
     )
     log10_lr = np.full(cases.cases, np.nan)
     if (possible := ~breaks_any(model.constraints, cases)).any():
-        log10_lr[possible] = case.run(cases.take(possible)).log10_lr
+        results = case.run(cases.take(possible))
+        shown = results.raw_log10_lr if model.raw_surface else results.log10_lr
+        log10_lr[possible] = np.where(results.reason, np.nan, shown)
     others = {
         name: v for name, v in single_numbers(cases.take(slice(1))).items() if name not in grid
     }

@@ -33,7 +33,7 @@ class Cliff:
 
     `scores` is a point just beyond it, and `log10_lr` the value there (NaN if withheld). `size` is
     a jump's height or a slope's change per standard deviation, in log10 LR; it is NaN where the
-    LR is withheld on one side.
+    LR is withheld or excluded on one side.
     """
 
     distance: float
@@ -77,10 +77,11 @@ def locate(probe: Probe, changes: IntArray, points: FloatArray, effort: Effort) 
     stops = radii[..., None] * crossings.directions[:, None]
     reading, changed = probe.observe(stops.reshape(-1, probe.dimensions))
     values = reading.log10_lr.reshape(radii.shape)
+    figures = np.where(np.isfinite(values), values, np.nan)
     holds = changed.reshape(-1, *radii.shape)[changes, np.arange(len(points)), -len(MARGINS) :]
     cliffs = []
     for row, margin in enumerate(holds.argmax(axis=1) - len(MARGINS)):
-        wide, narrow = abs(values[row, 2:4] - values[row, :2])
+        wide, narrow = abs(figures[row, 2:4] - figures[row, :2])
         is_jump = np.isnan(narrow) or narrow > max(wide * JUMP_SHARE, SMALLEST_JUMP)
         cliffs.append(
             Cliff(

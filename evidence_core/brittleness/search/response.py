@@ -1,12 +1,13 @@
 """A case's LR as a function of normal scores, and the nearest change seen at any evaluation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 
 import attrs
 import numpy as np
 
 from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core.contract.outcomes import Results
 from evidence_core.scales import MAX_STATED_LOG10_LR, ROUNDING
 
 BATCH_CELLS = 2**19
@@ -16,10 +17,21 @@ GRADIENT_STEP = 1e-3
 
 @attrs.frozen(eq=False)
 class Reading:
-    """A batch's log10 LRs: as reported (NaN where withheld), and before calibration and bounds."""
+    """A batch's log10 LRs: as reported, and before calibration and bounds.
+
+    `log10_lr` is NaN where it is withheld, and infinite for an exclusion.
+    """
 
     log10_lr: FloatArray
     raw: FloatArray
+
+    @classmethod
+    def of(cls, results: Results) -> "Reading":
+        return cls(results.signed, results.raw_log10_lr)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Reading"]) -> "Reading":
+        return cls(*map(np.concatenate, zip(*((p.log10_lr, p.raw) for p in parts), strict=True)))
 
     @property
     def guide(self) -> FloatArray:
@@ -29,8 +41,10 @@ class Reading:
 
     @property
     def support(self) -> FloatArray:
-        """The log10 LR, where one that is withheld counts as no support for either side."""
-        return np.where(np.isnan(self.log10_lr), 0.0, self.log10_lr)
+        """The log10 LR, where one that is withheld counts as 1, and an exclusion as a billion."""
+        if np.isfinite(self.log10_lr).all():
+            return self.log10_lr
+        return np.nan_to_num(self.log10_lr, posinf=MAX_STATED_LOG10_LR, neginf=-MAX_STATED_LOG10_LR)
 
 
 Response = Callable[[FloatArray], Reading]
@@ -70,7 +84,7 @@ class Conclusion:
         changed = np.zeros((len(Change), len(log10_lr)), dtype=bool)
         withheld = np.isnan(log10_lr)
         if np.isnan(self.log10_lr):
-            changed[Change.WITHHOLDING] = ~withheld
+            changed[Change.WITHHOLDING] = np.isfinite(log10_lr)
             return changed
         values = np.append(np.where(withheld, self.log10_lr, log10_lr), self.log10_lr)
         bands = self.band_of(values)
@@ -81,10 +95,16 @@ class Conclusion:
         changed[Change.WITHHOLDING] = withheld
         return changed
 
+    def weaker(self, log10_lr: FloatArray) -> BoolArray:
+        """Which values, as they would be stated, give the case's side that many times less."""
+        own = min(abs(self.log10_lr), MAX_STATED_LOG10_LR)
+        toward = log10_lr if self.log10_lr > 0 else -log10_lr
+        return toward <= own - self.log10_fold + ROUNDING
+
 
 def opposed(log10_lr: FloatArray, other: FloatArray) -> BoolArray:
     """Whether two LRs lie on opposite sides of 1. One that is 1, or withheld, has no side."""
-    return (log10_lr * np.sign(other) < -ROUNDING) & (abs(other) > ROUNDING)
+    return (np.where(other > 0, log10_lr, -log10_lr) < -ROUNDING) & (abs(other) > ROUNDING)
 
 
 class Probe:
@@ -112,10 +132,7 @@ class Probe:
             self._response(scores[start : start + self.batch_rows])
             for start in range(0, len(scores), self.batch_rows)
         ]
-        reading = Reading(
-            np.concatenate([batch.log10_lr for batch in batches]),
-            np.concatenate([batch.raw for batch in batches]),
-        )
+        reading = batches[0] if len(batches) == 1 else Reading.joined(batches)
         radii = lengths(scores)
         # The case never differs from itself, even where rounding in a batch moves it off an edge.
         changed = self.conclusion.changes(reading.log10_lr) & (radii > 0)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 import pytest
 from scipy.special import ndtr
+from scipy.stats import chi2
 
 import evidence_core as ec
 from evidence_core.brittleness.audit.report import audit_blocks, audit_sentences
@@ -84,15 +85,17 @@ def withheld_where(log10_lr, rows):
 @pytest.mark.parametrize(
     ("function", "verdict", "words"),
     [
-        (lambda x, a: 0.5 + x, "brittle", "off by 0.5 times"),
-        (lambda x, a: 1 + x / 2, "sensitive", "other side if the inputs were off by 2 times"),
-        (lambda x, a: 8 + 2 * x, "sensitive", "10 times larger or smaller"),
+        (lambda x, a: 0.5 + x, "brittle", "favoured the other side in 3"),
+        (lambda x, a: np.where(abs(x - 0.9) < 0.1, -1, 2), "brittle", "one input were off by 0.8 "),
+        (lambda x, a: np.where(np.hypot(x - 1.3, a - 1.3) < 0.3, -1, 2), "sensitive", "than 1.1 t"),
+        (lambda x, a: 8 + 2 * x, "sensitive", "at least 10 times weaker in 3"),
         (lambda x, a: withheld_where(3 + 0 * x, x > 0.5), "sensitive", "no likelihood ratio could"),
-        (lambda x, a: 2.01 + x / 2, "robust", "off by 4.02 times"),
-        (lambda x, a: -300 + 20 * x, "robust", "even with the inputs off by 10 times"),
-        (lambda x, a: (3 + 9 * x).clip(max=2) + 0 * a, "brittle", "off by 0.333 times"),
+        (lambda x, a: 2.01 + x / 2, "robust", "it held when the inputs were varied"),
+        (lambda x, a: 2 + 9 * x.clip(min=0), "robust", "it held"),
+        (lambda x, a: -300 + 20 * x, "robust", "it held"),
+        (lambda x, a: (3 + 9 * x).clip(max=2) + 0 * a, "brittle", "the other side in 3"),
         (lambda x, a: 0.1 + x, "neutral", "supports neither side"),
-        (lambda x, a: x, "neutral", "off by 0.301 times"),
+        (lambda x, a: x, "neutral", "off by 0.3 times"),
         (lambda x, a: withheld_where(3 + x, x < 1), "withheld", "No likelihood ratio is given"),
     ],
 )
@@ -101,8 +104,8 @@ def test_verdicts_and_their_sentences(function, verdict, words):
     assert audit["verdict"] == verdict
     assert audit["sentences"] == audit_sentences(audit)
     assert words in audit["sentences"][0]
-    assert 2 <= len(audit["sentences"]) <= 3
-    assert "the model's default uncertainties" in text_of(audit)
+    assert len(audit["sentences"]) <= 3
+    assert verdict == "withheld" or "the model's default uncertainties" in text_of(audit)
     assert "not an error rate" in text_of(audit)
     for scope in SCOPES:
         missing = [key for key, value in audit[scope].items() if value is None]
@@ -126,7 +129,9 @@ def test_a_bounded_lr_is_judged_as_stated_but_ranks_its_inputs_unbounded():
     assert audit["verdict"] == "robust"
     assert audit["combined"]["spread"]["sd"] == 0
     assert audit["combined"]["sobol"]["x"]["total"] == pytest.approx(0.64, abs=0.03)
-    assert "held at a validation bound" in text_of(audit)
+    assert audit["combined"]["raw_spread"]["sd"] == pytest.approx(5, rel=0.05)
+    assert "2.00 throughout" in text_of(audit)
+    assert "held at a limit" in text_of(audit)
 
 
 def test_an_lr_that_never_moves_has_no_indices_and_says_why():
@@ -140,7 +145,7 @@ def test_stated_uncertainties_replace_the_defaults():
     assert audit["combined"]["distance_to_flip"] == pytest.approx(4)
     assert audit["assumptions"]["verdict"] == "not assessed"
     assert audit["default_uncertainties"] == []
-    assert "stated for this case" in audit["sentences"][1]
+    assert "stated for this case" in audit["sentences"][-1]
 
 
 def test_a_case_held_wholly_fixed_is_not_called_robust():
@@ -225,3 +230,46 @@ def test_the_written_audit_has_the_laboratorys_letterhead(evidence, toys, tmp_pa
     lab.write_text('name = "Northern Trace Unit"')
     assert evidence("audit", case, "--draws", 200, "--lab", lab, "--out", out).code == 0
     assert "Northern Trace Unit" in out.read_text(encoding="utf-8")
+
+
+def test_an_lr_past_a_billion_is_drawn_where_it_lies():
+    figures = audit_of(lambda x, a: 40 + 5 * x)["figures"]
+    assert figures["histogram"]["case"] == figures["profile"]["case"][1] == 40
+    assert np.ptp(figures["profile"]["log10_lr"]) > 20
+
+
+def test_many_inputs_that_each_move_little_are_judged_by_their_draws():
+    class Ball(Toy):
+        @attrs.frozen
+        class inputs:
+            d: np.ndarray = ec.measurement("differences", ec.Vector(), ec.Normal(1.0))
+
+        name = "toy.ball"
+
+        def compute(self, q, fitted):
+            return 2.5 - (q.d**2).sum(axis=1) / (2 * np.log(10))
+
+    audit = ec.audit_evaluation(ec.evaluate_inputs(Ball(), {"d": [0.0] * 18}), draws=4000)
+    known = chi2.sf(5 * np.log(10), 18)
+    assert audit["combined"]["flip_probability"] == pytest.approx(known, abs=0.02)
+    assert audit["combined"]["distance_to_flip"] > 3
+    assert audit["verdict"] == "brittle"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_jump_too_rare_for_the_sobol_points_still_lies_in_their_interval(seed):
+    audit = audit_of(lambda x, a: 3 + 0.2 * a - 4 * (x > 2.6), draws=500, seed=seed)
+    jump = 16 * ndtr(-2.6) * ndtr(2.6)
+    for name, known in [("x", jump / (jump + 0.04)), ("a", 0.04 / (jump + 0.04))]:
+        index = audit["combined"]["sobol"][name]
+        assert index["total_ci"][0] < known < index["total_ci"][1]
+        assert index["first_ci"][0] <= index["first"] <= index["total"]
+
+
+def test_a_factor_cannot_be_a_setting():
+    class Slipped(Shift):
+        def factors(self, case):
+            return [ec.Factor("shift", "setting", ec.Normal(1))]
+
+    with pytest.raises(ec.ModelError, match="shift must have the role"):
+        ec.evaluate_inputs(Slipped(), Shift.example)

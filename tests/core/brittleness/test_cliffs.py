@@ -154,11 +154,11 @@ def test_sweeps_give_slopes_and_each_factors_own_nearest_cliff():
 
 
 @pytest.mark.parametrize("count", [0, 3, 500, 1000])
-def test_a_shares_interval_is_wilsons_and_its_error_is_never_zero(count):
+def test_a_shares_interval_is_exact_and_its_error_is_never_zero(count):
     from scipy.stats import binomtest
 
     share = Share(count, 1000)
-    assert share.interval == pytest.approx(binomtest(count, 1000).proportion_ci(method="wilson"))
+    assert share.interval == pytest.approx(binomtest(count, 1000).proportion_ci(method="exact"))
     assert 0 < share.error <= 0.5 / 1000**0.5
 
 

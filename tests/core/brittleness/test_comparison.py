@@ -96,7 +96,7 @@ def test_the_command_writes_a_page_with_its_figures_and_cases(evidence, toys, tm
     page = (tmp_path / "index.html").read_text(encoding="utf-8")
     assert "its simulator" in page
     assert "no simulator and no plausible ranges" in page
-    assert page.count("<img") == len(list(tmp_path.glob("*.png"))) == 4
+    assert page.count("<img") == len(list(tmp_path.glob("*.png"))) == 3
     assert len(read_table(tmp_path / "toy.shift-cases.csv")) == 40
     assert "--force" in evidence(*command).err
 
@@ -120,3 +120,15 @@ def test_bad_options_are_refused_and_write_nothing(evidence, toys, tmp_path, opt
     run = evidence("brittleness", "toy.shift", "--out", tmp_path / "out", *options)
     assert (run.code, cause in run.err) == (2, True), run.err
     assert not (tmp_path / "out").exists()
+
+
+def test_only_models_that_were_given_the_same_cases_share_a_chart(tmp_path):
+    class Stepped(Plane):
+        name = "toy.stepped"
+
+    comparison = ec.compare_brittleness([Plane(), Shift(), Stepped(np.sign)], cases=20, jobs=1)
+    groups = {model["model"]: model["group"] for model in comparison.to_dict()["models"]}
+    assert groups["toy.plane"] == groups["toy.stepped"] != groups["toy.shift"]
+    page = ec.write_comparison(comparison, tmp_path, page="index.md").read_text(encoding="utf-8")
+    assert "compares with none" in page
+    assert len(list(tmp_path.glob("ranking*.png"))) == 1

@@ -1,0 +1,88 @@
+"""What other specifications and other reference data make of a conclusion, and the cautious LR."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from evidence_core.brittleness.audit.monte_carlo import Draws
+from evidence_core.brittleness.audit.summary import describe_result, judged
+from evidence_core.brittleness.search.response import Conclusion, Reading, opposed
+from evidence_core.brittleness.verdict import VerdictRule
+from evidence_core.casework.evaluation import Evaluation
+from evidence_core.casework.specifications import reference_results, specification_results
+from evidence_core.contract.outcomes import Results
+from evidence_core.results.audit import CautiousContent, SpecificationContent
+from evidence_core.scales.statements import stated_ratio, supported_side
+
+LEAST_RESAMPLES = 20
+MOST_RESAMPLES = 2000
+TAIL = 0.05
+
+
+def _as_draws(results: Sequence[Results], conclusion: Conclusion) -> Draws:
+    reading = Reading.joined([Reading.of(each) for each in results])
+    return Draws(reading, np.count_nonzero(conclusion.changes(reading.log10_lr), axis=1))
+
+
+def reference_draws(
+    evaluation: Evaluation, conclusion: Conclusion, draws: int, seed: int
+) -> Draws | None:
+    """The LRs on redrawn reference data, in proportion to the audit's draws."""
+    model = evaluation.model
+    count = np.clip(model.resamples * draws // model.draws, LEAST_RESAMPLES, MOST_RESAMPLES)
+    results = list(reference_results(evaluation.prepared, int(count), seed))
+    return _as_draws(results, conclusion) if results else None
+
+
+def describe_specifications(
+    evaluation: Evaluation, conclusion: Conclusion, rule: VerdictRule
+) -> list[SpecificationContent]:
+    rows: list[SpecificationContent] = []
+    for label, results in specification_results(evaluation.prepared):
+        verdict, cause = judged(_as_draws([results], conclusion), {}, evaluation, rule)
+        result = describe_result(results, evaluation.scale)
+        rows.append({"label": label, **result, "verdict": verdict, "verdict_cause": cause})
+    return rows
+
+
+def cautious_lr(
+    evaluation: Evaluation,
+    specifications: Sequence[SpecificationContent],
+    scopes: Mapping[str, Draws | None],
+    chief_assumption: str | None,
+) -> tuple[float | None, CautiousContent | None]:
+    """The log10 LR nearest to 1 among the case's own, the specifications' and the scopes' 5% tails.
+
+    It is 0 where any passes 1. It is None where the case is withheld, or every one is an exclusion.
+    """
+    own = evaluation.signed_log10_lr
+    if evaluation.withheld:
+        return None, None
+    candidates: list[tuple[float, str | None, str | None]] = [(own, None, None)]
+    for row in specifications:
+        if row["log10_lr"] is not None:
+            candidates.append((row["log10_lr"], "specifications", row["label"]))
+        elif row["supports"]:
+            side = 1 if row["supports"] == "prosecution" else -1
+            candidates.append((side * np.inf, "specifications", row["label"]))
+    for scope, draws in scopes.items():
+        if draws and len(given := draws.reading.log10_lr[~np.isnan(draws.reading.log10_lr)]):
+            # A value that was really drawn, since exclusions cannot be interpolated.
+            ordered = np.sort(given)[:: 1 if own > 0 else -1]
+            tail = ordered[int(TAIL * len(ordered))]
+            candidates.append((tail, scope, chief_assumption if scope == "assumptions" else None))
+    # The case's own value comes first, so that it wins a tie.
+    weakest, source, label = min(candidates, key=lambda each: np.sign(own) * each[0] if own else 0)
+    if weakest == own or np.isclose(weakest, own, rtol=0, atol=1e-9):
+        weakest, source, label = own, None, None
+    log10_lr = 0.0 if opposed(np.array(weakest), np.array(own)) else float(weakest)
+    if np.isinf(log10_lr):
+        return None, None
+    scale = evaluation.scale
+    return log10_lr, {
+        "stated": stated_ratio(log10_lr, scale),
+        "verbal": scale.label(log10_lr),
+        "supports": supported_side(log10_lr, scale),
+        "weakened_by": source,
+        "label": label,
+    }

@@ -1,0 +1,139 @@
+"""Other methods, other reference data, and the cautious LR."""
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtri
+
+import evidence_core as ec
+from evidence_core.document import Figure
+from toy_models import Shift, Spectral, Toy
+
+
+class Offset(Toy):
+    """log10 LR is the reading, plus an offset, plus the mean of a table's sources."""
+
+    @attrs.frozen
+    class inputs:
+        x: float = ec.measurement("a reading", ec.REAL, ec.Normal(0.01))
+        offset: float = ec.assumption("the offset", ec.Domain(-20, 20), ec.FIXED, default=0.0)
+        table: object = ec.setting("a background", ec.Rows(), default=None)
+
+    name = "toy.offset"
+
+    def __init__(self, *specifications):
+        self.others, self.fits = specifications, 0
+
+    def fit(self, settings):
+        self.fits += 1
+        table = settings["table"]
+        return 0.0 if table is None else table.numbers("value").mean()
+
+    def compute(self, q, fitted):
+        return q.x + q.offset + fitted
+
+    def specifications(self, case):
+        return self.others
+
+
+def audit_of(model, x=3.0, uncertainty=None, draws=1000, **inputs):
+    result = ec.evaluate_inputs(model, {"x": x, **inputs}, uncertainty=uncertainty)
+    return ec.audit_evaluation(result, draws=draws)
+
+
+def moved(by):
+    return ec.Specification(f"an offset of {by}", {"offset": by})
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(
+    ("by", "verdict", "cautious"),
+    [(5, "robust", 3), (-0.9, "robust", 2.1), (-1, "sensitive", 2), (-3.5, "brittle", 0)],
+)
+def test_the_weakest_specification_decides(side, by, verdict, cautious):
+    audit = audit_of(Offset(moved(side * 0.5), moved(side * by)), x=3.0 * side)
+    assert [row["log10_lr"] * side for row in audit["specifications"]] == [3.5, 3 + by]
+    assert audit["verdict"] == verdict
+    assert audit["cautious_log10_lr"] == pytest.approx(side * cautious)
+    assert (f"with an offset of {side * by}" in " ".join(audit["sentences"])) == (by < 0)
+
+
+def test_page_one_names_every_specification_for_the_other_side():
+    first = audit_of(Offset(moved(-4), moved(1), moved(-5)))["sentences"][0]
+    assert first == (
+        "This conclusion is brittle: the same findings favour the other side with an offset of -4 "
+        "(a likelihood ratio of about 1/10), and with an offset of -5 (a likelihood ratio of "
+        "about 1/100)."
+    )
+
+
+def test_each_form_of_specification_is_evaluated_and_fits_only_where_it_must():
+    class Doubled(Offset):
+        def compute(self, q, fitted):
+            return 2 * super().compute(q, fitted)
+
+    model = Offset(
+        moved(1),
+        ec.Specification("a fit", fitted=2.0),
+        ec.Specification("a quantity", quantities={"x": 6}),
+        ec.Specification("a sister", {"offset": 0.5}, model=Doubled()),
+        ec.Specification("a table", {"table": pd.DataFrame({"value": [4, 6]})}),
+    )
+    assert [row["log10_lr"] for row in audit_of(model)["specifications"]] == [4, 5, 6, 7, 8]
+    assert model.fits == 2
+
+
+def test_a_specification_that_refuses_the_case_is_listed_and_counts():
+    audit = audit_of(Offset(moved(99)))
+    assert "outside its domain" in audit["specifications"][0]["withheld"]
+    assert (audit["verdict"], audit["cautious_log10_lr"]) == ("sensitive", 3)
+
+
+def test_a_specification_of_an_input_that_does_not_exist_is_the_models_fault():
+    with pytest.raises(ec.ModelError, match="no input 'ofset'"):
+        audit_of(Offset(ec.Specification("a slip", {"ofset": 1})))
+
+
+def test_the_cautious_lr_is_the_5_percent_tail_of_the_assumptions():
+    audit = audit_of(Offset(), uncertainty={"offset": {"sd": 0.5}}, draws=20_000)
+    assert audit["cautious_log10_lr"] == pytest.approx(3 + 0.5 * ndtri(0.05), abs=0.02)
+    assert "doubt about one assumption: the offset" in audit["sentences"][1]
+
+
+def test_a_table_is_drawn_again_by_source_and_not_by_row():
+    values = np.random.default_rng(1).normal(0, 8, 25)
+    values -= values.mean()
+    table = pd.DataFrame({"source": np.repeat(range(25), 16), "value": np.repeat(values, 16)})
+    audit = audit_of(Offset(), x=1.0, table=table, draws=100_000)
+    reference = audit["reference"]
+    assert reference["draws"] == 200
+    assert reference["spread"]["sd"] == pytest.approx(values.std() / 5, rel=0.15)
+    assert (audit["combined"]["verdict"], audit["verdict"]) == ("robust", "brittle")
+    assert (audit["verdict_scope"], audit["cautious_log10_lr"]) == ("reference", 0)
+    assert "another sample of the reference data" in audit["sentences"][0]
+    assert len([block for block in ec.audit_blocks(audit) if isinstance(block, Figure)]) == 4
+
+
+def test_a_look_up_table_stays_as_it_is_and_the_audit_says_so():
+    inputs = {"spectrum": [3, 1], "weights": pd.DataFrame({"weight": [2, 1]})}
+    audit = ec.audit_evaluation(ec.evaluate_inputs(Spectral(), inputs), draws=200)
+    assert (audit["reference"]["verdict"], audit["fixed_files"]) == ("not assessed", ["weights"])
+
+
+def test_agreeing_specifications_do_not_make_a_case_robust_that_was_held_fixed():
+    fixed = {"x": {"sd": 0}}
+    assert audit_of(Offset(moved(1)), uncertainty=fixed)["verdict"] == "not assessed"
+    assert audit_of(Offset(moved(-4)), uncertainty=fixed)["verdict"] == "brittle"
+
+
+def test_a_neutral_result_names_the_specifications_that_take_a_side():
+    audit = audit_of(Offset(moved(-2.1)), x=0.1)
+    assert audit["verdict"] == "neutral"
+    assert "(about 1/100, for the defence)" in audit["sentences"][1]
+
+
+def test_a_model_with_no_specifications_says_that_none_was_tested():
+    audit = ec.audit_evaluation(ec.evaluate_inputs(Shift(), Shift.example), draws=200)
+    texts = [getattr(block, "text", "") for block in ec.audit_blocks(audit, figures=False)]
+    assert any("choice of method was not tested" in text for text in texts)
