@@ -9,9 +9,11 @@ import rainbow
 from scipy.io import netcdf_file
 
 from evidence_fire_debris.instruments.formats import read_run
-from evidence_fire_debris.instruments.mzml import ONTOLOGY
 from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
 from harness import duration, row, seconds, share_of, shared
+
+# pymzml is a peer only: pip install pymzml. It ships this ontology, and would download others.
+ONTOLOGY = "4.1.33"
 
 
 def load_andi(path):

@@ -19,7 +19,7 @@ def write_andi(path, scans, *, mass_scale=1, intensity_scale=1, offset=0, unit=N
     counts = [len(peaks) for _, peaks in scans]
     masses = np.array([mass for _, peaks in scans for mass in peaks])
     intensities = np.array([height for _, peaks in scans for height in peaks.values()])
-    scan_function = replaced.pop("scan_function", "Mass Scan")
+    method = {"test_scan_function": "Mass Scan"} | replaced.pop("method", {})
     variables = {
         "scan_acquisition_time": [t * (1.0 if unit == "Minutes" else 60.0) for t, _ in scans],
         "scan_index": np.cumsum([0, *counts[:-1]]),
@@ -28,7 +28,8 @@ def write_andi(path, scans, *, mass_scale=1, intensity_scale=1, offset=0, unit=N
         "intensity_values": (intensities - offset) / intensity_scale,
     } | replaced
     with netcdf_file(path, "w") as cdf:
-        cdf.test_scan_function = scan_function
+        for name, text in method.items():
+            setattr(cdf, name, text)
         cdf.createDimension("point_number", None)
         cdf.createDimension("scan_number", len(scans))
         for name, values in variables.items():
@@ -45,20 +46,29 @@ def write_andi(path, scans, *, mass_scale=1, intensity_scale=1, offset=0, unit=N
     return path
 
 
-def _term(accession, name, value="", more=""):
+def term(accession, name="", value="", more=""):
     return f'<cvParam cvRef="MS" accession="{accession}" name="{name}" value="{value}" {more}/>'
 
 
-def _array(accession, name, values):
-    data = base64.b64encode(zlib.compress(np.array(list(values), "<f8").tobytes())).decode()
-    terms = _term("MS:1000523", "64-bit float") + _term("MS:1000574", "zlib compression")
-    return (
-        f"<binaryDataArray>{terms}{_term(accession, name)}<binary>{data}</binary></binaryDataArray>"
-    )
+def binary(kind, data, *encoding):
+    """An array of masses ("MS:1000514") or intensities ("MS:1000515") from its encoded bytes."""
+    terms = "".join(map(term, (*encoding, kind)))
+    text = base64.b64encode(data).decode()
+    return f"<binaryDataArray>{terms}<binary>{text}</binary></binaryDataArray>"
 
 
-def write_mzml(path, scans, *, unit="minute", limits=None, levels=None, kind="MS:1000579"):
-    """`limits` and `levels` give each scan's range and MS level."""
+def _array(kind, values):
+    data = zlib.compress(np.array(list(values), "<f8").tobytes())
+    return binary(kind, data, "MS:1000523", "MS:1000574")
+
+
+def write_mzml(
+    path, scans, *, unit="minute", limits=None, levels=None, kind="MS:1000579", head="", arrays=None
+):
+    """`limits` gives each scan's windows as (low, high, low, ...), and `levels` its MS level.
+
+    `kind` is the terms of every scan, or a list of each one's. `head` is XML to go before the run.
+    """
     accession, per_minute = {
         "minute": ("UO:0000031", 1),
         "second": ("UO:0000010", 60),
@@ -68,24 +78,28 @@ def write_mzml(path, scans, *, unit="minute", limits=None, levels=None, kind="MS
     spectra = []
     for i, (minutes, peaks) in enumerate(scans):
         units = f'unitAccession="{accession}" unitName="{unit}"'
-        scan = _term("MS:1000016", "scan start time", minutes * per_minute, units)
+        scan = term("MS:1000016", "scan start time", minutes * per_minute, units)
         if limits:
-            low = _term("MS:1000501", "scan window lower limit", limits[i][0])
-            high = _term("MS:1000500", "scan window upper limit", limits[i][1])
-            scan += f"<scanWindowList><scanWindow>{low}{high}</scanWindow></scanWindowList>"
+            windows = "".join(
+                f"<scanWindow>{term('MS:1000501', 'lower', low)}{term('MS:1000500', 'upper', high)}"
+                "</scanWindow>"
+                for low, high in np.reshape(limits[i], (-1, 2))
+            )
+            scan += f"<scanWindowList>{windows}</scanWindowList>"
+        kinds = "".join(map(term, (kind if isinstance(kind, str) else kind[i]).split()))
+        data = arrays or _array("MS:1000514", peaks) + _array("MS:1000515", peaks.values())
         spectra.append(
             f'<spectrum index="{i}" id="scan={i + 1}" defaultArrayLength="{len(peaks)}">\n'
-            f"{_term('MS:1000511', 'ms level', levels[i] if levels else 1)}{_term(kind, 'kind')}"
-            f"<scanList><scan>{scan}</scan></scanList><binaryDataArrayList>"
-            f"{_array('MS:1000514', 'm/z array', peaks)}"
-            f"{_array('MS:1000515', 'intensity array', peaks.values())}"
-            "</binaryDataArrayList>\n</spectrum>\n"
+            f"{term('MS:1000511', 'ms level', levels[i] if levels else 1)}{kinds}"
+            f"<scanList><scan>{scan}</scan></scanList>"
+            f"<binaryDataArrayList>{data}</binaryDataArrayList>\n</spectrum>\n"
         )
     path.write_text(
         '<?xml version="1.0" encoding="utf-8"?>\n'
         '<mzML xmlns="http://psi.hupo.org/ms/mzml" version="1.1.0">\n'
-        '<cvList count="1"><cv id="MS" version="4.1.999"/></cvList>\n'
-        f'<run id="run"><spectrumList count="{len(scans)}">\n{"".join(spectra)}'
+        f'<cvList count="1"><cv id="MS" version="4.1.999"/></cvList>\n{head}'
+        '<run id="run" defaultInstrumentConfigurationRef="first">'
+        f'<spectrumList count="{len(scans)}">\n{"".join(spectra)}'
         "</spectrumList></run></mzML>\n"
     )
     return path
@@ -97,6 +111,7 @@ def write_agilent(path, scans, name="data.ms"):
     data[:4] = b"\x01\x32\x00\x00"
     data[4:22] = b"\x11GC / MS Data File"
     struct.pack_into(">H", data, 0x10A, (len(data) + 2) // 2)
+    struct.pack_into(">I", data, 0x116, len(scans))
     struct.pack_into("<H", data, 0x142, len(scans))
     for minutes, peaks in scans:
         data += struct.pack(">2xI6xH4x", round(minutes * 60_000), len(peaks))

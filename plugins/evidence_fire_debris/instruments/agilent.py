@@ -1,48 +1,73 @@
 """Agilent `.D` folders that hold ChemStation's `data.ms`, through rainbow."""
 
+import re
+import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from evidence_core import InputError
+from evidence_core import Array, InputError, located, read_bytes
 from evidence_fire_debris.instruments.refusals import (
     damaged,
     no_spectra,
     parsed,
+    require_comparable,
     selected_ions_only,
 )
 from evidence_fire_debris.instruments.run import Run, checked_run
 
 _FINISHED_HEADER = b"\x01\x32\x00\x00"
+# rainbow takes the number of scans from a second field, which old files leave at zero, unless the
+# header names this type. All files hold the number in the first.
+_SECOND_COUNT, _OLD_TYPE = slice(0x142, 0x144), b"\x11MSD Spectral File"
+_METHOD_REPORTS = ("acqmeth.txt", "msparms.txt")
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+MAX_REPORT_BYTES = 2**24
 
 
 def read_agilent(folder: Path) -> Run:
     """The full-scan run in a `.D` folder."""
-    import rainbow
-
     file = _scan_file(folder)
-    with file.open("rb") as opened:
-        # rainbow would read what there is of an unfinished file, as if that were the whole run.
-        if opened.read(4) != _FINISHED_HEADER:
-            raise damaged(str(file), "its header is not that of a finished acquisition")
-    names = [file.name.lower()]
-    data = parsed(
-        str(file), lambda: rainbow.agilent.read(str(folder), requested_files=names).datafiles[0]
-    )
-    if data.metadata.get("acquisition_mode") == "SIM":
+    report = _method_report(folder)
+    _require_full_scan(folder, report)
+    data = parsed(str(file), lambda: _load(file))
+    if len(data.ylabels) == 1:
         raise selected_ions_only(str(folder))
     recorded = np.flatnonzero(data.data > 0)
     scans, columns = np.divmod(recorded, max(len(data.ylabels), 1))
-    counts = np.bincount(scans, minlength=len(data.xlabels))
     return checked_run(
-        str(folder), data.xlabels, counts, data.ylabels[columns], data.data.take(recorded)
+        str(folder),
+        data.xlabels,
+        np.bincount(scans, minlength=len(data.xlabels)),
+        data.ylabels[columns],
+        data.data.take(recorded),
+        _scanned(report, data.xlabels),
     )
+
+
+def _load(file: Path) -> Any:
+    from rainbow.agilent.chemstation import parse_ms
+
+    with file.open("rb") as opened:
+        header = opened.read(_SECOND_COUNT.stop)
+    # rainbow would read what there is of an unfinished file, as if that were the whole run.
+    if not header.startswith(_FINISHED_HEADER):
+        raise damaged(str(file), "its header is not that of a finished ChemStation acquisition")
+    if any(header[_SECOND_COUNT]):
+        return parse_ms(str(file))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        typed = _FINISHED_HEADER + _OLD_TYPE
+        (copy := Path(scratch, "data.ms")).write_bytes(typed + file.read_bytes()[len(typed) :])
+        return parse_ms(str(copy))
 
 
 def _scan_file(folder: Path) -> Path:
     if not folder.is_dir():
         raise InputError(f"{folder}: an Agilent run is a folder, and this is not one")
-    files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".ms")
+    files = sorted(
+        path for path in folder.iterdir() if path.suffix.lower() == ".ms" and path.name[0] != "."
+    )
     scans = [path for path in files if "sim" not in path.stem.lower()]
     if len(scans) > 1:
         names = ", ".join(path.name for path in scans)
@@ -56,3 +81,47 @@ def _scan_file(folder: Path) -> Path:
             f"{folder}: holds MassHunter data but no data.ms; export it as mzML or ANDI"
         )
     raise no_spectra(str(folder))
+
+
+def _method_report(folder: Path) -> str:
+    """The method as the instrument printed it. Its fields are ASCII, in one byte or two."""
+    reports = sorted(path for path in folder.iterdir() if path.name.lower() in _METHOD_REPORTS)
+    text = b"\n".join(read_bytes(path, MAX_REPORT_BYTES) for path in reports)
+    return text.replace(b"\0", b"").decode("ascii", "ignore")
+
+
+def _stated(report: str, field: str) -> list[str]:
+    return re.findall(rf"^[ \t]*(?:{field})[ \t]*:[ \t]*(\S[^\r\n]*)", report, re.I | re.M)
+
+
+def _require_full_scan(folder: Path, report: str) -> None:
+    modes = " ".join(_stated(report, "Acquisi?tion Mode")).casefold()  # Old reports misspell it.
+    if re.search(r"\bsim\b|selected ion", modes) and "scan" not in modes:
+        raise selected_ions_only(str(folder))
+    # Agilent's tune files for chemical ionisation are named PCICH4.U and NCICH4.U.
+    tuned = [name for name in _stated(report, "Tune File") if re.search("[np]cich4", name, re.I)]
+    with located(folder):
+        for name in _stated(report, "Ioni[sz]ation Mode"):
+            require_comparable(ionisation=name)
+        require_comparable(
+            ionisation=f"chemical ionisation, tune file {tuned[0]}" if tuned else "",
+            negative=any(word.lower().startswith("neg") for word in _stated(report, "Polarity")),
+        )
+
+
+def _scanned(report: str, minutes: Array) -> Array | None:
+    """Each scan's range by the method. Ranges that it gives no times for all apply throughout."""
+    low, high, starts = (
+        [
+            float(found[0].replace(",", "."))
+            for text in _stated(report, field)
+            if (found := _NUMBER.match(text))
+        ]
+        for field in ("Low Mass", "High Mass", "Start Time")
+    )
+    if not low or len(low) != len(high):
+        return None
+    if len(starts) not in (len(low) - 1, len(low)) or starts != sorted(starts):
+        return np.broadcast_to([max(low), min(high)], (len(minutes), 2))
+    changes = starts[len(starts) - len(low) + 1 :]
+    return np.column_stack([low, high])[np.searchsorted(changes, minutes, "right")]

@@ -1,30 +1,46 @@
 """ANDI-MS (ASTM E2077) runs, which are netCDF files."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 
-from evidence_core import Array, InputError
+from evidence_core import Array, InputError, located
 from evidence_fire_debris.instruments.refusals import (
     damaged,
     no_spectra,
+    not_read,
     parsed,
+    require_comparable,
     selected_ions_only,
 )
-from evidence_fire_debris.instruments.run import Run, checked_run, stated_range
+from evidence_fire_debris.instruments.run import Run, checked_run, per_minute
 
-_NEEDED = ("scan_acquisition_time", "scan_index", "mass_values", "intensity_values")
-_OPTIONAL = ("point_count", "mass_range_min", "mass_range_max")
-_PER_MINUTE = {"seconds": 60, "second": 60, "sec": 60, "s": 60, "minutes": 1, "minute": 1, "min": 1}
+_POINTS = ("mass_values", "intensity_values")
+_SCANS = ("scan_acquisition_time", "scan_index", "point_count")
+_RANGE = ("mass_range_min", "mass_range_max")
+_METHOD = (
+    "experiment_type",
+    "test_ionization_mode",
+    "test_ionization_polarity",
+    "test_scan_function",
+)
+_OTHER_FORMATS = {
+    b"\x89HDF": "netCDF-4 (HDF5)",
+    b"CDF\x05": "netCDF CDF-5 (64-bit data)",
+    b"\xcd\xf3\x00\x01": "NASA CDF",
+    b"PK\x03\x04": "zip",
+    b"\x1f\x8b": "gzip",
+}
 
 
 @attrs.frozen(eq=False)
 class _Contents:
     variables: dict[str, Array]
     time_unit: str
-    scan_function: str
+    method: list[str]  # The attributes in _METHOD.
 
 
 def read_andi(path: Path) -> Run:
@@ -32,35 +48,45 @@ def read_andi(path: Path) -> Run:
     source = str(path)
     contents = parsed(source, lambda: _load(path))
     found = contents.variables
-    if "mass_values" not in found and "intensity_values" not in found:
+    if not found.keys() & _POINTS:
         raise no_spectra(source)
-    for name in _NEEDED:
-        if name not in found:
-            raise damaged(source, f"the variable {name} is missing")
-    if "selected ion" in contents.scan_function:
+    experiment, ionisation, polarity, scan_function = contents.method
+    if re.search(r"selected (ion|reaction)|\b(sim|sir|srm|mrm)\b", scan_function, re.I):
         raise selected_ions_only(source)
-    if contents.time_unit not in _PER_MINUTE:
-        raise InputError(f"{source}: scan times are in {contents.time_unit!r}, an unknown unit")
-    minutes = found["scan_acquisition_time"].astype(float) / _PER_MINUTE[contents.time_unit]
+    with located(source):
+        require_comparable(
+            ionisation,
+            negative=polarity.casefold().startswith(("neg", "-")),
+            profile=bool(re.search("continu|profile", experiment, re.I)),
+        )
+        if "library" in experiment.casefold():
+            raise InputError("holds library spectra, and is not a run")
+        for names in (_POINTS[:1], _POINTS[1:], _SCANS[:1], _SCANS[1:]):
+            if not found.keys() & names:
+                raise InputError(f"lacks the variable {' or '.join(names)}; export the run again")
+        minutes = found["scan_acquisition_time"].astype(float) / per_minute(contents.time_unit)
     masses, intensities = found["mass_values"], found["intensity_values"]
     if not len(masses) or not len(minutes):
         raise no_spectra(source)
     for name, values in found.items():
-        if len(values) != len(masses if name.endswith("_values") else minutes):
+        if len(values) != len(masses if name in _POINTS else minutes):
             raise damaged(source, f"the variable {name} has the wrong length")
     counts, points = _scan_points(
-        source, found["scan_index"], found.get("point_count"), len(masses)
+        source, found.get("scan_index"), found.get("point_count"), len(masses)
     )
-    return checked_run(
-        source, minutes, counts, masses[points], intensities[points], _scanned(found)
-    )
+    stated = np.column_stack([found[n] for n in _RANGE]) if found.keys() >= {*_RANGE} else None
+    return checked_run(source, minutes, counts, masses[points], intensities[points], stated)
 
 
 def _load(path: Path) -> _Contents:
     from scipy.io import netcdf_file
 
     with path.open("rb") as file:
-        if file.read(4) not in (b"CDF\x01", b"CDF\x02"):
+        start = file.read(4)
+        for signature, name in _OTHER_FORMATS.items():
+            if start.startswith(signature):
+                raise not_read(path, name)
+        if start not in (b"CDF\x01", b"CDF\x02"):
             raise InputError(f"{path}: not an ANDI file (classic netCDF), or cut off at its start")
         file.seek(0)
         # Mapped, a length in a damaged header cannot make scipy claim that much memory.
@@ -69,13 +95,17 @@ def _load(path: Path) -> _Contents:
 
 
 def _copied(cdf: Any) -> _Contents:
-    names = [name for name in (*_NEEDED, *_OPTIONAL) if name in cdf.variables]
-    unit = getattr(cdf.variables.get("scan_acquisition_time"), "units", b"") or b"seconds"
+    names = [name for name in (*_POINTS, *_SCANS, *_RANGE) if name in cdf.variables]
     return _Contents(
         {name: _unpacked(cdf.variables[name]) for name in names},
-        unit.decode("latin-1").strip().casefold(),
-        getattr(cdf, "test_scan_function", b"").decode("latin-1").casefold(),
+        _text(cdf.variables.get("scan_acquisition_time"), "units") or "seconds",
+        [_text(cdf, name) for name in _METHOD],
     )
+
+
+def _text(holder: Any, attribute: str) -> str:
+    value = getattr(holder, attribute, b"")
+    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip("\0 ")
 
 
 def _unpacked(variable: Any) -> Array:
@@ -90,7 +120,7 @@ def _unpacked(variable: Any) -> Array:
 
 
 def _scan_points(
-    source: str, starts: Array, counts: Array | None, total: int
+    source: str, starts: Array | None, counts: Array | None, total: int
 ) -> tuple[Array, Array | slice]:
     """Each scan's number of points, and where they lie. `scan_index` counts from zero."""
     for name, values in (("scan_index", starts), ("point_count", counts)):
@@ -99,6 +129,11 @@ def _scan_points(
             and not ((values == np.floor(values)) & (abs(values) < 2.0**31)).all()
         ):
             raise damaged(source, f"{name} does not hold whole numbers")
+    if starts is None:
+        assert counts is not None
+        if counts.sum() != total:
+            raise damaged(source, "point_count does not add up to the recorded points")
+        starts = np.cumsum(counts) - counts
     starts = starts.astype(np.int64)
     counts = np.diff(starts, append=total) if counts is None else counts.astype(np.int64)
     outside = (counts < 0) | (counts > 0) & ((starts < 0) | (starts + counts > total))
@@ -111,9 +146,3 @@ def _scan_points(
     if not shift[order].any():
         return counts, slice(counts.sum())
     return counts, np.arange(counts.sum()) + np.repeat(shift, counts)
-
-
-def _scanned(found: dict[str, Array]) -> Array | None:
-    if "mass_range_min" not in found or "mass_range_max" not in found:
-        return None
-    return stated_range(found["mass_range_min"], found["mass_range_max"])

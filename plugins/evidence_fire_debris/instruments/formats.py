@@ -7,9 +7,9 @@ from evidence_core import InputError, PathLike, explained
 from evidence_fire_debris.instruments.agilent import read_agilent
 from evidence_fire_debris.instruments.andi import read_andi
 from evidence_fire_debris.instruments.mzml import read_mzml
+from evidence_fire_debris.instruments.refusals import MAX_RUN_BYTES, not_read, too_large
 from evidence_fire_debris.instruments.run import Run
 
-MAX_RUN_BYTES = 2 * 2**30
 _READERS = {
     ".cdf": read_andi,
     ".nc": read_andi,
@@ -17,11 +17,26 @@ _READERS = {
     ".mzml.gz": read_mzml,
     ".d": read_agilent,
 }
+_NOT_READ = {
+    ".nc4": "netCDF-4",
+    ".mzxml": "mzXML",
+    ".mzxml.gz": "mzXML",
+    ".mzdata": "mzData",
+    ".mzmlb": "mzMLb",
+    ".mz5": "mz5",
+    ".raw": "Thermo, Waters or PerkinElmer RAW",
+    ".qgd": "Shimadzu QGD",
+    ".sms": "Varian SMS",
+    ".xms": "Varian XMS",
+    ".peg": "LECO PEG",
+    ".wiff": "Sciex WIFF",
+    ".dx": "OpenLab or JCAMP DX",
+}
 _FORMATS = "ANDI netCDF (.cdf), mzML or an Agilent .D folder"
 
 
 def is_run(path: PathLike) -> bool:
-    """Whether the name is that of an instrument file."""
+    """Whether the name is that of an instrument file, even in a format that is not read."""
     return bool(_suffix(Path(path)))
 
 
@@ -35,9 +50,11 @@ def read_run(path: PathLike) -> Run:
     """The scans of an ANDI, mzML or Agilent run."""
     path = Path(path)
     with explained(path):
+        if _suffix(path) in _NOT_READ:
+            raise not_read(path, _NOT_READ[_suffix(path)])
         files = path.iterdir() if path.is_dir() else [path]
         if sum(file.stat().st_size for file in files) > MAX_RUN_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_RUN_BYTES // 2**30} GiB")
+            raise too_large(path)
         if not is_run(path):
             raise InputError(f"{path}: not an instrument file; give {_FORMATS}")
         try:
@@ -60,9 +77,13 @@ def find_runs(paths: Iterable[PathLike]) -> list[Path]:
             inside = sorted(p for p in path.iterdir() if is_run(p) and not p.name.startswith("."))
         if not inside:
             raise InputError(f"{path}: holds no run ({_FORMATS})")
-        runs += inside
+        # A maker's own file is passed over only where its export lies beside it.
+        exported = {run_name(p).casefold() for p in inside if _suffix(p) in _READERS}
+        runs += [
+            p for p in inside if _suffix(p) in _READERS or run_name(p).casefold() not in exported
+        ]
     return runs
 
 
 def _suffix(path: Path) -> str:
-    return next((suffix for suffix in _READERS if path.name.lower().endswith(suffix)), "")
+    return next((end for end in (*_READERS, *_NOT_READ) if path.name.lower().endswith(end)), "")

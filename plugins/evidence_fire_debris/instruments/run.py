@@ -3,21 +3,26 @@
 import attrs
 import numpy as np
 
-from evidence_core import Array, FloatArray, InputError, IntArray
+from evidence_core import Array, FloatArray, InputError, IntArray, located
 from evidence_fire_debris.instruments.refusals import damaged, no_spectra
+from evidence_fire_debris.instruments.scan_ranges import MAX_MASS, scan_ranges
 
-MAX_MASS = 30_000
 # Outside these lie ANDI's mark for a missing time (-9999 seconds) and netCDF's fill value.
 EARLIEST_MINUTES, LATEST_MINUTES = -60, 1e6
-# A method changes its scan range a few times at most.
-MOST_SEGMENTS = 10
+_PER_MINUTE = {
+    **dict.fromkeys(["millisecond", "milliseconds", "ms"], 60_000.0),
+    **dict.fromkeys(["second", "seconds", "sec", "s"], 60.0),
+    **dict.fromkeys(["minute", "minutes", "min"], 1.0),
+    **dict.fromkeys(["hour", "hours"], 1 / 60),
+}
 
 
 @attrs.frozen(eq=False)
 class Run:
     """Scan i was taken at `minutes[i]` and holds the points from `offsets[i]` to `offsets[i + 1]`.
 
-    `scanned` has a row a scan: the lowest and highest m/z that the instrument covered.
+    `scanned` has a row a scan: the lowest and highest m/z that the instrument covered. It did
+    not cover the ions `skipped`, which lie between two windows of a scan.
     """
 
     source: str
@@ -26,6 +31,7 @@ class Run:
     ions: Array
     intensities: Array
     scanned: IntArray
+    skipped: frozenset[int] = frozenset()
 
     def spectrum(self, scans: slice, ions: tuple[int, ...]) -> FloatArray:
         """The summed intensity of each of these ions over consecutive scans."""
@@ -54,11 +60,11 @@ def checked_run(
     counts: Array,
     masses: Array,
     intensities: Array,
-    scanned: Array | None = None,
+    stated: Array | None = None,
 ) -> Run:
     """A run from each scan's time and number of points, and the points in order.
 
-    Where the file does not state the range `scanned`, it is taken from the masses recorded.
+    `stated` holds what the file gives as each scan's lowest and highest m/z.
     """
     if not len(masses) or not len(minutes):
         raise no_spectra(source)
@@ -68,12 +74,14 @@ def checked_run(
     minutes = np.array(minutes, float)
     in_order = minutes >= np.concatenate([[EARLIEST_MINUTES], minutes[:-1]])
     if (wrong := ~(in_order & (minutes < LATEST_MINUTES))).any():
-        raise damaged(source, f"the time of scan {wrong.argmax() + 1} is missing or out of order")
-    lowest, highest = _range_of(source, offsets, masses, "mass", MAX_MASS)
+        raise InputError(
+            f"{source}: the time of scan {wrong.argmax() + 1} is missing or out of order"
+        )
+    recorded = _range_of(source, offsets, masses, "mass", MAX_MASS)
     # The limit lies below netCDF's fill value, which marks a point that was never written.
     _range_of(source, offsets, intensities, "intensity", 1e30)
-    if scanned is None:
-        scanned = np.broadcast_to([lowest, highest], (len(minutes), 2))
+    with located(source):
+        scanned = scan_ranges(stated, counts, recorded)
     ions = np.rint(masses, out=np.empty(len(masses), np.int16), casting="unsafe")
     return Run(source, minutes, offsets, ions, intensities, np.rint(scanned).astype(np.int64))
 
@@ -89,13 +97,8 @@ def _range_of(
     return lowest, highest
 
 
-def stated_range(low: Array, high: Array) -> Array | None:
-    """Each scan's range as a file states it, unless it holds zeros or other stand-ins."""
-    if not ((low > 0) & (low < high) & (high <= MAX_MASS)).all():
-        return None
-    stated = np.column_stack([low, high])
-    # Many exporters write each scan's own extreme peaks here, and not the range of the method.
-    changes = np.count_nonzero(np.diff(stated, axis=0).any(axis=1))
-    if changes >= min(MOST_SEGMENTS, len(stated) / 10):
-        return np.broadcast_to([low.min(), high.max()], stated.shape)
-    return stated
+def per_minute(unit: str) -> float:
+    """How many of a file's units of time make a minute."""
+    if unit.casefold() not in _PER_MINUTE:
+        raise InputError(f"scan times are in {unit!r}, an unknown unit")
+    return _PER_MINUTE[unit.casefold()]

@@ -1,14 +1,12 @@
 import gzip
 import sys
-import urllib.request
-from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from evidence_core.errors import InputError
-from evidence_fire_debris.instruments import formats, mzml
+from evidence_fire_debris.instruments import formats
 from evidence_fire_debris.instruments.formats import read_run
 from evidence_fire_debris.instruments.spectrum import Window, tis, total_ion_spectrum
 from fire.run_files import (
@@ -56,6 +54,7 @@ def test_first_and_last_scans_are_read_exactly(tmp_path, name):
         {"unit": "Minutes"},
         {"unit": "Seconds"},
         {"point_count": None},
+        {"scan_index": None},
         {  # stored backwards, with points that belong to no scan
             "scan_index": [7, 5, -1, 2, 0],
             "mass_values": [91.0, 99, 43, 207, 99, 43, 43, 28, 57, 99],
@@ -76,7 +75,8 @@ def test_andi_scale_factors_units_and_offsets(tmp_path, layout):
         ({"scan_index": [0, 1, 4, 4, 6]}, "overlap"),
         ({"scan_index": [0, 2.5, 4, 4, 6]}, "whole numbers"),
         ({"point_count": [2, 2, np.nan, 2, 1]}, "whole numbers"),
-        ({"scan_index": None}, "scan_index is missing"),
+        ({"scan_index": None, "point_count": None}, "lacks the variable scan_index or"),
+        ({"scan_index": None, "point_count": [2, 2, 0, 2, 2]}, "does not add up"),
         ({"scan_acquisition_time": [60.0, 120, 90, 240, 300]}, "scan 3 is missing or out of order"),
         ({"scan_acquisition_time": [-9999.0] * 5}, "scan 1 is missing"),
         ({"scan_acquisition_time": [60, 120, 180, 240, 9.96921e36]}, "scan 5 is missing"),
@@ -84,7 +84,7 @@ def test_andi_scale_factors_units_and_offsets(tmp_path, layout):
         ({"intensity_values": [1, 1, 1, 1, 1, 1, 9.96921e36]}, "scan 5: .* not a valid intensity"),
         ({"mass_values": [1, 1, 1, 1, np.nan, 1, 1]}, "scan 4: nan is not a valid mass"),
         ({"unit": "Scans"}, "unknown unit"),
-        ({"scan_function": "Selected Ion Detection"}, "selected-ion monitoring"),
+        ({"method": {"test_scan_function": "Selected Ion Detection"}}, "selected-ion monitoring"),
     ],
 )
 def test_inconsistent_andi_files_are_refused(tmp_path, layout, message):
@@ -103,7 +103,7 @@ def test_mzml_keeps_full_scans_only(tmp_path):
     assert peaks(write_mzml(path, SCANS, levels=[1, 1, 1, 1, 2])) == {43: 0.5, 57: 1}
     with pytest.raises(InputError, match="selected-ion"):
         read_run(write_mzml(path, SCANS, kind="MS:1000582"))
-    with pytest.raises(InputError, match="spectrum 1: the unit of its time"):
+    with pytest.raises(InputError, match="spectrum 1: scan times are in 'day', an unknown unit"):
         read_run(write_mzml(path, SCANS, unit="day"))
 
 
@@ -114,23 +114,12 @@ def test_mzml_that_lost_a_spectrum_is_refused(tmp_path):
         read_run(path)
 
 
-def test_compressed_mzml(tmp_path):
-    packed = tmp_path / "run.mzML.gz"
+@pytest.mark.parametrize("name", ["run.mzML.gz", "run.MZML.GZ", "run.mzML"])
+def test_compressed_mzml(tmp_path, name):
+    packed = tmp_path / name
     packed.write_bytes(gzip.compress(write_mzml(tmp_path / "x.mzML", SCANS).read_bytes()))
     assert peaks(packed) == {43: 0.25, 57: 0.5, 91: 1}
     assert tis(packed)["sample"].tolist() == ["run"]
-
-
-def test_mzml_fetches_no_ontology(tmp_path, monkeypatch):
-    fetched = []
-    monkeypatch.setattr(urllib.request, "urlretrieve", lambda *a: fetched.append(a))
-    read_run(write_mzml(tmp_path / "warm.mzML", SCANS))
-    translator = sys.modules["pymzml.obo"].OboTranslator
-    monkeypatch.setattr(translator, "_obo_instance_cache", {})
-    assert peaks(write_mzml(tmp_path / "run.mzML", SCANS))[91] == 1
-    assert not fetched
-    assert list(translator._obo_instance_cache) == [mzml.ONTOLOGY]
-    assert (files("pymzml") / "obo" / f"psi-ms-{mzml.ONTOLOGY}.obo.gz").is_file()
 
 
 @every_format
@@ -138,8 +127,8 @@ def test_a_truncated_file_is_refused_wherever_it_was_cut(tmp_path, name):
     path = WRITERS[name](tmp_path / name, SCANS)
     file = path / "data.ms" if path.is_dir() else path
     whole = file.read_bytes()
-    # The last bytes of an Agilent scan, and of an mzML file, hold no data.
-    last = len(whole) - {"run.D": 11, "run.mzML": 2}.get(name, 1)
+    # The last bytes of an Agilent scan hold no data, nor does the line end of an mzML file.
+    last = {"run.D": len(whole) - 10, "run.mzML": len(whole.rstrip())}.get(name, len(whole)) - 1
     for length in np.linspace(0, last, 6).astype(int):
         file.write_bytes(whole[:length])
         with pytest.raises(InputError, match=f"{name}.*(truncated|cut off)"):
@@ -172,7 +161,7 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
         read_run(tmp_path / "absent.cdf")
     with pytest.raises(InputError, match="holds no run"):
         tis(tmp_path)
-    monkeypatch.setitem(sys.modules, "rainbow", None)
+    monkeypatch.setitem(sys.modules, "rainbow.agilent.chemstation", None)
     with pytest.raises(InputError, match=r"evidence-core\[instruments\]"):
         read_run(write_agilent(tmp_path / "run.D", SCANS))
     monkeypatch.setattr(formats, "MAX_RUN_BYTES", 100)
