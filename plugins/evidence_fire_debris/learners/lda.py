@@ -1,7 +1,7 @@
 """Linear discriminant members, all fitted from one product of their counts with the rows."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -15,8 +15,9 @@ from .draws import Draws
 from .members import MemberCost, logistic
 
 # A direction whose standardised within-class deviation is below this is dropped, as in
-# scikit-learn and MASS.
+# scikit-learn and MASS, unless the class means lie further apart along it than SEPARATION.
 RANK_TOLERANCE = 1e-4
+SEPARATION = 10 * RANK_TOLERANCE
 MAX_BATCH = 100
 BATCH_BYTES = 2**26
 CHUNK_BYTES = 2**21  # Of products of ions: small enough to stay in the cache.
@@ -62,7 +63,16 @@ class LdaTrainer:
         (mean_0, scatter_0), (mean_1, scatter_1) = (
             self._moments(counts, label) for label in (0, 1)
         )
-        return discriminant(mean_0, mean_1, (scatter_0 + scatter_1) / self.draws.size)
+        covariance = (scatter_0 + scatter_1) / self.draws.size
+        # An ion that is constant in each class, at two values, is given a slight variance.
+        variance, gap = np.einsum("mii->mi", covariance), np.abs(mean_1 - mean_0)
+        rounding = 1e-12 * (np.abs(self.centres).sum(axis=0) + np.abs(mean_0))
+        variance += ((variance == 0) & (gap > rounding)) * (RANK_TOLERANCE * gap) ** 2
+
+        def distinct_rows(place: int) -> int:
+            return len(np.unique(self.features[counts[place] > 0], axis=0))
+
+        return discriminant(mean_0, mean_1, covariance, distinct_rows)
 
     def assemble(self, fitted: Sequence[tuple[FloatArray, FloatArray]]) -> "LdaMembers":
         return LdaMembers(*(np.concatenate(part) for part in zip(*fitted, strict=True)))
@@ -102,14 +112,23 @@ def _pair_products(rows: FloatArray) -> FloatArray:
 
 
 def discriminant(
-    mean_0: FloatArray, mean_1: FloatArray, covariance: FloatArray
+    mean_0: FloatArray,
+    mean_1: FloatArray,
+    covariance: FloatArray,
+    distinct_rows: Callable[[int], int],
 ) -> tuple[FloatArray, FloatArray]:
     """Weights w = S⁻¹(m1 - m0) and intercepts -w·(m0 + m1)/2 of each member's log odds."""
     deviation = np.sqrt(np.einsum("mii->mi", covariance))
     deviation[deviation == 0] = 1
     variances, axes = np.linalg.eigh(covariance / deviation[:, :, None] / deviation[:, None, :])
     along = np.einsum("mia,mi->ma", axes, (mean_1 - mean_0) / deviation)
-    along /= np.where(variances > RANK_TOLERANCE**2, variances, np.inf)
+    used = variances > RANK_TOLERANCE**2
+    separating = ~used & (np.abs(along) > SEPARATION)
+    for member in np.flatnonzero(separating.any(axis=1)):
+        # With fewer rows than this, some direction separates any two classes, and means nothing.
+        if distinct_rows(member) >= mean_0.shape[1] + 2:
+            used[member] |= separating[member]
+    along /= np.where(used, variances.clip(RANK_TOLERANCE**2), np.inf)
     weights = np.einsum("mia,ma->mi", axes, along) / deviation
     return weights, -np.einsum("mi,mi->m", weights, mean_0 + mean_1) / 2
 

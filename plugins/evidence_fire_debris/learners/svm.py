@@ -1,6 +1,7 @@
 """Support vector machine members: settings, the paper's grid search, and their probabilities."""
 
 import itertools
+import math
 import time
 from collections.abc import Sequence
 from importlib import import_module
@@ -52,7 +53,8 @@ class Svm:
         """Fit a small member. Time grows as the square of the distinct rows."""
         small = Draws(draws.labels, PILOT_ROWS if self.search else min(draws.size, PILOT_ROWS))
         trainer = attrs.evolve(self, search=False).trainer(features, small, 1)
-        import_module("sklearn.svm")  # Loading is no part of a member's time.
+        for library in ("sklearn.svm", "scipy.optimize"):  # Loading is no part of a member's time.
+            import_module(library)
         started = time.thread_time()
         support = len(trainer.fit(range(1)).support)
         seconds = time.thread_time() - started
@@ -99,21 +101,12 @@ def cross_validated_decisions(problem: Problem) -> FloatArray:
 
 
 def fit_sigmoid(scores: FloatArray, labels: BoolArray) -> tuple[float, float]:
-    """Slope and intercept of Platt's sigmoid, with the two classes weighted equally.
+    """Slope and intercept of Platt's sigmoid. Where it would slope backwards, it is flat at 0.5."""
+    from evidence_core.validation import fit_logistic
 
-    Platt's softened targets keep the slope finite when the scores part the classes.
-    """
-    from sklearn.linear_model import LogisticRegression
-
-    in_class = np.where(labels, labels.sum(), (~labels).sum())
-    doubt = 1 / (in_class + 2)
-    centre, scale = scores.mean(), scores.std() or 1.0
-    # A softened target is the score given twice, once with each label.
-    twice = np.tile((scores - centre) / scale, 2)[:, None]
-    weights = np.append((1 - doubt) / in_class, doubt / in_class)
-    line = LogisticRegression(C=1e12, tol=1e-10).fit(twice, np.append(labels, ~labels), weights)
-    slope = line.coef_[0, 0] / scale
-    return slope, line.intercept_[0] - slope * centre
+    # The fit refuses scores that span too many powers of ten, as far spectra give.
+    line = fit_logistic(scores.round(12), labels, platt=True)
+    return line.slope * math.log(10), line.intercept * math.log(10)
 
 
 def search_grid(rows: FloatArray, draws: Draws, jobs: int | None) -> tuple[float, float]:

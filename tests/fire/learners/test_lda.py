@@ -39,10 +39,26 @@ def test_a_case_worked_by_hand():
     assert members.probabilities([[2.5], [3], [4]])[:, 0] == pytest.approx(expected, abs=0.01)
 
 
-def test_an_ion_that_is_constant_in_a_draw_gets_no_weight():
-    features = np.array([[0.1], [0.7], [0.3], [0.9]])
-    labels = [0, 0, 1, 1]
-    weights = train_members(Lda(), features, labels, members=99, size=6).arrays()["weights"][:, 0]
-    constant = [len(set(Draws(labels, 6).rows(member))) == 2 for member in range(99)]
+def test_an_ion_with_one_value_throughout_a_draw_gets_no_weight():
+    features = np.array([[0.1], [0.7], [0.7], [0.1], [0.3], [0.3]])
+    labels = [0, 0, 0, 1, 1, 1]
+    weights = train_members(Lda(), features, labels, members=300, size=4).arrays()["weights"][:, 0]
+    constant = [np.ptp(features[Draws(labels, 4).rows(member)]) == 0 for member in range(300)]
     assert any(constant)
     assert not weights[constant].any()
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [("ion", 8), ("ion", 200), ("faint ion", 200), ("all but one row", 200), ("difference", 200)],
+)
+def test_what_separates_the_classes_exactly_is_used(kind, size):
+    random = np.random.default_rng(0)
+    labels, features = np.arange(600) % 2, random.random((600, 20))
+    features[:, 0] = 0.1 + (1e-9 if kind == "faint ion" else 0.3) * labels
+    if kind == "all but one row":
+        features[0, 0] = 0.11
+    if kind == "difference":
+        features[:, 0] += features[:, 1]
+    members = train_members(Lda(), features[:400], labels[:400], members=30, size=size)
+    assert np.abs(members.probabilities(features[400:]) - labels[400:, None]).max() < 1e-6

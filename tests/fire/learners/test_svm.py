@@ -90,6 +90,20 @@ def test_the_search_finds_a_setting_as_good_as_scikit_learns(monkeypatch):
     assert accuracy[chosen["c"], chosen["sigma"]] > accuracy[2.0, 0.1325] + 0.03
 
 
+def test_no_member_is_reversed_on_a_small_table():
+    # With few rows and many ions, cross-validated decision values often run backwards.
+    random = np.random.default_rng(1)
+    labels = np.arange(1020) % 2
+    features = random.normal(size=(1020, 12)) + 0.4 * labels[:, None]
+    trainer = Svm().trainer(features[:20], Draws(labels[:20]), 1)
+    fitted = [trainer.fit(range(member, member + 1)) for member in range(40)]
+    assert any(not member.coefficients.any() for member in fitted)
+    for member in fitted:
+        assert (member.coefficients * (2 * labels[member.support] - 1) >= 0).all()
+    probabilities = trainer.assemble(fitted).probabilities(features[20:]).mean(axis=1)
+    assert roc_auc_score(labels[20:], probabilities) > 0.65
+
+
 def test_one_distinct_spectrum_of_a_class_is_refused():
     with pytest.raises(InputError, match="only one distinct spectrum"):
         train_members(Svm(), [[0], [0], [1], [2]], [0, 0, 1, 1], size=100)
