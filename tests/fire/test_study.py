@@ -10,6 +10,7 @@ from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.training import Running
 from evidence_fire_debris.study.running import Plan, study
+from evidence_fire_debris.study.tables import nested_delong_p
 
 PLAN = Plan(learners=["lda"], sizes=[600, 100], settings=Settings(members=30))
 
@@ -50,6 +51,59 @@ def test_tables_agree_with_the_trained_ensemble_and_with_scipy(
     np.testing.assert_allclose(np.unique(reported), np.unique(answers.log10_lr.dropna()))
 
 
+def test_normality_and_the_tests_between_strengths(tables, validation_spectra):
+    opinions = tables["opinions"].query("size == 600")
+    # W is close to the squared correlation with the normal order statistics.
+    correlation = stats.probplot(opinions.uncertainty)[1][2]
+    assert tables["table3_uncertainty"].shapiro_w[1] == pytest.approx(correlation**2, abs=0.02)
+    scores, labels = opinions.score.to_numpy(), validation_spectra.labels
+    ratio, random = validation_spectra.il_ratio, np.random.default_rng(0)
+    wins = np.sign(scores[labels, None] - scores[~labels]) / 2
+    for column, wider, narrower in (
+        ("delong_p_strong_moderate", ratio >= 0, ratio >= 0.5),
+        ("delong_p_strong", ratio >= 0.5, ratio > 1),
+    ):
+        # The bootstrap's standard error of the difference between the two AUCs in the table.
+        kept, rest = wins[narrower[labels]], wins[(wider & ~narrower)[labels]]
+        drawn = [
+            random.multinomial(n, np.full(n, 1 / n), 2000)
+            for n in (len(kept), len(rest), len(wins.T))
+        ]
+        sums = [
+            (rows @ part * drawn[2]).mean(axis=1)
+            for rows, part in zip(drawn, (kept, rest), strict=False)
+        ]
+        error = np.std(sums[0] / len(kept) - (sums[0] + sums[1]) / (len(kept) + len(rest)))
+        z = (kept.mean() - wins[wider[labels]].mean()) / error
+        found = stats.norm.isf(tables["table5_auc_by_strength"][column][1] / 2)
+        assert found == pytest.approx(abs(z), rel=0.07)
+
+
+def test_the_test_between_strengths_keeps_its_level():
+    random = np.random.default_rng(0)
+    p_values = [
+        nested_delong_p(
+            *(random.normal(mean, 1, n).round(1) for mean, n in ((1, 80), (1, 60), (0, 30)))
+        )
+        for _ in range(1000)
+    ]
+    assert np.mean(np.less(p_values, 0.05)) == pytest.approx(0.05, abs=0.02)
+    assert np.isnan(nested_delong_p(np.ones(5), np.ones(0), np.zeros(5)))
+
+
+def test_table_1_says_why_each_ion_went(training_spectra, validation_spectra):
+    values, at = training_spectra.intensities.copy(), training_spectra.ions.index
+    values[:, at(31)], values[:, at(154)] = 0, values[:, at(45)] / 2
+    plan = Plan(learners=["lda"], sizes=[600], settings=Settings(members=5, without_ions=[58]))
+    result = study(attrs.evolve(training_spectra, intensities=values), validation_spectra, plan)
+    table = result.tables["table1_ions"].set_index("mz")
+    assert table.fate[[31, 58, 154]].tolist() == ["zero variance", "left out", "correlated"]
+    assert (table.correlated_with[154], table.correlation[154]) == (45, pytest.approx(1))
+    assert (table.correlation.dropna().abs() > 0.9).all()
+    assert tuple(table.query("fate == 'retained'").index) == result.material.pretreatment.ions
+    assert len(table) == 33
+
+
 def test_it_resumes_and_reuses_nothing_stale(
     tables, training_spectra, validation_spectra, tmp_path
 ):
@@ -84,11 +138,21 @@ def test_the_command_writes_tables_figures_and_one_report(evidence, fire_files, 
     command = "fire", "study", *tables, *plan, "--format", "html", "--out", tmp_path
     summary = evidence(*command, "--json").json
     assert [row["learner"] for row in summary["table4_auc"]] == ["lda", "rf"]
-    assert len(list(tmp_path.glob("table[2-6]_*.csv"))) == 5
-    assert {"ternary_rf_600", "roc_hull"} <= {path.stem for path in tmp_path.glob("figures/*.png")}
+    assert len(list(tmp_path.glob("table[1-6]_*.csv"))) == 6
+    assert [row["trees"] for row in summary["forest_size"]] == [40, 80, 120, 160]
+    assert {"ternary_rf_600", "roc_hull", "eligible"} <= {
+        path.stem for path in tmp_path.glob("figures/*.png")
+    }
     assert pd.read_csv(tmp_path / "series.csv").caution.str.contains("NOT FOR CASEWORK").all()
     report = (tmp_path / "study.html").read_text(encoding="utf-8")
-    for words in ("NOT FOR CASEWORK", "Wilcoxon", "Reported LR", "Weathering"):
+    for words in (
+        "NOT FOR CASEWORK",
+        "Wilcoxon",
+        "Reported LR",
+        "Weathering",
+        "own protocol",
+        "Removed for a correlation",
+    ):
         assert words in report
     again = evidence(*command)
     assert (again.code, "--force" in again.err) == (2, True)

@@ -124,7 +124,7 @@ def discriminant(
     along = np.einsum("mia,mi->ma", axes, (mean_1 - mean_0) / deviation)
     used = variances > RANK_TOLERANCE**2
     separating = ~used & (np.abs(along) > SEPARATION)
-    for member in np.flatnonzero(separating.any(axis=1)):
+    for member in np.flatnonzero(separating.any(axis=1)).tolist():
         # With fewer rows than this, some direction separates any two classes, and means nothing.
         if distinct_rows(member) >= mean_0.shape[1] + 2:
             used[member] |= separating[member]

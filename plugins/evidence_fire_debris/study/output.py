@@ -66,16 +66,19 @@ def run_study(
 
 
 def study_summary(result: Study) -> dict[str, Any]:
-    """The settings, the data and Tables 2 to 6, as strict JSON."""
+    """The settings, the data and Tables 1 to 6, as strict JSON."""
     material, featured = result.material, result.featured
     settings = attrs.asdict(featured.settings)
-    tables = {name: table for name, table in result.tables.items() if name.startswith("table")}
+    tables = {
+        name: table for name, table in result.tables.items() if name not in ("opinions", "series")
+    }
     summary: dict[str, Any] = plain(
         {
             "settings": {key: x for key, x in settings.items() if key not in featured.name},
             "ions": material.pretreatment.ions,
             "training_data": material.training_data,
             "validation_data": material.validation_data,
+            "protocol": "the paper's: familiar substrates only",
             "notes": material.notes,
             "marks": result.marks,
             "featured": featured.name | {"rates": featured.validation["rates"]},
@@ -117,6 +120,9 @@ def study_figures(result: Study) -> dict[str, Figure]:
             name = f"ternary_{learner}_{trial.settings.size}"
             figures[name] = drawn("ternary", draw, (6.3, 3.0), **trial.name)
     if result.featured.calibration is not None:
+        draw = partial(plots.draw_opinions, trial=result.featured, labels=labels, eligible=True)
+        counts = {"eligible": int(result.featured.answered.sum()), "samples": len(labels)}
+        figures["eligible"] = drawn("eligible", draw, (6.3, 3.0), **counts)
         draw = partial(plots.draw_hull, trial=result.featured, labels=labels)
         figures["roc_hull"] = drawn("hull", draw, (4.2, 4.0))
     return figures

@@ -19,11 +19,14 @@ _STYLES = {
 _MARKERS = {"lda": "s", "rf": "o", "svm": "^"}
 
 
-def draw_opinions(canvas: Canvas, trial: Trial, labels: BoolArray) -> None:
-    """The paper's Figures 2, 4 and 6: each class on its own triangle."""
-    opinions = trial.opinions
+def draw_opinions(canvas: Canvas, trial: Trial, labels: BoolArray, eligible: bool = False) -> None:
+    """The paper's Figures 2, 4 and 6: each class on its own triangle.
+
+    With `eligible` it is Figure 7, of the samples that were not withheld.
+    """
+    opinions, shown = trial.opinions, trial.answered | (not eligible)
     for column, (rows, title) in enumerate(
-        ((~labels, "Without a liquid"), (labels, "With a liquid"))
+        ((shown & ~labels, "Without a liquid"), (shown & labels, "With a liquid"))
     ):
         axes = ternary_axes(canvas, 1, 2, column + 1)
         masses = opinions.uncertainty[rows], opinions.disbelief[rows], opinions.belief[rows]

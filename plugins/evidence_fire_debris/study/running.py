@@ -22,6 +22,7 @@ from evidence_fire_debris.ensemble.training_data import Material, prepare
 from evidence_fire_debris.learners import Cost, require_room
 from evidence_fire_debris.spectra.provenance import casework_marks, content_hash
 from evidence_fire_debris.spectra.tables import Labels, Spectra, SpectraSource
+from evidence_fire_debris.study.choices import forest_size_table, ion_table
 from evidence_fire_debris.study.series import run_series
 from evidence_fire_debris.study.tables import study_tables
 from evidence_fire_debris.study.trials import Trial, checkpoint_name, load_trial, save_trial
@@ -110,6 +111,8 @@ def study(
 
     trials = [done[settings] for settings in wanted]
     tables = study_tables(trials, material.validation)
+    tables["table1_ions"] = ion_table(material, plan.settings)
+    tables["forest_size"] = forest_size_table(material, wanted, running.jobs)
     tables["series"] = pd.DataFrame(done[featured].series)
     return Study(material, material.validation, trials, done[featured], tables)
 

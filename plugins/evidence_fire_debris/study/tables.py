@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
+from scipy.stats import mannwhitneyu, norm, shapiro
 
-from evidence_core import BoolArray, InputError
+from evidence_core import BoolArray, FloatArray, InputError
 from evidence_core.validation import auc, compare_aucs
 from evidence_fire_debris.ensemble.error_rates import strengths
+from evidence_fire_debris.spectra.reference import evenly_spaced
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.study.trials import Trial
 
@@ -17,8 +18,10 @@ Row = dict[str, Any]
 
 TABLE_NAMES = (
     *("table2_beta_fits", "table3_uncertainty", "table4_auc", "table5_auc_by_strength"),
-    *("table6_hull", "opinions", "series"),
+    *("table1_ions", "table6_hull", "forest_size", "opinions", "series"),
 )
+# Royston's approximation to the p-value of Shapiro and Wilk's test holds up to this many values.
+MOST_SHAPIRO_VALUES = 5000
 
 _HULL_COLUMNS = ["learner", "size", "point", "fpr", "tpr", "score", "lr", "reported_lr", "reason"]
 
@@ -33,7 +36,11 @@ def study_tables(trials: Sequence[Trial], validation: Spectra) -> dict[str, pd.D
     return {
         "table2_beta_fits": table(lambda trial, _: beta_fit_row(trial)),
         "table3_uncertainty": table(uncertainty_row),
-        "table4_auc": table(lambda trial, smaller: auc_row(trial, smaller, labels)),
+        "table4_auc": table(
+            lambda trial, smaller: auc_row(
+                trial.opinions.score, None if smaller is None else smaller.opinions.score, labels
+            )
+        ),
         "table5_auc_by_strength": table(lambda trial, _: strength_row(trial, validation)),
         "table6_hull": pd.DataFrame(
             [trial.name | row for trial in trials for row in hull_rows(trial)],
@@ -62,22 +69,29 @@ def beta_fit_row(trial: Trial) -> Row:
 
 
 def uncertainty_row(trial: Trial, smaller: Trial | None) -> Row:
-    """Table 3, with Wilcoxon's two-sided rank-sum test against the next smaller size."""
+    """Table 3, with Wilcoxon's two-sided rank-sum test against the next smaller size.
+
+    Shapiro and Wilk's test of normality is the paper's reason for a test by ranks.
+    """
     uncertainty = trial.opinions.uncertainty
+    tested = uncertainty[evenly_spaced(np.isfinite(uncertainty), MOST_SHAPIRO_VALUES)]
+    w, p_value = shapiro(tested) if len(tested) > 2 and np.ptp(tested) > 1e-15 else (np.nan, np.nan)
     test = smaller and mannwhitneyu(uncertainty, smaller.opinions.uncertainty, method="asymptotic")
     return {
         "bimodal": trial.opinions.bimodal.sum(),
         "median_uncertainty": np.median(uncertainty),
         "max_uncertainty": uncertainty.max(),
         "wilcoxon_p": test.pvalue if test else np.nan,
+        "shapiro_w": w,
+        "shapiro_p": p_value,
     }
 
 
-def auc_row(trial: Trial, smaller: Trial | None, labels: BoolArray) -> Row:
-    """Table 4, on all validation samples, with DeLong's test against the next smaller size."""
-    area = auc(trial.opinions.score, labels)
+def auc_row(scores: FloatArray, before: FloatArray | None, labels: BoolArray) -> Row:
+    """Table 4, on all validation samples, with DeLong's test against the scores `before`."""
+    area = auc(scores, labels)
     try:
-        test = smaller and compare_aucs(trial.opinions.score, smaller.opinions.score, labels)
+        test = None if before is None else compare_aucs(scores, before, labels)
     except InputError:  # The difference has no variance, so there is nothing to test.
         test = None
     p_value = test.p_value if test else np.nan
@@ -99,7 +113,36 @@ def strength_row(trial: Trial, validation: Spectra) -> Row:
         area = auc(trial.opinions.score[rows], labels[rows]) if positives.any() else None
         row[f"auc_{name}"] = area.value if area else np.nan
         row[f"standard_error_{name}"] = area.standard_error if area else np.nan
-    return row
+    scores, none = trial.opinions.score, trial.opinions.score[~labels]
+    return row | {
+        "delong_p_strong_moderate": nested_delong_p(
+            scores[strong | moderate], scores[labels & ~strong & ~moderate], none
+        ),
+        "delong_p_strong": nested_delong_p(scores[strong], scores[moderate], none),
+    }
+
+
+def nested_delong_p(kept: FloatArray, left_out: FloatArray, negatives: FloatArray) -> float:
+    """DeLong's two-sided test that leaving out some positives does not change the AUC.
+
+    The AUC of all positives is a weighted mean of those of the two parts, so this is the test that
+    the parts' AUCs are equal. They share their negatives, and so are not independent.
+    """
+    if min(len(kept), len(left_out), len(negatives)) < 2:
+        return np.nan
+    first, second = (_share_below(part, negatives) for part in (kept, left_out))
+    shared = _share_below(negatives, kept) - _share_below(negatives, left_out)
+    variance = sum(part.var(ddof=1) / len(part) for part in (first, second, shared))
+    if variance < 1e-24:
+        return np.nan
+    return float(2 * norm.sf(abs(first.mean() - second.mean()) / np.sqrt(variance)))
+
+
+def _share_below(scores: FloatArray, others: FloatArray) -> FloatArray:
+    """DeLong's placement of each score among the others, with a tie counted as half."""
+    ordered = np.sort(others)
+    ranks = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
+    return ranks / (2 * len(others))
 
 
 def hull_rows(trial: Trial) -> list[Row]:
