@@ -48,7 +48,8 @@ def ion_table(material: Material, settings: Settings) -> pd.DataFrame:
             rows[ion] |= {"correlated_with": varying[other], "correlation": own[other]}
     columns = ["mz", "compound_class", "fate", "correlated_with", "correlation"]
     table = pd.DataFrame([rows[ion] for ion in sorted(rows)], columns=columns)
-    return table.astype({"correlated_with": "Int64", "correlation": float})
+    whole = table["correlated_with"].astype("Int64").astype(object)  # So that 57 is not 57.0.
+    return table.assign(correlated_with=whole)
 
 
 def forest_size_table(
