@@ -10,11 +10,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evidence_core.files import require_free
+from evidence_core.files import PathLike, require_free, text_encoding
 from evidence_core.registry import installed
 
 if TYPE_CHECKING:
     from evidence_core.document.blocks import Block
+
+LAB_VARIABLE = "EVIDENCE_LAB"
+
+
+def use_encoding_of(context: typer.Context, settings: PathLike | None) -> PathLike | None:
+    """For the rest of a command, read text in the encoding that a laboratory's settings name."""
+    if settings:
+        from evidence_core.laboratory import named_encoding
+
+        context.with_resource(text_encoding(named_encoding(settings)))
+    return settings
+
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output that exists already.")]
@@ -24,7 +36,12 @@ Jobs = Annotated[
 ]
 Lab = Annotated[
     Path | None,
-    typer.Option("--lab", envvar="EVIDENCE_LAB", help="The laboratory's settings file."),
+    typer.Option(
+        "--lab",
+        envvar=LAB_VARIABLE,
+        callback=use_encoding_of,
+        help="The laboratory's settings file.",
+    ),
 ]
 ReportFile = Annotated[
     Path | None, typer.Option("--out", help="The report to write: .pdf, .html, .docx or .md.")

@@ -1,6 +1,8 @@
 """A laboratory's settings: its letterhead, scale, report profile, wording and rules."""
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,11 +14,22 @@ from evidence_core.brittleness.verdict import VerdictRule
 from evidence_core.contract.values import checked_table, checked_text, described
 from evidence_core.document.wording import MAX_TEMPLATE_BYTES
 from evidence_core.errors import InputError, located, unknown
-from evidence_core.files import PathLike, read_bytes, read_text, read_toml
+from evidence_core.files import (
+    MAX_TOML_BYTES,
+    PathLike,
+    assumed_encodings,
+    portable_path,
+    read_bytes,
+    read_text,
+    read_toml,
+    text_encoding,
+)
 from evidence_core.scales import Scale, load_scale
 
 FORMAT_VERSION = 1
 MAX_LOGO_BYTES = 5 * 2**20
+
+_ASCII = "encoding = 1"
 
 
 @attrs.frozen(kw_only=True)
@@ -25,6 +38,9 @@ class Laboratory:
 
     `templates` holds the text of each template that replaces a packaged one, by its name.
     `approved` maps plugins or distributions to the version allowed; None allows all.
+    `approved_files` maps an input's name to the SHA-256 hashes of the files allowed for it.
+    `encoding` is that of the laboratory's text files, where they are not Unicode.
+    `assumed_encoding` names those of the settings' own files whose encoding had to be assumed.
     """
 
     name: str | None = None
@@ -37,8 +53,13 @@ class Laboratory:
     verdict: Mapping[str, float] = attrs.Factory(dict)
     criteria: Mapping[str, float] = attrs.Factory(dict)
     approved: Mapping[str, str] | None = None
+    approved_files: Mapping[str, tuple[str, ...]] = attrs.Factory(dict)
+    encoding: str | None = None
+    assumed_encoding: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
+        if self.encoding is not None:
+            _checked_encoding(self.encoding)
         with located("[verdict]"):
             VerdictRule(**checked_table(self.verdict, attrs.fields_dict(VerdictRule)))
         with located("[criteria]"):
@@ -52,10 +73,37 @@ def load_laboratory(path: PathLike | None) -> Laboratory:
     """The settings in a TOML file, whose paths start at its folder. None gives the defaults."""
     if path is None:
         return Laboratory()
+    with text_encoding(named_encoding(path)), assumed_encodings() as assumed:
+        return attrs.evolve(_read_laboratory(path), assumed_encoding=tuple(assumed))
+
+
+def named_encoding(path: PathLike) -> str | None:
+    """The `encoding` in a settings file, which that file may itself be saved in."""
+    if not Path(path).is_file():  # A pipe can be read only once.
+        return None
+    # Every byte is a character in Latin-1, and the key and its value are plain ASCII.
+    with text_encoding("latin_1"):
+        text = read_text(path, MAX_TOML_BYTES)
+    found = re.search(r"""(?m)^[ \t]*["']?encoding["']?[ \t]*=[ \t]*["']?([^"'#\r\n]*)""", text)
+    with located(path):
+        return _checked_encoding(found[1].strip()) if found else None
+
+
+def _checked_encoding(name: str) -> str:
+    with suppress(LookupError, ValueError):
+        if _ASCII.encode(name) == _ASCII.encode():
+            return name
+    raise InputError(
+        f"encoding: {name!r} is not an encoding of files that are not Unicode; "
+        'give one such as "Windows-1250"'
+    )
+
+
+def _read_laboratory(path: PathLike) -> Laboratory:
     content = dict(read_toml(path))
 
     def beside(raw: Any) -> Path:
-        return Path(path).parent / checked_text(raw).replace("\\", "/")
+        return Path(path).parent / portable_path(checked_text(raw))
 
     readers: dict[str, Callable[[Any], Any]] = {
         "logo": lambda raw: read_bytes(beside(raw), MAX_LOGO_BYTES),
@@ -66,9 +114,11 @@ def load_laboratory(path: PathLike | None) -> Laboratory:
         "verdict": checked_table,
         "criteria": checked_table,
         "approved": _versions,
+        "approved_files": _hashes,
     }
     with located(path):
-        checked_table(content, ["format_version", *attrs.fields_dict(Laboratory)])
+        keys = [key for key in attrs.fields_dict(Laboratory) if key != "assumed_encoding"]
+        checked_table(content, ["format_version", *keys])
         if content.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
             raise InputError(f"this release reads settings of format_version {FORMAT_VERSION}")
         for key, raw in content.items():
@@ -83,6 +133,16 @@ def _versions(raw: Any) -> dict[str, str]:
             cause = f"must be a version in quotation marks, not {described(version)}"
             raise InputError(f"{plugin}: {cause}")
     return dict(raw)
+
+
+def _hashes(raw: Any) -> dict[str, tuple[str, ...]]:
+    approved = {}
+    for name, given in checked_table(raw).items():
+        hashes = given if isinstance(given, list) else [given]
+        if not all(re.fullmatch("[0-9a-fA-F]{64}", str(each)) for each in hashes):
+            raise InputError(f"{name}: must be a list of SHA-256 hashes, of 64 characters each")
+        approved[name] = tuple(str(each).lower() for each in hashes)
+    return approved
 
 
 def _read_templates(folder: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Whole commands that are stopped, run out of disk, or are given too much."""
 
+import os
 import re
 import signal
 import subprocess
@@ -17,11 +18,11 @@ resource = pytest.importorskip("resource", reason="limits on a process need a Un
 BATCH = ["batch", "glass.seheult", "rows.csv", "--case", "case.toml"]
 
 
-def start(folder, arguments, limits=()):
+def start(folder, arguments, limits=(), **streams):
     setting = "".join(f"r.setrlimit(r.{name}, ({size}, {size}));" for name, size in limits)
     script = f"import resource as r; {setting} from evidence_core.cli import main; main()"
     command = [sys.executable, "-B", "-c", script, *arguments]
-    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, **streams)
 
 
 @pytest.fixture
@@ -51,6 +52,7 @@ def test_a_command_stopped_while_writing_harms_no_earlier_output(folder, stop):
     ("arguments", "out"),
     [
         (BATCH, "out.csv"),
+        (BATCH, "out.xlsx"),
         (["report", "case.toml", "--draws", "1000"], "out.md"),
         (["fire", "simulate", "--size", "500"], "out.csv"),
     ],
@@ -64,6 +66,7 @@ def test_a_full_disk_gets_a_message_and_harms_no_earlier_output(folder, argument
         message = process.stderr.read()
     assert process.returncode == 2
     assert "cannot be written" in message.splitlines()[-1]
+    assert "Traceback" not in message
     assert (folder / out).read_text() == "earlier"
     assert sorted(folder.iterdir()) == before
 
@@ -88,3 +91,21 @@ def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(folder, a
         message = process.stderr.read()
     assert process.returncode == 2
     assert re.search(r"limit|from \d+ to|range", message), message
+
+
+@pytest.mark.parametrize("fault", ["closed", "unread", "full"])
+def test_standard_output_that_takes_nothing_gives_no_traceback(tmp_path, fault):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with (tmp_path / "out").open("wb") as file:
+        streams = {
+            "closed": {"preexec_fn": lambda: os.close(1)},
+            "unread": {"stdout": writing},
+            "full": {"stdout": file},
+        }
+        with start(tmp_path, ["models"], [("RLIMIT_FSIZE", 0)], **streams[fault]) as process:
+            message = process.stderr.read()
+    os.close(writing)
+    assert process.returncode == {"closed": 0, "unread": 1, "full": 2}[fault]
+    assert message.startswith("error: ") if fault == "full" else not message
+    assert message.count("\n") <= 1

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import attrs
 
+from evidence_core.contract.reader import Folder
 from evidence_core.contract.uncertainty import Uncertainty, parse_uncertainty
-from evidence_core.contract.values import checked_table, checked_text
+from evidence_core.contract.values import checked_table, checked_text, described
 from evidence_core.errors import InputError, located
-from evidence_core.files import PathLike, read_toml
+from evidence_core.files import PathLike, assumed_encodings, read_toml
 
 T = TypeVar("T")
 
@@ -33,6 +34,14 @@ TEXT_FIELDS = (
     "declaration_of_truth",
     "code_compliance",
     "error_rates",
+    "supersedes",
+    "reviewed_by",
+    "sampling",
+    "place_of_work",
+    "marking",
+    "accreditation",
+    "reasons",
+    "disclosure",
 )
 LIST_FIELDS = (
     "dates",
@@ -43,6 +52,11 @@ LIST_FIELDS = (
     "contributors",
     "publications",
     "testimony",
+    "changes",
+    "methods",
+    "deviations",
+    "external_results",
+    "contributor_certificates",
 )
 _WORDING = ("model", "title", "prosecution", "defence", "conclusion", "scale")
 
@@ -60,19 +74,23 @@ class Request:
     defence: str | None = None
     conclusion: str | None = None
     scale: str | None = None
-    folder: Path = Path()
+    folder: Folder = Path()
     place: str = "the evaluation"
 
 
 @attrs.frozen
 class Case:
-    """A case. `details` is its `[case]` table, and `content` the whole file as it was read."""
+    """A case. `details` is its `[case]` table, and `content` the whole file as it was read.
+
+    `assumed_encoding` holds the name of that file if its encoding had to be assumed.
+    """
 
     details: Mapping[str, str | list[str]]
     requests: tuple[Request, ...]
     content: Mapping[str, Any]
     folder: Path
     path: Path | None = None
+    assumed_encoding: tuple[str, ...] = ()
 
     def request_for(self, model: str) -> Request:
         """The case's one evaluation with this model."""
@@ -93,13 +111,17 @@ def load_case(source: CaseSource, folder: PathLike = ".") -> Case:
     if isinstance(source, Case):
         return source
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    content: Any = read_toml(path) if path else source
+    with assumed_encodings() as assumed:
+        content: Any = read_toml(path) if path else source
     folder = path.parent if path else Path(folder)
     name = str(path or "the case")
     with located(name):
         checked_table(content, ["format_version", "case", "evaluation"])
         if content.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise InputError(f"this release reads case files of format_version {FORMAT_VERSION}")
+            raise InputError(
+                f"this release reads case files of format_version {FORMAT_VERSION}, "
+                f"not {described(content['format_version'])}"
+            )
         with located("[case]"):
             details = _details(content.get("case", {}))
         entries = content.get("evaluation", [])
@@ -110,7 +132,7 @@ def load_case(source: CaseSource, folder: PathLike = ".") -> Case:
         _request(entry, folder, f"{name}: evaluation {number}")
         for number, entry in enumerate(entries, 1)
     )
-    return Case(details, requests, content, folder, path)
+    return Case(details, requests, content, folder, path, tuple(assumed))
 
 
 def _details(raw: Any) -> dict[str, str | list[str]]:

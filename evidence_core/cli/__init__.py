@@ -3,17 +3,21 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
 from evidence_core.cli import casework, models, plugin
 from evidence_core.cli.audit import audit, brittleness
 from evidence_core.cli.validate import validate
+from evidence_core.commands import LAB_VARIABLE, use_encoding_of
 from evidence_core.errors import EvidenceError
+from evidence_core.files import ASSUMED_ENCODING, assumed_encodings, protecting_files
 from evidence_core.registry import installed
 
 
@@ -40,13 +44,35 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         _set_up_process()
     try:
-        build_app()(args=arguments, prog_name="evidence")
+        _run(arguments)
     except EvidenceError as error:
-        typer.echo(f"error: {error}", err=True)
-        sys.exit(2)
+        _refuse(str(error))
     except MemoryError:
-        typer.echo("error: this machine has too little memory for this input", err=True)
-        sys.exit(2)
+        _refuse("this machine has too little memory for this input")
+    except OSError as error:
+        place = error.filename or "the output or a temporary file"
+        _refuse(f"{place} cannot be written or read: {error.strerror or error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    with protecting_files(), assumed_encodings() as assumed:
+        try:
+            build_app()(args=arguments, prog_name="evidence")
+        finally:
+            for name in assumed:
+                typer.echo(
+                    f"note: {name} is not Unicode, and was assumed to be {ASSUMED_ENCODING}; "
+                    "save it as UTF-8, or name its `encoding` in the laboratory's settings",
+                    err=True,
+                )
+
+
+def _refuse(message: str) -> NoReturn:
+    with suppress(OSError):
+        typer.echo(f"error: {message}", err=True)
+    sys.exit(2)
 
 
 def _set_up_process() -> None:
@@ -55,8 +81,27 @@ def _set_up_process() -> None:
     atexit.register(gc.freeze)
     # Exiting by an exception lets unfinished output be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.unraisablehook = _report_unraisable
+    if sys.stdout is None:
+        sys.stdout = io.StringIO()
+    elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(_drop_unwritten_output)
+
+
+def _report_unraisable(failure: "sys.UnraisableHookArgs") -> None:
+    """An interrupt or a full disk can strike in a finaliser, and is reported elsewhere."""
+    if not issubclass(failure.exc_type, KeyboardInterrupt | SystemExit | OSError):
+        sys.__unraisablehook__(failure)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try once more as it exits, and change the exit code to 120."""
+    for stream in filter(None, [sys.stdout, sys.stderr]):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _print_version(asked: bool) -> None:
@@ -68,9 +113,13 @@ def _print_version(asked: bool) -> None:
 
 
 def _evidence(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Evaluate, audit and report forensic evidence with likelihood ratios."""
+    # For the commands that take no --lab. Those that do will say what is wrong with the file.
+    with suppress(EvidenceError):
+        use_encoding_of(context, os.environ.get(LAB_VARIABLE))

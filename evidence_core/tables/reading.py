@@ -6,14 +6,18 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import numpy as np
 
-from evidence_core.errors import InputError, located
+from evidence_core.arrays import BoolArray
+from evidence_core.errors import InputError, listed, located
 from evidence_core.files import PathLike, read_bytes, read_text
-from evidence_core.tables.layout import Row, find_header
+from evidence_core.tables.cells import GROUPED, NUMBER, Row, gives_units, has_number, is_note
+from evidence_core.tables.layout import extent_of, find_header
 from evidence_core.tables.rows import Rows, TextRows
-from evidence_core.tables.table import GROUPED, NUMBER, Table, TableData, as_column
-from evidence_core.tables.workbooks import workbook_rows
+from evidence_core.tables.sheets import Sheet, read_sheet
+from evidence_core.tables.summary_rows import refuse_summary_values, refuse_summary_words
+from evidence_core.tables.table import Table, TableData, as_column
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,15 +26,11 @@ TableSource = PathLike | TableData
 
 MAX_TABLE_BYTES = 2 * 2**30
 MAX_COLUMNS = 5_000
+#: The name of a single column that has no header.
+UNNAMED = "column 1"
 
 _WORKBOOKS = (".xlsx", ".xlsm")
-_AVERAGE = r"(mean|average|avg|median|st(d|andard)?\.? ?dev\w*)"
-_SUMMARY = (
-    rf"(?i)^((grand |sub-?)?total|sum|%?r?sd|minimum|maximum|(?-i:Min|MIN)"
-    rf"|(\w+ )?{_AVERAGE}|{_AVERAGE} (of )?\w+)[.:]?( ?\(.*\))?$"
-)
-# A table with subtotals is one that a person laid out, so it is short or ends in one.
-_SUMMARY_ROWS = 2000
+_NOTE_ROWS = 50
 
 
 def read_table(
@@ -41,6 +41,14 @@ def read_table(
     `expected` names columns that the table may have, which helps to tell its header from a title.
     `sheet` picks one of a workbook's sheets. A table with no rows is refused.
     """
+    table = read_cells(source, expected, sheet)
+    if table is not source:
+        refuse_summary_values(table)
+    return table
+
+
+def read_cells(source: TableSource, expected: Collection[str], sheet: str | None) -> Table:
+    """The same, for a caller that first picks rows, and then looks for a summary among those."""
     if isinstance(source, Table):
         return source
     is_file = isinstance(source, str | os.PathLike)
@@ -51,51 +59,91 @@ def read_table(
     elif Path(source).suffix.lower() in _WORKBOOKS:
         data = read_bytes(source, MAX_TABLE_BYTES)
         with located(source):
-            table = _from_rows(str(source), Rows(workbook_rows(data, sheet)), expected)
+            table = _from_sheet(str(source), read_sheet(data, sheet), expected)
     elif Path(source).suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{source}: this format is not read; save the table as xlsx or CSV")
     else:
         text = read_text(source, MAX_TABLE_BYTES)
         with located(source):
-            table = _from_rows(str(source), TextRows(text), expected)
+            rows = TextRows(text)
+            del text
+            table = _from_rows(str(source), rows, expected)
     if not len(table):
         raise InputError(f"{table.source}: the table is empty: it has no rows of data")
+    if is_file:
+        refuse_summary_words(table)
     return table
+
+
+def _from_sheet(source: str, sheet: Sheet, expected: Collection[str]) -> Table:
+    rows = Rows(sheet.rows())
+    # A remark beside the table gets a column of its own.
+    width = max(map(len, rows.leading), default=0)
+    rows.leading = [row + [""] * (width - len(row)) for row in rows.leading]
+    table = _from_rows(source, rows, expected)
+    header = find_header(rows.leading, expected) + 1
+    for row, fault in sheet.faults.items():
+        if row > header:
+            raise InputError(fault)
+    is_sure = not (table.decimal_marks or sheet.has_grouped_text)
+    return attrs.evolve(table, decimal_marks=".") if is_sure else table
 
 
 def _from_rows(source: str, rows: Rows, expected: Collection[str]) -> Table:
     import polars as pl
 
     start = find_header(rows.leading, expected) + 1
-    header = _with_row_names(rows.leading[start - 1], rows.leading[start:])
+    header = _with_row_names(rows.leading[start - 1], rows.leading[start:]) if start else [UNNAMED]
+    if len(header) > MAX_COLUMNS:
+        header = header[: max(map(extent_of, rows.leading))]
     if len(header) > MAX_COLUMNS:
         raise InputError(f"more than the limit of {MAX_COLUMNS:,} columns")
+    below = rows.leading[start : start + 2]
+    if len(below) == 2 and gives_units(below[0]) and has_number(below[1]):
+        raise InputError(
+            f"row {start + 1} holds units ({listed(filter(None, below[0]), 5)}) and no values; "
+            "check that they are the units that the model expects, and delete the row"
+        )
     cells = rows.cells(start, len(header))
-    filled = cells.select(pl.all() != "")
-    kept = filled.select(pl.any_horizontal(pl.all())).to_series()
+    kept = cells.select(pl.any_horizontal(pl.all() != "")).to_series().to_numpy(writable=True)
+    kept[_start_of_notes(cells, kept) :] = False
     if not kept.all():
         cells = cells.filter(kept)
-    used = [(n, c) for n, c, full in zip(header, cells, filled, strict=True) if n or full.any()]
-    numbers = np.flatnonzero(kept.to_numpy()) + start + 1
-    table = Table(source, _named(used), numbers, _decimal_marks(cells, rows.separator))
-    _refuse_summary_rows(table)
-    return table
+    used = [(n, c) for n, c in zip(header, cells, strict=True) if n or (c != "").any()]
+    numbers = np.flatnonzero(kept) + start + 1
+    usual_mark = "," if rows.separator == ";" else "."
+    return Table(source, _named(used), numbers, _decimal_marks(cells), usual_mark)
 
 
-def _decimal_marks(cells: "pl.DataFrame", separator: str) -> str:
-    """The marks that some cell shows to be decimal. A point counts where no comma does."""
+def _start_of_notes(cells: "pl.DataFrame", filled: BoolArray) -> int:
+    """The index of the first note below the last row of values, or else the table's length."""
+    notes = []
+    for index in np.flatnonzero(filled)[: -_NOTE_ROWS - 1 : -1].tolist():
+        if not is_note(row := cells.row(index)):
+            break
+        notes.append(index)
+    else:
+        return len(cells)
+    if not notes or not has_number(row):
+        return len(cells)
+    # Directly below the values, "left shoe" is a row that lacks its value.
+    first, *rest = cells.row(notes[-1])
+    is_sentence = len(first.split()) > 3 or first.startswith("#") or ": " in first
+    set_apart = not filled[notes[-1] - 1] or (is_sentence and not any(rest))
+    return int(notes[-1]) if set_apart else len(cells)
+
+
+def _decimal_marks(cells: "pl.DataFrame") -> str:
+    """The marks that some cell shows to be decimal."""
     import polars as pl
 
-    def anywhere(test: pl.Expr) -> bool:
-        return any(cells.select(test.any()).row(0))
+    def is_shown(mark: str, rows: "pl.DataFrame") -> bool:
+        text = pl.concat(rows.get_columns(), rechunk=False)
+        text = text.filter(text.str.contains(mark, literal=True))
+        number, grouped = (text.str.contains(f"^{form.pattern}$") for form in (NUMBER, GROUPED))
+        return bool((number & ~grouped).any())
 
-    text = pl.all().str
-    comma, point = (text.contains(mark, literal=True) for mark in ",.")
-    number, grouped = (text.contains(f"^{form.pattern}$") for form in (NUMBER, GROUPED))
-    sure = number if separator == ";" else number & ~grouped
-    if not anywhere(comma) or not anywhere(comma & sure):
-        return "."
-    return ",." if anywhere(point & number & ~grouped) else ","
+    return "".join(mark for mark in ",." if is_shown(mark, cells.head()) or is_shown(mark, cells))
 
 
 def _with_row_names(header: Row, rows: list[list[str]]) -> Row:
@@ -114,25 +162,6 @@ def _named(columns: list[tuple[str, "pl.Series"]]) -> dict[str, "pl.Series"]:
         if count > 1:
             raise InputError(f"{count} columns are named {name!r}")
     return {name: cells for name, (_, cells) in zip(names, columns, strict=True)}
-
-
-def _refuse_summary_rows(table: Table) -> None:
-    """A mean or total among the data would otherwise count as one more measurement."""
-    import polars as pl
-
-    rows = table.rows[-_SUMMARY_ROWS:]
-    if not len(rows):
-        return
-    # All columns in one, as the pattern is slow to compile.
-    cells = pl.concat([column.tail(len(rows)) for column in table.columns.values()])
-    summary = cells.str.contains(_SUMMARY).to_numpy().reshape(-1, len(rows))
-    # A word in the first row has nothing above it to sum up, so its column holds such words.
-    if (found := summary & ~summary[:, :1]).any():
-        index = int(found.argmax())
-        raise InputError(
-            f"row {rows[index % len(rows)]} ({cells[index]!r}) looks like a summary of the rows "
-            "above it; delete it, or rename it if it is data"
-        )
 
 
 def _from_columns(source: Any) -> Table:

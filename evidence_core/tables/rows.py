@@ -2,11 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from evidence_core.errors import InputError
+from evidence_core.tables.cells import has_number, is_note
 from evidence_core.tables.layout import find_separator
 
 if TYPE_CHECKING:
@@ -18,6 +22,8 @@ MAX_LINE_CHARACTERS = 1_000_000
 
 _LEADING_ROWS = 200
 _CHUNK_CELLS = 100_000
+_BYTES_A_CELL = 40
+_DITTO_ADVICE = "if it is a ditto mark, write the value out"
 
 
 class Rows:
@@ -44,7 +50,8 @@ class TextRows(Rows):
     """The rows of a CSV file or the like, whatever its separator."""
 
     def __init__(self, text: str) -> None:
-        if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
+        self._line_count = max(text.count("\n"), text.count("\r")) + (text[-1:] not in "\r\n")
+        if self._line_count > MAX_ROWS:
             raise InputError(f"more than the limit of {MAX_ROWS:,} rows")
         self._lines = _lines_of(text)
         self._has_apostrophes = "'" in text
@@ -60,6 +67,7 @@ class TextRows(Rows):
     def cells(self, start: int, width: int) -> "pl.DataFrame":
         import polars as pl
 
+        _require_size(self._line_count - start, width)
         cells = super().cells(start, width)
         # Undoes the guard that `write_table` puts before text that looks like a formula.
         unguarded = pl.all().str.replace("^'('*[=+@-])", "$1")
@@ -73,14 +81,34 @@ class TextRows(Rows):
         return _gathered(self._split(_lines_of(rest), _LEADING_ROWS + 1), width, _LEADING_ROWS + 1)
 
     def _split(self, lines: Iterable[str], number: int) -> Iterator[list[str]]:
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        lines_read = 0
         try:
-            for row in csv.reader(
-                lines, delimiter=self.separator, skipinitialspace=True, strict=True
-            ):
+            for row in reader:
+                if reader.line_num > lines_read + 1 or self.separator in row:
+                    self._refuse_swallowed_cells(row, number)
                 yield row
-                number += 1
+                number, lines_read = number + 1, reader.line_num
         except csv.Error as error:
-            raise InputError(f"row {number}: a quotation mark is astray ({error})") from None
+            raise InputError(
+                f"row {number}: a quotation mark is astray ({error}); {_DITTO_ADVICE}"
+            ) from None
+
+    def _refuse_swallowed_cells(self, row: list[str], number: int) -> None:
+        """Two ditto marks read as the quotation marks round one cell, which holds all between."""
+        for cell in row:
+            parts = [part.strip() for part in re.split(f"[\r\n{re.escape(self.separator)}]", cell)]
+            between_lone_marks = len(parts) > 1 and not parts[0] and not parts[-1]
+            holds_a_row = (
+                re.search("[\r\n]", cell)
+                and cell.count(self.separator) >= len(row) - 1
+                and has_number(parts)
+            )
+            if between_lone_marks or holds_a_row:
+                raise InputError(
+                    f"row {number}: a quotation mark joins the cells up to the next one into "
+                    f"a single cell ({cell[:40]!r}); {_DITTO_ADVICE}"
+                )
 
 
 def _split_if_tidy(text: str, separator: str, width: int) -> "pl.DataFrame | None":
@@ -88,11 +116,10 @@ def _split_if_tidy(text: str, separator: str, width: int) -> "pl.DataFrame | Non
     import polars as pl
 
     mark = f"\\x{ord(separator):02x}"
-    cell = rf'(?:"[^"\r\n]*"|[^"\r\n{mark}]*)'
+    cell = rf'(?:"(?:[^"\s{mark}][^"\r\n]*)?"|[^"\r\n{mark}]*)'
     tidy = rf"\A(?:{cell}(?:{mark}|\r?\n))*{cell}\z"
     if not text or (('"' in text or "\r" in text) and not pl.Series([text]).str.contains(tidy)[0]):
         return None
-    _require_size(text.count("\n"), width)
     data = f"{separator.join(_schema(width))}\n{text}".encode()
     try:
         return pl.read_csv(data, separator=separator, infer_schema=False)
@@ -115,6 +142,8 @@ def _gathered(rows: Iterable[list[str]], width: int, first_row: int) -> "pl.Data
 
 def _fitted(row: list[str], width: int, number: int) -> list[str]:
     if any(map(str.strip, row[width:])):
+        if is_note(row):
+            return [", ".join(filter(None, row)), *[""] * (width - 1)]
         raise InputError(
             f"row {number} has {len(row)} cells, but the header names {width}; "
             "is there a decimal comma or a separator inside a cell?"
@@ -125,6 +154,8 @@ def _fitted(row: list[str], width: int, number: int) -> list[str]:
 def _require_size(rows: int, width: int) -> None:
     if rows * width > MAX_CELLS:
         raise InputError(f"more than the limit of {MAX_CELLS:,} cells")
+    # Polars aborts the process when memory runs out. This touches none, and raises MemoryError.
+    np.empty(rows * width * _BYTES_A_CELL, np.uint8)
 
 
 def _schema(width: int) -> dict[str, type]:

@@ -1,6 +1,5 @@
 """A table whose cells stay as typed until a column is asked for as numbers."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from numbers import Integral, Real
@@ -11,21 +10,23 @@ import numpy as np
 
 from evidence_core.arrays import Array, BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError, located, unknown
+from evidence_core.tables.cells import (
+    BELOW_LIMIT,
+    DITTO,
+    GROUPED,
+    NUMBER,
+    as_seen,
+    column_key,
+    name_key,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+\u2212]?\d+)?")
-# 1,234 or 1.234: a decimal in one country and a thousand times more in another.
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MEANT_AS_NUMBER = f"^(?:{NUMBER.pattern}|{BELOW_LIMIT.pattern})$"
 
 TableData = Union["Table", Mapping[str, Any], "pd.DataFrame"]
-
-
-def column_key(name: object) -> str:
-    """A header without its letter case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]+", "", str(name)).casefold()
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -34,12 +35,14 @@ class Table:
 
     `source` names the file. `rows` holds each row's number as a spreadsheet shows it.
     `decimal_marks` holds the comma, the point or both, as the file shows that it writes decimals.
+    Where it shows neither, `usual_mark` is the one that goes with its kind of file.
     """
 
     source: str
     columns: Mapping[str, "pl.Series"]
     rows: IntArray
     decimal_marks: str = "."
+    usual_mark: str = "."
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -78,18 +81,44 @@ class Table:
             raise InputError(f"{self.place(index, name)}: {shown} {cause}")
 
     def text(self, name: str) -> Array:
-        """A column's cells as typed, in an array of strings. A blank cell is the empty string."""
+        """A column's cells as they look, in an array of strings. A blank is the empty string."""
         cells = self.columns[self.header(name)]
         if cells.dtype.is_float():
             cells = cells.fill_nan(None).cast(str).str.strip_suffix(".0")
-        return cells.cast(str).fill_null("").to_numpy()
+        cells = cells.cast(str).fill_null("")
+        if len(unusual := cells.filter(cells.str.len_bytes() != cells.str.len_chars()).unique()):
+            cells = cells.replace({cell: as_seen(cell) for cell in unusual})
+        return cells.to_numpy()
+
+    def labels(self, name: str) -> Array:
+        """A column that says which rows belong together, as the source of each does.
+
+        A blank, a ditto mark or a second spelling would part such rows unseen, and is refused.
+        """
+        cells, spellings = self.text(name), dict[str, str]()
+        self.refuse(cells == "", name, "does not name anything; fill it in")
+        for cell in dict.fromkeys(cells.tolist()):
+            if DITTO.fullmatch(cell):
+                self.refuse(cells == cell, name, "is a ditto mark; write the name out")
+            if (first := spellings.setdefault(name_key(cell), cell)) != cell:
+                cause = f"differs from {first!r} only in letter case or the like; "
+                self.refuse(cells == cell, name, f"{cause}spell them alike, or less alike")
+        return cells
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether a column is meant for numbers: a cell of it is one, or is below a limit."""
+        cells = self.columns[self.header(name)]
+        if cells.dtype.is_numeric():
+            return cells.null_count() < len(cells)
+        return bool(cells.cast(str).str.contains(_MEANT_AS_NUMBER).any())
 
     def numbers(self, name: str, *, blank: bool = False, infinite: bool = False) -> FloatArray:
         """A column as finite numbers. With `blank`, empty cells become NaN."""
         cells = self.columns[self.header(name)]
         typed = not cells.dtype.is_numeric()
         parsed = cells.cast(float, strict=False)
-        if typed and (parsed.has_nulls() or "," in self.decimal_marks):
+        if typed and (parsed.has_nulls() or self.decimal_marks != "."):
+            cells = cells.cast(str)
             self._refuse_unclear_marks(name, cells)
             respelt = cells.str.replace_many([",", "\u2212"], [".", "-"])
             parsed = respelt.cast(float, strict=False)
@@ -97,7 +126,8 @@ class Table:
         missing = np.isnan(values)
         if blank:
             missing &= (cells != "").to_numpy() if typed else False
-        self.refuse(missing, name, "is not a number")
+        if missing.any():
+            self.refuse(missing, name, self._why_no_number(name, int(missing.argmax())))
         if not infinite:
             self.refuse(np.isinf(values), name, "is not a finite number")
         return values
@@ -139,14 +169,31 @@ class Table:
                 "is unclear, as this column has both commas and points; "
                 "use one decimal mark and no thousands separator",
             )
-        marked = {".": commas, ",": points}.get(self.decimal_marks, commas | points)
-        if cells.filter(marked).str.contains(f"^{GROUPED.pattern}$").all():
+        mark, marked = (",", commas) if commas.any() else (".", points)
+        grouped = cells.filter(marked).str.contains(f"^{GROUPED.pattern}$").all()
+        if self.decimal_marks == mark or not grouped:
+            return
+        # Whole numbers that stop at 999 are how a column with a thousands separator looks.
+        whole = cells.filter(~marked).cast(float, strict=False).drop_nulls().abs()
+        among_whole = len(whole) and (whole < 1000).all()
+        if self.decimal_marks or mark != self.usual_mark or among_whole:
             self.refuse(
                 marked,
                 name,
-                "could hold a decimal mark or a thousands separator; "
-                "use decimal points throughout, and no thousands separator",
+                "could hold a decimal mark or a thousands separator; write thousands without "
+                "a separator, or decimals with a point and a further 0",
             )
+
+    def _why_no_number(self, name: str, index: int) -> str:
+        cell = str(self.take(np.array([index])).text(name)[0])
+        if BELOW_LIMIT.fullmatch(cell):
+            return (
+                "is not a number, but says that the value is below a limit of detection; enter "
+                "the figure that your procedure uses for it, or leave the column out"
+            )
+        if "".join(cell.split()) != cell and NUMBER.fullmatch("".join(cell.split())):
+            return "is not a number, as it holds a space; use no thousands separator"
+        return "is not a number"
 
 
 def as_column(values: Any) -> "pl.Series":

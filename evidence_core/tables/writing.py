@@ -1,13 +1,16 @@
 """Writing a table as CSV, TSV or xlsx."""
 
+import math
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evidence_core.errors import InputError, listed
 from evidence_core.files import PathLike, require_free, writing
-from evidence_core.tables.table import NUMBER, Table, TableData, as_column
-from evidence_core.tables.workbooks import MAX_SHEET_ROWS, write_workbook
+from evidence_core.tables.cells import NUMBER
+from evidence_core.tables.sheets import MAX_SHEET_ROWS
+from evidence_core.tables.table import Table, TableData, as_column
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,12 +43,43 @@ def write_table(path: PathLike, table: TableData, force: bool = False) -> None:
         if suffix == ".xlsx":
             if len(cells) >= MAX_SHEET_ROWS:
                 raise InputError(f"{path}: too many rows for a workbook; write CSV")
-            write_workbook(scratch, chain([header], cells.iter_rows()))
+            _write_workbook(scratch, chain([header], cells.iter_rows()))
             return
         separator = "\t" if suffix == ".tsv" else ","
         with scratch.open("wb") as file:
             for part in (pl.DataFrame([header], orient="row"), cells):
                 _never_formulas(part).write_csv(file, separator=separator, include_header=False)
+
+
+def _write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Write rows to one sheet, in which text is never a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    def cell_of(value: Any) -> Any:
+        # A workbook has no infinite number, and openpyxl would leave the cell blank.
+        if not isinstance(value, str) and value not in (math.inf, -math.inf):
+            return value
+        try:
+            cell = WriteOnlyCell(sheet, str(value))
+        except IllegalCharacterError:
+            raise InputError(f"{value!r} holds a control character, which xlsx forbids") from None
+        cell.data_type = "s"
+        return cell if value else None
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    try:
+        try:
+            for row in rows:
+                sheet.append([cell_of(value) for value in row])
+        finally:
+            book.save(path)
+    except (InputError, OSError, MemoryError):
+        raise
+    except Exception as error:  # lxml reports a full disk by an error of its own.
+        raise OSError(f"is the disk full? ({error})") from None
 
 
 def _never_formulas(cells: "pl.DataFrame") -> "pl.DataFrame":

@@ -66,3 +66,45 @@ def test_a_wrong_setting_is_named(tmp_path, settings, message):
 def test_a_template_that_replaces_nothing_is_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         loaded(tmp_path, 'templates = "wording"', {f"wording/{name}": ""})
+
+
+def test_a_laboratory_names_its_encoding(tmp_path, evidence, monkeypatch):
+    lab, rows, out = tmp_path / "lab.toml", tmp_path / "rows.csv", tmp_path / "out.csv"
+    lab.write_bytes('name = "Łódź"\nencoding = "Windows-1250"\n'.encode("cp1250"))
+    assert (load_laboratory(lab).name, load_laboratory(lab).assumed_encoding) == ("Łódź", ())
+    rows.write_bytes("sample,recovered\nŁyżka,1.5185\n".encode("cp1250"))
+    evidence("new", "glass.seheult", tmp_path)
+    batch = ["batch", "glass.seheult", rows, "--case", tmp_path / "case.toml"]
+    assert "rows.csv is not Unicode" in evidence(*batch, "--out", out).err
+    for command in ([*batch, "--lab", lab], ["glass", "group", rows]):
+        run = evidence(*command, "--out", out, "--force")
+        assert (run.code, run.err) == (0, "")
+        assert "Łyżka" in out.read_text(encoding="utf-8")
+        monkeypatch.setenv("EVIDENCE_LAB", str(lab))
+
+
+def test_settings_say_when_their_own_encoding_was_assumed(tmp_path):
+    (tmp_path / "lab.toml").write_bytes('name = "Müller"'.encode("cp1252"))
+    laboratory = load_laboratory(tmp_path / "lab.toml")
+    assert (laboratory.name, laboratory.assumed_encoding) == ("Müller", ("lab.toml",))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'encoding = "ANSI-1"',
+        'encoding = "rot13"',
+        'encoding = "utf-32"',
+        "encoding = true",
+        'approved_files = { system = ["ab12"] }',
+    ],
+)
+def test_an_encoding_or_a_hash_that_is_none_is_refused(tmp_path, line):
+    (tmp_path / "lab.toml").write_text(line)
+    with pytest.raises(InputError, match=f"lab.toml: {line.split()[0]}"):
+        load_laboratory(tmp_path / "lab.toml")
+
+
+def test_approved_files_are_hashes_in_lower_case(tmp_path):
+    (tmp_path / "lab.toml").write_text(f'[approved_files]\nsystem = "{"AB" * 32}"')
+    assert load_laboratory(tmp_path / "lab.toml").approved_files == {"system": ("ab" * 32,)}

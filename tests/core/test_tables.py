@@ -81,7 +81,7 @@ def test_whole_numbers_can_be_headers(tmp_path):
     [
         ("", "empty"),
         ("a,b\n", "no rows of data"),
-        ("1.5\n1.6\n", "no row above it names the columns"),
+        ("1.5,2\n1.6,3\n", "no row above it names the columns"),
         ("a,b\n1,2\n\n,3\n", "row 4, column 'a': a blank cell is not a number"),
         ("a,b\n1,2\nNaN,3\n", "row 3, column 'a': 'NaN' is not a number"),
         ("a,b\n1,2\ninf,3\n", "row 3, column 'a': 'inf' is not a finite number"),
@@ -296,3 +296,11 @@ except InputError as error:
     )
     assert run.stdout.startswith(b"out.xlsx: cannot be written")
     assert not list(tmp_path.iterdir())
+
+
+def test_too_many_cells_are_refused_before_any_is_stored(tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_CELLS", 600)
+    assert len(table_of(tmp_path, "a,b\n" + "1,2\n" * 300)) == 300
+    monkeypatch.setattr(rows, "_gathered", lambda *_: pytest.fail("cells were stored"))
+    with pytest.raises(InputError, match="limit of 600 cells"):
+        table_of(tmp_path, "a,b\n" + "1,2\n" * 301)

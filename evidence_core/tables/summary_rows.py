@@ -1,0 +1,215 @@
+"""Telling a mean or a total from the measurements that it sums up.
+
+A rounded measurement often equals the mean of the others, so the value alone never decides: the
+row must also be labelled or written unlike them.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+
+from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core.errors import InputError
+from evidence_core.tables.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_AVERAGE = (
+    r"(mean|average|avg|median|st(d|andard)?\.? ?dev\w*|mittelwert|durchschnitt|gemiddelde|promedio"
+    r"|medelvärde|gennemsnit|gjennomsnitt|keskiarvo|átlag|ortalama|平均[值値]?|평균)"
+)
+_TOTAL = r"((grand |sub-?)?total|sum|summe|gesamt|totaal|totale|итого|合[計计])"
+_SUMMARY_WORD = (
+    rf"(?i)^({_TOTAL}|%?r?sd|minimum|maximum|(?-i:Min|MIN)"
+    rf"|(\w+ )?{_AVERAGE}|{_AVERAGE} (of )?\w+)[.:]?( ?\(.*\))?$"
+)
+# These can also describe a fragment, as of medium size, so they count only with the value.
+_POSSIBLE_WORD = (
+    r"(?i)\b(moyenne|m[eé]di[ae]|mittel|medel|snitt|[sś]rednia|pr[uů]m[eě]r|priemer|prosjek"
+    r"|средн\w+|середнє|μέσ\w+)\b"
+)
+# As in f1, 12 or b. The count in "Moyenne (n=3)" is no part of a name.
+_NUMBERED = r"^[^(=]*\d|^[A-Za-z]$"
+
+# A table with subtotals is one that a person laid out, so it is short or ends in one.
+_ROWS_SEARCHED = 2000
+_MOST_SUSPECTS = 200
+# Below a table may stand a mean, a standard deviation, a minimum and a maximum.
+_BLOCK_ROWS = 4
+_NEGLIGIBLE_CHANCE = 1e-4
+
+
+def refuse_summary_words(table: Table) -> None:
+    """Refuse a row that calls itself a mean or a total, whatever it holds."""
+    cells, rows = _last_cells(table), table.rows[-_ROWS_SEARCHED:]
+    summary = cells.str.contains(_SUMMARY_WORD).to_numpy().reshape(-1, len(rows))
+    # A word in the first row has nothing above it to sum up, so its column may hold such words.
+    if (found := summary & ~summary[:, :1]).any():
+        index = int(found.argmax())
+        raise InputError(
+            f"{table.source}: row {rows[index % len(rows)]} ({cells[index]!r}) looks like a "
+            "summary of the rows above it; delete it, or rename it if it is data"
+        )
+
+
+def refuse_summary_values(table: Table) -> None:
+    """Refuse a row that stands out, and holds the others' mean, sum or standard deviation."""
+    if len(table) < 3:
+        return
+    labels, comparison = _label_columns(table), _Comparison(table)
+    numbered = {name: cells.str.contains(_NUMBERED).to_numpy() for name, cells in labels.items()}
+
+    @cache
+    def has_own_number(row: int) -> bool:
+        return any(numbered[name][row] and _is_unique(labels[name], row) for name in labels)
+
+    most = _MOST_SUSPECTS if len(table) <= _ROWS_SEARCHED else _BLOCK_ROWS
+    for name, cells in labels.items():
+        unlike = _unlike_the_rest(cells, numbered[name])
+        others = np.flatnonzero(~unlike)
+        # A row that is named in another column merely lacks a cell.
+        last = np.flatnonzero(unlike)[-most:].tolist()
+        suspects = [row for row in last if cells[row] or not has_own_number(row)]
+        chances = {
+            row: min(comparison.chance(row, rows, True) for rows in _scopes(row, unlike, others))
+            for row in suspects
+        }
+        equal = [row for row, chance in chances.items() if chance <= 1]
+        # Among many rows that are labelled otherwise, one may well equal a mean by chance.
+        if equal and _BLOCK_ROWS * len(equal) >= min(unlike.sum(), _MOST_SUSPECTS):
+            _refuse(table, equal[0], f"is labelled unlike them ({cells[equal[0]]!r} as {name!r})")
+
+    for row in (0, *range(max(len(table) - _BLOCK_ROWS, 2), len(table))):
+        others = np.arange(row) if row else np.arange(1, len(table))
+        if comparison.chance(row, others, False) > _NEGLIGIBLE_CHANCE or has_own_number(row):
+            continue
+        if comparison.has_more_digits(row) or any(_is_unique(c, row) for c in labels.values()):
+            _refuse(table, row, "does so too closely for chance")
+
+
+def _refuse(table: Table, row: int, sign: str) -> NoReturn:
+    raise InputError(
+        f"{table.place(row)} looks like a summary: it equals the mean, sum or standard deviation "
+        f"of other rows, and {sign}; delete it, or give it a numbered label if it is data"
+    )
+
+
+def _last_cells(table: Table) -> "pl.Series":
+    """All columns in one, as a pattern is slow to compile."""
+    import polars as pl
+
+    return pl.concat([cells.tail(_ROWS_SEARCHED).cast(str) for cells in table.columns.values()])
+
+
+def _label_columns(table: Table) -> dict[str, "pl.Series"]:
+    """The columns with a cell that is no number, unless they hold fractions for the most part."""
+    cells = _last_cells(table).str.replace(",", ".", literal=True)
+    values = cells.cast(float, strict=False).to_numpy().reshape(len(table.columns), -1)
+    fractions = np.isfinite(values) & (values != np.floor(values))
+    is_label = np.isnan(values).any(axis=1) & (2 * fractions.sum(axis=1) < values.shape[1])
+    return {
+        name: column.cast(str).fill_null("")
+        for (name, column), chosen in zip(table.columns.items(), is_label, strict=True)
+        if chosen
+    }
+
+
+def _unlike_the_rest(cells: "pl.Series", numbered: BoolArray) -> BoolArray:
+    blank = (cells == "").to_numpy()
+    named, ends = np.zeros(len(cells), dtype=bool), np.arange(len(cells))[-_ROWS_SEARCHED:]
+    ends[0] = 0
+    named[ends] = cells.gather(ends).str.contains(f"{_POSSIBLE_WORD}|{_SUMMARY_WORD}").to_numpy()
+    lower_case = cells.str.contains("^[a-z]").to_numpy()
+    for unlike in (named | ~numbered, named | ~lower_case, named | blank, named):
+        if 2 * unlike.sum() <= len(cells):
+            return np.asarray(unlike)
+    return np.zeros(len(cells), dtype=bool)
+
+
+def _is_unique(cells: "pl.Series", row: int) -> bool:
+    return bool((cells == cells[row]).sum() == 1)
+
+
+def _scopes(row: int, unlike: BoolArray, others: IntArray) -> Iterator[IntArray]:
+    """What a row could sum up: all ordinary rows, all above it, or a run of them next to it."""
+    yield others
+    if len(unlike) <= _ROWS_SEARCHED:
+        yield np.arange(row)
+        runs = np.split(others, np.flatnonzero(np.diff(others) > 1) + 1)
+        above = sum(run[0] < row for run in runs)
+        yield from runs[max(above - 1, 0) : above + 1]
+
+
+class _Comparison:
+    """Compares rows with others. A column is parsed only when those before it have agreed."""
+
+    def __init__(self, table: Table) -> None:
+        self._columns = list(table.columns.values())
+        self._values = cache(self._parsed)
+
+    def chance(self, row: int, others: IntArray, rounded: bool) -> float:
+        """Roughly how likely data would be to agree so well. It is infinite where they disagree.
+
+        With `rounded`, the summary may come from more digits than the other rows show.
+        """
+        chances = []
+        for column, cells in enumerate(self._columns):
+            if (unit := _last_place(cells[row])) is None:
+                continue
+            value, rest = self._values(column)[row], self._values(column)[others]
+            rest = rest[np.isfinite(rest)]
+            if len(rest) < 2 or _counts_rows(self._values(column)):
+                continue
+            usual = self._finest_place(column, others)
+            # A spreadsheet drops a last zero, so a short number is not a coarse one.
+            unit = max(min(unit, 10 * usual), 1e-12 * abs(value))
+            tolerance = unit / 2 + (usual / 2 / math.sqrt(len(rest)) if rounded else 0)
+            with np.errstate(all="ignore"):
+                spread = rest.std(ddof=1)
+                nearest = np.abs(np.array([rest.mean(), rest.sum(), spread]) - value).min()
+            if not nearest <= tolerance * (1 + 1e-6):
+                return math.inf
+            if len(gaps := np.diff(np.unique(rest))):
+                # Values that were converted from a coarser reading lie further apart than it seems.
+                step = unit if unit < usual else max(unit, gaps.min())
+                chances.append(min(step / (math.sqrt(2 * math.pi) * spread), 1) if spread else 1)
+            elif usual < 1:
+                chances.append(1)
+        return math.prod(chances) if chances else math.inf
+
+    def has_more_digits(self, row: int) -> bool:
+        others = np.delete(np.arange(len(self._columns[0])), row)
+        return any(
+            (_last_place(cells[row]) or math.inf) < self._finest_place(column, others)
+            for column, cells in enumerate(self._columns)
+        )
+
+    def _finest_place(self, column: int, rows: IntArray) -> float:
+        places = map(_last_place, self._columns[column].gather(rows[:50]))
+        return min(filter(None, places), default=1.0)
+
+    def _parsed(self, column: int) -> FloatArray:
+        cells = self._columns[column]
+        values = cells.cast(float, strict=False)
+        if values.has_nulls() and not cells.dtype.is_numeric():
+            respelt = cells.cast(str).str.replace_many([",", "\u2212"], [".", "-"])
+            values = respelt.cast(float, strict=False)
+        return values.to_numpy()
+
+
+def _last_place(cell: object) -> float | None:
+    """What a number's last digit counts: 0.01 for 1.52. None where the cell is no number."""
+    text = str(cell).replace(",", ".").replace("\u2212", "-")
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text, re.ASCII):
+        return None
+    return 10.0 ** int(Decimal(text).as_tuple().exponent)
+
+
+def _counts_rows(values: FloatArray) -> bool:
+    return bool(values[0] in (0, 1) and (values == values[0] + np.arange(len(values))).all())
