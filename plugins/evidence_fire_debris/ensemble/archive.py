@@ -58,10 +58,11 @@ def read_archive(path: Path) -> tuple[Any, dict[str, Array]]:
     """The header and read-only views of the arrays. Raises ValueError unless all checksums hold."""
     with path.open("rb") as stream:
         try:
+            # Mapping comes first, since on Windows it moves the file's position under its reader.
+            mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
             with zipfile.ZipFile(stream) as archive:
                 _check_entries(archive)
                 header = json.loads(archive.read(_HEADER), parse_constant=_refuse_constant)
-                mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
                 return header, {
                     entry.filename.removesuffix(".npy"): _view(archive, entry, mapped)
                     for entry in archive.infolist()
