@@ -87,6 +87,7 @@ from .errors import located as located
 from .errors import unknown as unknown
 from .files import PathLike as PathLike
 from .files import explained as explained
+from .files import protecting_files as protecting_files
 from .files import read_bytes as read_bytes
 from .files import require_free as require_free
 from .files import sha256_of as sha256_of
