@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import attrs
 
-from evidence_core.contract.reader import Folder
 from evidence_core.contract.uncertainty import Uncertainty, parse_uncertainty
 from evidence_core.contract.values import checked_table, checked_text, described
 from evidence_core.errors import InputError, located
@@ -74,7 +73,7 @@ class Request:
     defence: str | None = None
     conclusion: str | None = None
     scale: str | None = None
-    folder: Folder = Path()
+    folder: Path = Path()
     place: str = "the evaluation"
 
 
