@@ -15,11 +15,14 @@ pytestmark = pytest.mark.parametrize(
 )
 
 
-def test_a_case_and_settings_give_the_recorded_results(folder):
+def test_a_case_and_settings_give_the_recorded_results_until_a_model_changes(folder):
     results = ec.evaluate(folder / "case.toml", ec.load_laboratory(folder / "lab.toml"))
     recorded = record_of(folder / "record.json").evaluations
-    assert [one.log10_lr for one in results] == pytest.approx([one["log10_lr"] for one in recorded])
-    assert [one.verbal for one in results] == [one["verbal"] for one in recorded]
+    for today, then in zip(results, recorded, strict=True):
+        assert today.model.name == then["model"]
+        if today.model.version == then["method"]["version"]:
+            assert today.log10_lr == pytest.approx(then["log10_lr"])
+            assert today.verbal == then["verbal"]
 
 
 def test_a_record_still_makes_its_report(folder, tmp_path):
@@ -27,6 +30,14 @@ def test_a_record_still_makes_its_report(folder, tmp_path):
     assert record.intact
     text = write_report(record, tmp_path / "report.html").path.read_text(encoding="utf-8")
     assert text.count(record.evaluations[0]["statement"]) > 1
+    assert "tables and figures are left out" not in text
+
+
+def test_a_record_makes_its_report_without_its_models(folder, tmp_path, monkeypatch):
+    monkeypatch.setitem(vars(ec.installed()), "models", {})
+    record = record_of(folder / "record.json")
+    text = write_report(record, tmp_path / "report.html").path.read_text(encoding="utf-8")
+    assert text.count("tables and figures are left out") == len(record.evaluations)
 
 
 @pytest.mark.parametrize("learner", ["lda", "rf", "svm"])

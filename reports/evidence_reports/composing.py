@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from evidence_core import InputError, RecordedEvaluation, as_model_error, audit_blocks, installed
+from evidence_core import (
+    EvidenceError,
+    InputError,
+    RecordedEvaluation,
+    as_model_error,
+    audit_blocks,
+    installed,
+)
 from evidence_core.document import (
     Block,
     Document,
@@ -71,9 +78,12 @@ def case_report(record: Record) -> Document:
 def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
     """The name and words of each passage that a report must hold, and `text` lacks."""
     passages = {
-        f"the {name} of evaluation {number}": evaluation[key]
-        for number, evaluation in enumerate(record.evaluations, 1)
-        for key, name in [("statement", "conclusion"), ("opinion_statement", "opinion statement")]
+        f"the {name} of evaluation {number}": passage or ""
+        for number, e in enumerate(record.evaluations, 1)
+        for name, passage in [
+            ("conclusion", e["statement"]),
+            ("opinion statement", e["opinion_statement"]),
+        ]
     }
     text, needed = squeezed(text), Counter[str]()
     for name, passage in {**passages, "the printed record hash": record.sha256}.items():
@@ -84,14 +94,16 @@ def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
 
 
 def _model_section(evaluation: RecordedEvaluation, level: int) -> list[Block]:
-    model, version = installed().model(evaluation["model"]), evaluation["method"]["version"]
-    if model.version != version:
-        raise InputError(
-            f"the record was made with version {version} of {model.name}, "
-            f"but {model.version} is installed"
-        )
-    with as_model_error(model):
-        return _beneath(level, model.section(evaluation))
+    """A record opens even where its model has gone, or can no longer read what it recorded."""
+    model = installed().models.get(evaluation["model"])
+    if model:
+        try:
+            with as_model_error(model):
+                return _beneath(level, model.section(evaluation))
+        except EvidenceError:
+            if model.version == evaluation["method"]["version"]:
+                raise
+    return blocks_from("evidence_reports/case/no_section.jinja", e=evaluation)
 
 
 def _beneath(level: int, blocks: Iterable[Block]) -> list[Block]:
