@@ -78,7 +78,7 @@ def _full_scans(path: Path) -> list[_Scan]:
         match element.tag:
             case "spectrum":
                 number, terms = number + 1, terms_of(element)
-                points += int(element.get("defaultArrayLength", 0))
+                points += abs(int(element.get("defaultArrayLength", 0)))
                 if 16 * points > MAX_RUN_BYTES:
                     raise too_large(path)
                 told_apart |= bool(_MONITORED & terms.keys())
@@ -87,6 +87,8 @@ def _full_scans(path: Path) -> list[_Scan]:
                         scans.append(_scan(element, terms, content))
                     elif _ARRAYS[0] in terms and _START_TIME in terms:
                         others.append(_minutes(terms))
+                element.clear()
+            case "chromatogram":
                 element.clear()
             case "fileContent":
                 content = terms_of(element)

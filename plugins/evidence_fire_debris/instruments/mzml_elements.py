@@ -46,7 +46,7 @@ def elements(path: Path) -> Iterator[Element]:
         elif element.tag == "referenceableParamGroupRef":
             if element.get("ref") not in groups:
                 raise ValueError(f"the parameter group {element.get('ref')!r} is missing")
-            element.extend(groups[element.get("ref")])
+            element.extend(groups[element.get("ref")].findall("cvParam"))
         elif element.tag in ("msRun", "mzData"):
             raise not_read(path, "mzXML" if element.tag == "msRun" else "mzData")
         yield element
@@ -59,7 +59,12 @@ def _parsed(path: Path) -> Iterator[Element]:
         for chunk in iter(partial(stream.read, 2**16), b""):
             if stream.tell() > MAX_RUN_BYTES:
                 raise too_large(path)
-            parser.feed(chunk)
+            try:
+                parser.feed(chunk)
+            except (ValueError, LookupError):  # Faults of syntax come with the events.
+                raise InputError(
+                    f"{path}: its text encoding is not read; export it as UTF-8"
+                ) from None
             yield from (event[-1] for event in parser.read_events())  # type: ignore[misc]
     parser.close()
     yield from (event[-1] for event in parser.read_events())  # type: ignore[misc]
@@ -79,7 +84,7 @@ def decoded(array: Element, terms: Terms, points: int) -> Array:
     if data := base64.b64decode(array.findtext("binary", "")):
         if _ZLIB & terms.keys():
             unpacker = zlib.decompressobj()
-            data = unpacker.decompress(data, 8 * points + 32)
+            data = unpacker.decompress(data, 8 * max(points, 0) + 32)
             if not unpacker.eof:
                 raise ValueError(f"a compressed array does not end after its {points} points")
         if packing := _NUMPRESS.keys() & terms.keys():

@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 
 from evidence_core import BoolArray, FloatArray, InputError, IntArray
+from evidence_core.validation import fit_logistic
 
 from .draws import Draws
 from .members import MemberCost
@@ -102,8 +103,6 @@ def cross_validated_decisions(problem: Problem) -> FloatArray:
 
 def fit_sigmoid(scores: FloatArray, labels: BoolArray) -> tuple[float, float]:
     """Slope and intercept of Platt's sigmoid. Where it would slope backwards, it is flat at 0.5."""
-    from evidence_core.validation import fit_logistic
-
     # The fit refuses scores that span too many powers of ten, as far spectra give.
     line = fit_logistic(scores.round(12), labels, platt=True)
     return line.slope * math.log(10), line.intercept * math.log(10)

@@ -127,6 +127,8 @@ def test_a_truncated_file_is_refused_wherever_it_was_cut(tmp_path, name):
     path = WRITERS[name](tmp_path / name, SCANS)
     file = path / "data.ms" if path.is_dir() else path
     whole = file.read_bytes()
+    if name == "run.mzML":  # With the line ends of Windows, on every system.
+        whole = b"".join(line + b"\r\n" for line in whole.splitlines())
     # The last bytes of an Agilent scan hold no data, nor does the line end of an mzML file.
     last = {"run.D": len(whole) - 10, "run.mzML": len(whole.rstrip())}.get(name, len(whole)) - 1
     for length in np.linspace(0, last, 6).astype(int):

@@ -242,6 +242,16 @@ def test_a_compression_that_is_not_read_is_named(tmp_path):
     assert "'zstd compression' is not read" in refusal(path)
 
 
+def test_text_encodings(tmp_path):
+    path = write_mzml(tmp_path / "a.mzML", SCANS)
+    text = path.read_text().replace('id="run"', 'id="Brandschutt für Köln"')
+    for encoding in ("utf-16", "iso-8859-1", "windows-1252"):
+        path.write_bytes(text.replace("utf-8", encoding).encode(encoding))
+        assert counts(path) == PLAIN
+    path.write_bytes(text.replace("utf-8", "shift_jis").encode("shift_jis", "replace"))
+    assert "text encoding is not read" in refusal(path)
+
+
 def test_the_limit_on_size_holds_after_unpacking(tmp_path, monkeypatch):
     text = write_mzml(tmp_path / "a.mzML", SCANS).read_bytes()
     (packed := tmp_path / "a.mzML.gz").write_bytes(gzip.compress(text + b" " * 200_000))
