@@ -9,6 +9,7 @@ from evidence_core import InputError
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.training import Running
+from evidence_fire_debris.study.output import run_study
 from evidence_fire_debris.study.running import Plan, study
 from evidence_fire_debris.study.tables import nested_delong_p
 
@@ -130,6 +131,14 @@ def test_it_resumes_and_reuses_nothing_stale(
     assert run()[1] == 1
     assert run(attrs.evolve(PLAN, settings=Settings(members=30, seed=1)))[1] == 2
     assert run(training=training_spectra.take(slice(1, None)))[1] == 2
+
+
+def test_a_study_never_replaces_its_input(fire_files, tmp_path):
+    (held := tmp_path / "opinions.csv").write_bytes((fire_files / "validation.csv").read_bytes())
+    plan = Plan(learners=["lda"], sizes=[600], settings=Settings(members=3))
+    with pytest.raises(InputError, match=r"opinions\.csv.*also an input"):
+        run_study(fire_files / "training.csv", held, tmp_path, plan, report_format="md", force=True)
+    assert held.read_bytes() == (fire_files / "validation.csv").read_bytes()
 
 
 def test_the_command_writes_tables_figures_and_one_report(evidence, fire_files, tmp_path):

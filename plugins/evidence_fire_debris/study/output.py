@@ -7,7 +7,15 @@ from typing import Any
 
 import attrs
 
-from evidence_core import PathLike, installed, plain, require_free, write_file, writing_folder
+from evidence_core import (
+    PathLike,
+    installed,
+    plain,
+    protecting_files,
+    require_free,
+    write_file,
+    writing_folder,
+)
 from evidence_core.document import (
     Block,
     Document,
@@ -31,6 +39,7 @@ from evidence_fire_debris.study.trials import Trial
 CHECKPOINTS = "checkpoints"
 
 
+@protecting_files()
 def run_study(
     training: SpectraSource,
     validation: SpectraSource,
