@@ -55,6 +55,7 @@ from .contract.model import PreparedCase as PreparedCase
 from .contract.model import Span as Span
 from .contract.model import Specification as Specification
 from .contract.model import as_model_error as as_model_error
+from .contract.opinions import MultinomialOpinion as MultinomialOpinion
 from .contract.opinions import Opinion as Opinion
 from .contract.outcomes import Level as Level
 from .contract.outcomes import Outcome as Outcome

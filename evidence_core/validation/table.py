@@ -113,9 +113,7 @@ def _values(table: Table, name: str, are_scores: bool) -> FloatArray:
 def _sources(table: Table, names: Sequence[str]) -> Array | None:
     if len(names) > 2:
         raise InputError("name one column of sources, or two where each row compares two sources")
-    for name in names:
-        table.refuse(table.text(name) == "", name, "does not name a source")
-    return np.column_stack([table.text(name) for name in names]) if names else None
+    return np.column_stack([table.labels(name) for name in names]) if names else None
 
 
 def _comparison(
