@@ -67,6 +67,10 @@ def draw_profiles(canvas: "SubFigure", profiles: list[Mapping[str, Any]]) -> Non
         (marks,) = axes.plot(places, theirs, "D", color=ACCENT, markersize=3.5, clip_on=False)
         axes.set_xticks(places, map(str, profile["ions"]), fontsize=7)
         axes.set_xlabel(fill(f"{profile['class'].capitalize()}, m/z", 16), fontsize=8)
+    top = panels[0].get_ylim()[1]
+    # Square roots, as the members see them, keep the weak profiles visible.
+    panels[0].set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
+    panels[0].set(yticks=[y for y in (0, 1, 5, 10, 20, 50) if y < top], ylim=(0, 1.1 * top))
     panels[0].set_ylabel("% of the signal")
     labels = ["Sample", "Nearest reference liquid"]
     canvas.legend([bars, marks], labels, loc="outside upper right", ncols=2, fontsize=8)
