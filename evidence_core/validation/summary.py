@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 from attrs import fields_dict
 
 from evidence_core.document.figures import Canvas, canvas_of
+from evidence_core.json_values import plain
 from evidence_core.results import Result
 from evidence_core.validation.calibration.calibrator import StoredCalibrator
 from evidence_core.validation.criteria import Judgement
@@ -97,7 +98,7 @@ class ValidationSummary(Result[Summary]):
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "ValidationSummary":
         """Stored data, checked against `Summary`. It keeps the keys that a model added."""
-        bounds = parsed(stored, Summary, "validation summary")["elub"]
+        bounds = parsed(plain(stored), Summary, "validation summary")["elub"]
         require(len(bounds) == 2, "validation summary", "it does not have two bounds")
         return cls(stored)
 

@@ -231,3 +231,8 @@ def test_the_report_has_the_laboratorys_wording_and_letterhead(run, frame, tmp_p
     run(frame, "--lab", tmp_path / "lab.toml", "--out", tmp_path / "report.md")
     page = (tmp_path / "report.md").read_text(encoding="utf-8")
     assert "Our own words" in page and "Our laboratory" in page
+
+
+def test_options_given_as_numpy_numbers_do_not_damage_a_summary(frame):
+    result = v.validate_lrs(frame["score"], frame["label"], resamples=100, seed=np.int64(1))
+    assert summary_blocks(result.summary(criteria={"max_cllr": np.float64(2)}))
