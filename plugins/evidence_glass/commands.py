@@ -1,7 +1,7 @@
 """The `evidence glass` commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,13 +9,13 @@ from evidence_core import InputError, require_free, write_file
 from evidence_core.commands import Force, Json, print_json, print_table
 from evidence_glass.elemental.commands import validate
 
-app = typer.Typer(help="Glass: grouping fragments, surveys and validation.", no_args_is_help=True)
+app = typer.Typer(help="Glass: grouping, transfer, surveys and validation.", no_args_is_help=True)
 app.command()(validate)
 
 
 @app.command()
 def group(
-    table: Annotated[Path, typer.Argument(help="A row a fragment.")],
+    table: Annotated[Path, typer.Argument(help="A row a fragment, or a row a reading.")],
     column: Annotated[
         str | None, typer.Option(help="The refractive indices: `ri`, or the only column.")
     ] = None,
@@ -45,10 +45,9 @@ def group(
     from evidence_glass.grouping import group_fragments
     from evidence_glass.presentation import fragments_figure
 
-    if plot and plot.suffix.lower() != ".png":
-        raise InputError(f"{plot}: the plot is a PNG picture; end its name with .png")
-    for path in filter(None, (out, plot)):
-        require_free(path, force)
+    _require_plot(plot, force)
+    if out:
+        require_free(out, force)
     options = {
         "sigma": sigma,
         "spread_limit": spread_limit,
@@ -75,30 +74,98 @@ def group(
             for g in result["groups"]
         ),
     )
+    if result["surface"].any():
+        typer.echo("The last group holds the original surfaces, which cannot be sorted by index.")
+    for note in result["notes"]:
+        typer.echo(note)
+
+
+@app.command()
+def transfer(
+    transferred: Annotated[
+        float, typer.Option(help="Mean number of fragments that land on a person at that distance.")
+    ],
+    hours: Annotated[float, typer.Option(help="Hours between the breaking and the search.")],
+    distance: Annotated[
+        float | None, typer.Option(help="Metres from the window; 0.5 by default. Sets the spread.")
+    ] = None,
+    rate: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=LOW:HIGH",
+            help="A share of loss or recovery, as in recovery=0.6:0.8. May be repeated.",
+        ),
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the terms to a .png file.")] = None,
+    seed: Annotated[int, typer.Option(help="Has no effect: nothing is drawn at random.")] = 0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Give the probabilities of finding 0, 1, 2, ... fragments, by Curran's model."""
+    from evidence_glass.presentation import transfer_figure
+    from evidence_glass.transfer import transfer_probabilities
+
+    _require_plot(plot, force)
+    given = {"transferred": transferred, "hours": hours} | dict(map(_rate, rate or []))
+    given |= {} if distance is None else {"distance": distance}
+    result = transfer_probabilities(**given).to_dict()
+    if plot:
+        write_file(plot, transfer_figure(result).png, force)
+    if as_json:
+        print_json(result)
+        return
+    terms = enumerate(result["transfer"])
+    print_table(["term", "probability"], ((f"T{n}", f"{term:.4g}") for n, term in terms))
+    typer.echo(f"Three or more fragments (TL): {result['t_l']:.4g}")
+    typer.echo(f"Mean number found: {result['mean']:.4g}")
 
 
 @app.command()
 def survey(
     table: Annotated[Path, typer.Argument(help="Columns type (P or S), n, count; maybe survey.")],
     terms: Annotated[int, typer.Option(min=1, max=1000, help="How many terms to give.")] = 3,
+    fit: Annotated[
+        str | None, typer.Option(help="`zeta` or `inflated`. By default a test chooses.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Estimate P and S terms from the counts of clothing surveys."""
     from evidence_glass.surveys import fit_surveys
 
-    surveys = fit_surveys(table)
+    surveys = [one.to_dict(terms) for one in fit_surveys(table, fit)]
     if as_json:
-        print_json({"surveys": [fit.to_dict(terms) for fit in surveys]})
+        print_json({"surveys": surveys})
         return
-    for fit in surveys:
-        heading = " ".join(filter(None, [fit.type, fit.name, f"({fit.size:,} counted):"]))
-        if fit.reason:
-            typer.echo(f"{heading} no estimate: {fit.reason}")
+    for one in surveys:
+        heading = " ".join(
+            filter(None, [one["type"], one["survey"], f"({one['size']:,} counted):"])
+        )
+        if one["reason"]:
+            typer.echo(f"{heading} no estimate: {one['reason']}")
             continue
-        typer.echo(f"{heading} zeta shape {fit.shape:.4f}, standard error {fit.standard_error:.4f}")
-        for name, term in fit.terms(terms).items():
+        inflation = f", inflation {one['inflation']:.4f}" if one["inflation"] else ""
+        shape = f"zeta shape {one['shape']:.4f}, standard error {one['standard_error']:.4f}"
+        typer.echo(f"{heading} {shape}{inflation}")
+        for name, term in one["terms"].items():
             interval = f"95% interval {term['low']:.4g} to {term['high']:.4g}"
-            typer.echo(f"  {name:<4}{term['estimate']:<11.4g}{interval}")
+            counts = f"observed {term['observed']:,}, fitted {term['fitted']:,.1f}"
+            typer.echo(f"  {name:<4}{term['estimate']:<11.4g}{interval:<38}{counts}")
+
+
+def _require_plot(plot: Path | None, force: bool) -> None:
+    if plot:
+        if plot.suffix.lower() != ".png":
+            raise InputError(f"{plot}: the plot is a PNG picture; end its name with .png")
+        require_free(plot, force)
+
+
+def _rate(rule: str) -> tuple[str, Any]:
+    name, _, ends = rule.partition("=")
+    try:
+        shares = [float(end) for end in ends.split(":")]
+    except ValueError:
+        raise InputError(f"--rate {rule!r}: write NAME=SHARE or NAME=LOW:HIGH") from None
+    return name.strip(), shares if len(shares) > 1 else shares[0]
 
 
 def _filter(rules: list[str]) -> dict[str, list[str]]:

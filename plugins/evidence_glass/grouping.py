@@ -1,6 +1,6 @@
 """Sorting fragments into groups by refractive index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +12,51 @@ from evidence_core import FloatArray, InputError, IntArray
 from evidence_core.tables import Table, read_table
 from evidence_glass import indices as usual
 from evidence_glass.formulas.homogeneity import divide
-from evidence_glass.indices import INDEX, MAX_FRAGMENTS
+from evidence_glass.fragments import Fragments, read_fragments, require_few_enough
+from evidence_glass.readings import readings_notes
+
+_USUAL_RULE = (
+    usual.USUAL_SIGMA * usual.USUAL_SPREAD_LIMIT,
+    usual.USUAL_CUT_SIGNIFICANCE,
+    usual.USUAL_SPREAD_SIGNIFICANCE,
+)
 
 
 @attrs.frozen(eq=False)
 class Grouping:
     """Each fragment's index and its group, in the order given. Groups rise in index from 1.
 
-    `rows` are the fragments' rows, where they came from a table.
+    Fragments marked as surface cannot be sorted by index. They make one more group, the last.
     """
 
-    indices: FloatArray
+    fragments: Fragments
     labels: IntArray
-    rows: Table | None = None
+
+    @property
+    def indices(self) -> FloatArray:
+        return self.fragments.indices
 
     @property
     def groups(self) -> tuple[FloatArray, ...]:
-        return tuple(self.indices[self.labels == label] for label in np.unique(self.labels))
+        return split(self.indices, self.labels)
 
     def table(self) -> Table:
-        """The fragments' rows, with `group` added."""
-        if self.rows is None:
+        """The rows of the readings that were not rejected, with `group` added."""
+        readings = self.fragments.readings
+        if readings is None:
             return read_table({"ri": self.indices, "group": self.labels})
-        if "group" in self.rows:
-            raise InputError(f"{self.rows.source}: rename the column 'group': it is a result")
-        return self.rows.with_columns({"group": self.labels})
+        if "group" in readings.kept:
+            raise InputError(f"{readings.kept.source}: rename the column 'group': it is a result")
+        return readings.kept.with_columns({"group": self.labels[readings.fragment]})
 
     def to_dict(self) -> dict[str, Any]:
-        return {"groups": summaries(self.groups), "ri": self.indices, "group": self.labels}
+        return {
+            "groups": summaries(self.groups),
+            "ri": self.indices,
+            "group": self.labels,
+            "surface": self.fragments.surface,
+            "notes": readings_notes(self.fragments.rejected, bool(self.fragments.repeats())),
+        }
 
 
 def group_fragments(
@@ -63,19 +80,37 @@ def group_fragments(
     ):
         with ec.located(name):
             ec.checked_number(value, domain)
-    reader = ec.InputReader(Path(), "ri")
-    indices = reader.numbers(fragments, INDEX)
-    require_few_enough(len(indices))
-    if isinstance(fragments, Mapping):
-        fragments = {key: value for key, value in fragments.items() if key != "column"}
-    rows = reader.table(fragments) if ec.is_table(fragments) else None
-    labels = divide(indices, sigma * spread_limit, grouping_significance, spread_significance)
-    return Grouping(indices, labels, rows)
+    read = read_fragments(fragments, ec.InputReader(Path(), "ri"))
+    require_few_enough(len(read))
+    bulk = divide(
+        read.indices[~read.surface],
+        sigma * spread_limit,
+        grouping_significance,
+        spread_significance,
+    )
+    labels = np.full(len(read), bulk.max(initial=0) + 1)
+    labels[~read.surface] = bulk
+    return Grouping(read, labels)
 
 
-def require_few_enough(fragments: int) -> None:
-    if fragments > MAX_FRAGMENTS:
-        raise InputError(f"{fragments:,} measurements are more than the limit of {MAX_FRAGMENTS:,}")
+def glasses_in(fragments: Fragments) -> FloatArray:
+    """One index for each glass: the bulk fragments of an item that group together are one."""
+    readings, bulk = fragments.readings, ~fragments.surface
+    if readings is None or "item" not in readings.kept:
+        return fragments.indices[bulk]
+    of_item: dict[str | int, list[float]] = {}
+    items = readings.kept.text("item")[readings.first][bulk].tolist()
+    for row, (item, index) in enumerate(zip(items, fragments.indices[bulk].tolist(), strict=True)):
+        of_item.setdefault(item or row, []).append(index)
+    glasses = [values[0] for values in of_item.values() if len(values) == 1]
+    for values in (np.array(values) for values in of_item.values() if len(values) > 1):
+        labels = divide(values, *_USUAL_RULE)
+        glasses += [float(group.mean()) for group in split(values, labels)]
+    return np.array(glasses)
+
+
+def split(indices: FloatArray, labels: IntArray) -> tuple[FloatArray, ...]:
+    return tuple(indices[labels == label] for label in np.unique(labels))
 
 
 def summaries(samples: Sequence[FloatArray]) -> list[dict[str, Any]]:

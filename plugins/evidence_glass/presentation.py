@@ -1,5 +1,7 @@
-"""The plot of fragments, and the refractive-index models' section of a report."""
+"""The plots of fragments and of transfer, and the refractive-index models' parts of a report."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,37 +23,124 @@ Summary = Mapping[str, Any]
 
 # Glass further than this from every control is plainly different.
 _NEAR = 4e-4
-_MAX_LABELLED_ROWS = 40
+_TALLEST, _TALLEST_IN_A_STATEMENT, _LEAST_ROW = 8.0, 2.2, 0.14
+_LONGEST_LABEL = 24
+# What the models' first versions did not record.
+_UNRECORDED: Mapping[str, Any] = {
+    **dict.fromkeys(("grouped", "surfaces"), False),
+    **dict.fromkeys(("pairs", "surveys", "poolings", "repeats", "unweighed", "control_aside"), ()),
+    **dict.fromkeys(("window_items", "recovered_items"), ()),
+}
+
+
+def statement_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
+    """What was compared and what matches, with a plot of the fragments."""
+    values = _values(evaluation)
+    windows, groups = values["windows"], values["groups"]
+    names = values["sample_names"]
+    plot = [fragments_figure(windows, groups, names, _TALLEST_IN_A_STATEMENT)] if groups else []
+    return blocks_from(
+        "evidence_glass/statement.jinja", **values, tallies=_tallies(values), plot=plot
+    )
 
 
 def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
     """Every fragment, each comparison, and what was estimated from tables."""
-    details = {"grouped": False, "pairs": [], "surveys": [], **evaluation["details"]}
-    windows, groups = details["windows"], details["groups"]
-    numbered = "window_count" in details
-    names = ("Window", "Group") if numbered else ("Control", "Recovered")
-    return blocks_from(
-        "evidence_glass/findings.jinja",
-        **details,
-        window_name=names[0],
-        group_name=names[1],
-        numbered=numbered,
-        sigma=evaluation["inputs"]["sigma"]["value"],
-        spread_limit=evaluation["inputs"]["spread_limit"]["value"],
-        plot=[fragments_figure(windows, groups, None if numbered else names)] if groups else [],
-    )
+    return blocks_from("evidence_glass/findings.jinja", **_values(evaluation), plot=[])
+
+
+def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
+    """An evaluation's details, with a name for each window, group and pooled source."""
+    inputs, numbered = evaluation["inputs"], "window_count" in evaluation["details"]
+    law = "poisson" if "expected_fragments" in inputs else "typed"
+    details = {
+        **_UNRECORDED,
+        "sigma": inputs["sigma"]["value"],
+        "sizes": [group["count"] for group in evaluation["details"]["groups"]],
+        "transfer": {"law": law, "circumstances": ()} if numbered else None,
+        **evaluation["details"],
+    }
+    count, items = details.get("window_count", 1), details["window_items"]
+    if len(set(filter(None, items))) < count:
+        items = [f"window {number + 1}" for number in range(count)] if count > 1 else []
+    names = items or ["the window" if numbered else "the control"]
+
+    def named(windows: Sequence[int]) -> str:
+        return " and ".join(names[number - 1] for number in windows)
+
+    controls = items or ["Window" if numbered else "Control"]
+    recovered = [f"Group {group['number']}" for group in details["groups"]]
+    if len(recovered) == 1:
+        recovered = [", ".join(details["recovered_items"]) or "Recovered"]
+    return details | {
+        "numbered": numbered,
+        "window_name": "Window" if numbered else "Control",
+        "group_name": "Group" if numbered else "Recovered",
+        "window_names": names,
+        "sample_names": [*controls[: len(details["windows"])], *recovered],
+        "spread_limit": inputs["spread_limit"]["value"],
+        "pairs": [
+            {**pair, "name": named(pair.get("windows", [pair["window"]])) if items else "1"}
+            for pair in details["pairs"]
+        ],
+        "poolings": [
+            {**one, "pooled": [named(source) for source in one["sources"] if len(source) > 1]}
+            for one in details["poolings"]
+        ],
+    }
+
+
+def _tallies(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """How many fragments match each window. For Walsh, a match is a g above f1."""
+    counts: Counter[tuple[bool, tuple[str, ...]]] = Counter()
+    for number, size in enumerate(values["sizes"] if values["pairs"] else (), 1):
+        pairs = [pair for pair in values["pairs"] if pair["group"] == number]
+        alike = [
+            values["window_names"][window - 1]
+            for pair in pairs
+            if (pair["match"] if "match" in pair else _favours_window(pair))
+            for window in pair.get("windows", [pair["window"]])
+        ]
+        counts[bool(alike and pairs[0].get("small")), tuple(alike)] += size
+    return [
+        {"small": small, "windows": windows, "count": counts[small, windows]}
+        for small, windows in sorted(counts, key=lambda key: (not key[1], key))
+    ]
+
+
+def _favours_window(pair: Mapping[str, Any]) -> bool:
+    return bool(pair["unweighed"] if pair["small"] else (pair["g"] or 0) > pair["f1"])
+
+
+def transfer_figure(transfer: Mapping[str, Any]) -> Figure:
+    """A bar for each of T0, T1, T2 and so on."""
+    terms = transfer["transfer"]
+
+    def draw(canvas: Canvas) -> None:
+        axes = canvas.subplots()
+        axes.bar(range(len(terms)), terms, color=DARK)
+        axes.locator_params(axis="x", integer=True)
+        axes.set(xlabel="Number of fragments found", ylabel="Probability", xlim=(-1, len(terms)))
+        axes.set_title(caption, wrap=True)
+
+    caption = text_from("evidence_glass/transfer_caption.jinja", **transfer["circumstances"])
+    return figure(draw, caption)
 
 
 def fragments_figure(
-    windows: Sequence[Summary], groups: Sequence[Summary], labels: Sequence[str] | None = None
+    windows: Sequence[Summary],
+    groups: Sequence[Summary],
+    labels: Sequence[str] | None = None,
+    tallest: float = _TALLEST,
 ) -> Figure:
     """A row of points for each window and group, enlarged where far glass would crowd the rest."""
     samples = [*windows, *groups]
-    names = labels or [
-        f"{name} {sample['number']} ({sample['count']})"
-        for name, some in (("Window", windows), ("Group", groups))
-        for sample in some
+    labels = labels or [f"Group {group['number']}" for group in groups]
+    names = [
+        f"{label[:_LONGEST_LABEL]}{'…' * (len(label) > _LONGEST_LABEL)} ({sample['count']})"
+        for label, sample in zip(labels, samples, strict=True)
     ]
+    height = min(0.7 + 0.25 * len(samples), tallest)
     low, high = _extent(windows or groups)
     lowest, highest = _extent(samples)
     enlarged = highest - lowest > 2 * (high - low + 2 * _NEAR)
@@ -60,7 +149,7 @@ def fragments_figure(
         panels = canvas.subplots(1, 1 + enlarged, sharey=True, squeeze=False)[0]
         for axes in panels:
             _draw_rows(axes, samples, len(windows))
-        step = 1 + len(samples) // _MAX_LABELLED_ROWS
+        step = math.ceil(_LEAST_ROW * len(samples) / (height - 0.5))
         panels[0].set_yticks(range(0, len(samples), step), names[::step])
         panels[0].set_ylim(len(samples) - 0.4, -0.6)
         if enlarged:
@@ -69,7 +158,7 @@ def fragments_figure(
     caption = text_from(
         "evidence_glass/fragments_caption.jinja", windows=windows, enlarged=enlarged
     )
-    return figure(draw, caption, (6.3, min(0.8 + 0.28 * len(samples), 8)))
+    return figure(draw, caption, (6.3, height))
 
 
 def _draw_rows(axes: "Axes", samples: Sequence[Summary], windows: int) -> None:

@@ -36,7 +36,7 @@ def lr(evaluation):
 
 
 def test_evett_worked_value():
-    assert lr(evett()) == pytest.approx(39.9631, abs=5e-5)
+    assert lr(evett(transfer_law="poisson")) == pytest.approx(39.9631, abs=5e-5)
 
 
 def test_walsh_worked_value():
@@ -89,24 +89,24 @@ def test_walsh_with_two_windows_and_two_groups():
 def test_finding_no_glass(grouping):
     assert lr(walsh(recovered=[], grouping=grouping)) == pytest.approx(0.2)
     assert lr(walsh(control=[CONTROL, CONTROL], recovered=[])) == pytest.approx(0.04)
-    assert lr(evett(fragments=0)) == pytest.approx(np.exp(-3))
-    assert lr(evett(fragments=0, expected_fragments=[1, 3])) == pytest.approx(np.exp(-4))
+    assert lr(evett(fragments=0)) == pytest.approx(0.25)
+    assert lr(evett(fragments=0, expected_fragments=[1, 3])) == pytest.approx(1 / 8)
     nothing = evett(**MEASURED | {"recovered": [], "f": None, "background": BACKGROUND})
-    assert lr(nothing) == pytest.approx(np.exp(-3))
+    assert lr(nothing) == pytest.approx(0.25)
     assert "No glass" in nothing.to_dict()["notes"][0]
 
 
 def test_walsh_takes_poisson_transfer_or_a_table():
     typed = walsh(t0=np.exp(-4), t_l=stats.poisson.sf(2, 4))
     table = stats.poisson.pmf(range(5), 4)
-    for given in ({"expected_fragments": 4}, {"transfer": table}):
+    for given in ({"expected_fragments": 4, "transfer_law": "poisson"}, {"transfer": table}):
         assert walsh(t0=None, t_l=None, **given).log10_lr == pytest.approx(typed.log10_lr)
 
 
 def test_evetts_match_test_is_welchs():
     p_value = stats.ttest_ind(CONTROL, RECOVERED, equal_var=False).pvalue
     measured = MEASURED | {"recovered": RECOVERED}
-    assert lr(evett(**measured, match_significance=p_value * 1.01)) == pytest.approx(np.exp(-3))
+    assert lr(evett(**measured, match_significance=p_value * 1.01)) == pytest.approx(0.25)
     matching = evett(**measured, match_significance=p_value * 0.99)
     assert matching.log10_lr == pytest.approx(evett(fragments=11).log10_lr)
 
@@ -114,7 +114,7 @@ def test_evetts_match_test_is_welchs():
 def test_two_fragments_do_not_match_far_glass_for_want_of_degrees_of_freedom():
     recovered = [1.5203, 1.5205]
     assert stats.ttest_ind(CONTROL, recovered, equal_var=False).pvalue > 0.01
-    assert lr(evett(**MEASURED | {"recovered": recovered})) == pytest.approx(np.exp(-3))
+    assert lr(evett(**MEASURED | {"recovered": recovered})) == pytest.approx(0.25)
 
 
 def test_f_and_f1_from_a_background():
@@ -198,13 +198,13 @@ def test_perturbed_cases_stay_possible():
     assert q.fragments.min() == 1 < q.fragments[:, 0].max()
 
 
-def test_a_mean_moves_by_its_own_standard_error_or_by_sigma():
-    groups = {"recovered": [RECOVERED, [1.53]], "f1": [100, 5], "p2": 0.087, "sigma": 6e-5}
+def test_a_mean_moves_by_the_larger_of_its_own_standard_error_and_sigmas():
+    groups = {"recovered": [RECOVERED, [1.53, 1.53001]], "f1": [100, 5], "p2": 0.087}
     case = walsh(**groups).prepared
     factor = next(factor for factor in case.factors if factor.name == "recovered")
     moved = case.perturbed([factor], np.ones((1, 2))).recovered_mean
     np.testing.assert_allclose(
-        moved - case.quantities.recovered_mean, [[stats.sem(RECOVERED), 6e-5]]
+        moved - case.quantities.recovered_mean, [[stats.sem(RECOVERED), 4e-5 / 2**0.5]]
     )
 
 
@@ -247,7 +247,11 @@ def test_batches():
         {"fragments": [2, 0, 2], "matches": [1, 0, 0]},
         inputs={"expected_fragments": 3, **P, "s_n": 0.15, "f": 0.1},
     )
-    np.testing.assert_allclose(10**counts.log10_lr, [39.9631, np.exp(-3), np.exp(-3)], rtol=2e-6)
+    np.testing.assert_allclose(
+        10**counts.log10_lr,
+        [0.25 + 0.636 * 0.25 * 0.75**2 / (0.238 * 0.015), 0.25, 0.25],
+        rtol=2e-6,
+    )
     sd = RECOVERED.std(ddof=1)
     rows = {
         "recovered_mean": [RECOVERED.mean()] * 5,

@@ -101,7 +101,8 @@ def test_bad_survey(row, message):
 def section(model, **changes):
     model = ec.models()[model]
     evaluation = ec.evaluate_inputs(model, {**model.example, **changes})
-    return model.section(json.loads(json.dumps(evaluation.to_dict())))
+    recorded = json.loads(json.dumps(evaluation.to_dict()))
+    return [*model.findings_section(recorded), *model.section(recorded)]
 
 
 @pytest.mark.parametrize(
@@ -125,12 +126,13 @@ def test_section_shows_every_fragment_matching_or_not(model, changes):
     samples, pairs, p_terms, _ = [block for block in blocks if isinstance(block, Table)]
     assert all(f"{index:.6f}" in str(samples.rows) for index in FRAGMENTS)
     assert [row[:2] for row in pairs.rows] == [("1", "3"), ("2", "2"), ("3", "1")]
-    assert [row[0] for row in p_terms.rows] == ["P0", "P1", "P2", "P3"]
+    assert [row[0] for row in p_terms.rows] == ["P0", "P1", "P2", "P3", "P4"]
     assert sum(isinstance(block, Figure) for block in blocks) == 1
     assert "40 other glasses" in str(blocks)
 
 
 def test_section_when_no_glass_was_found():
-    (windows,) = section("glass.walsh", recovered=[])
-    assert windows.rows[0][:2] == ("Window 1", "6")
-    assert section("glass.evett", fragments=0) == []
+    statement, windows, *_ = section("glass.walsh", recovered=[])
+    assert windows.rows[0][:2] == ("Window", "6")
+    assert statement == section("glass.evett", fragments=0)[0]
+    assert statement.text == "No glass was recovered."

@@ -70,7 +70,7 @@ def test_rare_glass(model):
     assert rare.log10_lr is None
     assert "background" in rare.withheld
     assert rare.raw_log10_lr > 3
-    assert evaluate(model, 1.5182, 1.48).log10_lr < -1000
+    assert evaluate(model, 1.5182, 1.48).log10_lr == -3
 
 
 @BOTH

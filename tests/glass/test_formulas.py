@@ -8,11 +8,11 @@ import pytest
 from scipy import integrate, optimize, stats
 
 from evidence_glass.formulas import seheult
-from evidence_glass.formulas.evett import poisson_log_transfer
-from evidence_glass.formulas.evett_buckleton import sum_over_ways
+from evidence_glass.formulas.evett_buckleton import Chance, sum_over_ways
 from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
-from evidence_glass.formulas.homogeneity import best_cut, divide, scott_knott_p_value
+from evidence_glass.formulas.homogeneity import best_cut, divide, scott_knott_limit
 from evidence_glass.formulas.population import KernelPopulation, NormalPopulation
+from evidence_glass.formulas.transfer import poisson_log_transfer
 from evidence_glass.formulas.welch import welch
 from evidence_glass.formulas.zeta import fit_zeta, zeta_log_tail
 
@@ -144,7 +144,7 @@ def test_table_of_windows_and_groups(matches, lr):
     links = np.where([matches], np.log(0.6 / (0.029 * 0.03)), -np.inf)
     _, windows, groups = links.shape
     log_p = np.log([[0.636, 0.238, 0.087][: groups + 1]])
-    log_lr, _ = sum_over_ways(np.log([[0.2] * windows]), links, log_p)
+    log_lr, _ = sum_over_ways(np.log([[0.2] * windows]), links, Chance(log_p, np.array([groups])))
     assert np.exp(log_lr[0]) == pytest.approx(lr, abs=5e-3 if lr > 1 else 1e-12)
 
 
@@ -159,7 +159,7 @@ def test_general_sum_equals_enumeration(windows, groups):
             rest = groups - len(taken)
             way = math.prod(t0[w] if g is None else links[w, g] for w, g in enumerate(left))
             expected += way * p[rest] * math.factorial(rest) / (p[groups] * math.factorial(groups))
-    found, _ = sum_over_ways(np.log([t0]), np.log([links]), np.log([p]))
+    found, _ = sum_over_ways(np.log([t0]), np.log([links]), Chance(np.log([p]), np.array([groups])))
     assert np.exp(found[0]) == pytest.approx(expected)
 
 
@@ -170,7 +170,7 @@ def test_zeta_fit_maximises_the_likelihood(counts):
     def loss(shape):
         return -counts @ stats.zipf.logpmf(j, shape)
 
-    shape, error = fit_zeta(j, counts)
+    shape, error, *_ = fit_zeta(j, counts)
     best = optimize.minimize_scalar(loss, bounds=(1.01, 40), options={"xatol": 1e-8}).x
     curvature = (loss(shape - 0.01) - 2 * loss(shape) + loss(shape + 0.01)) / 1e-4
     assert (shape, error) == pytest.approx((best, curvature**-0.5), rel=1e-3)
@@ -183,8 +183,7 @@ def test_zeta_tail():
 @pytest.mark.parametrize("k", [2, 5, 20])
 def test_scott_knott_test_has_about_its_stated_size(k):
     samples = np.sort(np.random.default_rng(4).normal(size=(3000, k)))
-    p_values = np.array([scott_knott_p_value(best_cut(row)[1], k, 1) for row in samples])
-    assert 0.035 < np.mean(p_values < 0.05) < 0.08
+    assert 0.035 < np.mean(best_cut(samples)[1] > scott_knott_limit(k, 0.05)) < 0.08
 
 
 def test_division_recovers_separate_glasses_in_any_order():

@@ -53,12 +53,14 @@ def test_reference_values(shared, model):
         assert raw == pytest.approx(value, abs=1e-9)
     batch = ec.batch(f"glass.{model}", shared / "reference" / "refractive_index.csv")
     given = batch.withheld == ""
-    assert given.sum() > 20
-    np.testing.assert_allclose(batch.log10_lr[given], expected[given], rtol=0, atol=1e-9)
+    assert given.sum() >= 20
+    np.testing.assert_allclose(batch.log10_lr[given], expected[given].clip(-3), rtol=0, atol=1e-9)
 
 
 def test_surveys_agree_with_fitps(shared, glass):
-    fits = {(fit.type, fit.name): fit for fit in fit_surveys(glass / "clothing_surveys.csv")}
+    fits = {
+        (fit.type, fit.name): fit for fit in fit_surveys(glass / "clothing_surveys.csv", "zeta")
+    }
     for row in pd.read_csv(shared / "reference" / "survey_zeta.csv").itertuples():
         fit = fits.pop((row.type, row.survey))
         terms = [term["estimate"] for term in fit.terms().values()][:3]

@@ -81,7 +81,7 @@ def test_f1_typed_as_a_probability_is_noted():
     assert not notes("glass.walsh", background=None, f1=30)
 
 
-@pytest.mark.parametrize(("name", "message"), [("", "names no survey"), ("A", "letter case")])
+@pytest.mark.parametrize(("name", "message"), [("", "does not name"), ("A", "letter case")])
 def test_a_survey_is_not_split_by_a_slip_in_its_name(name, message):
     rows = {"type": ["P"] * 3, "survey": ["a", name, "a"], "n": [0, 1, 2], "count": [100, 30, 3]}
     with pytest.raises(ec.InputError, match=message):

@@ -1,27 +1,19 @@
-"""Evett, Lambert and Buckleton (1995). Arrays are laid out as in `evett_buckleton`."""
+"""Evett's likelihood ratio for glass. Arrays are laid out as in `evett_buckleton`."""
 
 import numpy as np
 
 from evidence_core import BoolArray, FloatArray
-from evidence_glass.formulas.evett_buckleton import Sum, sum_over_ways
+from evidence_glass.formulas.evett_buckleton import Chance, Sum, sum_over_ways
 
 
 def evett_lr(
     log_t0: FloatArray,
     log_tn: FloatArray,
-    log_p: FloatArray,
+    p: Chance,
     log_sn: FloatArray,
     f: FloatArray,
     match: BoolArray,
 ) -> Sum:
     """LR = T0 + P0 Tn / (P1 Sn f) for a group that matches, and T0 for one that does not."""
     log_link = np.where(match, log_tn - log_sn - np.log(f), -np.inf)
-    return sum_over_ways(log_t0, log_link, log_p)  # T0 + link · P0 / P1, for one group
-
-
-def poisson_log_transfer(fragments: FloatArray, expected: FloatArray) -> FloatArray:
-    """Log probability that this many fragments were transferred, persisted and were found (Tn)."""
-    from scipy.special import gammaln, xlogy
-
-    log_tn: FloatArray = xlogy(fragments, expected) - expected - gammaln(fragments + 1)
-    return log_tn
+    return sum_over_ways(log_t0, log_link, p)  # T0 + link · P0 / P1, for one group

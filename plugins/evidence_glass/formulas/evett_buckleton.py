@@ -1,17 +1,32 @@
 """Evett and Buckleton (1990): the sum over windows and groups behind Evett's and Walsh's LRs."""
 
-import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from evidence_core import FloatArray
+from evidence_core import FloatArray, IntArray
 
 #: A log LR, and the terms from which it can be worked again.
 Sum = tuple[FloatArray, dict[str, FloatArray]]
 
 
-def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, log_p: FloatArray) -> Sum:
+class Chance(NamedTuple):
+    """Log P0, P1, ...: that a person carries so many groups by chance. G groups were found."""
+
+    log_p: FloatArray
+    groups: IntArray
+
+    def log_ratio(self, k: int) -> FloatArray:
+        """Log of P(G - k) (G - k)! / (P(G) G!), which is P0 / P1 for one group from a window."""
+        left, found = (np.maximum(self.groups - fewer, 0)[:, None] for fewer in (k, 0))
+        orderings = np.log(np.maximum(found - np.arange(k), 1)).sum(axis=1)
+        log_left, log_found = (np.take_along_axis(self.log_p, g, axis=1) for g in (left, found))
+        log_ratio: FloatArray = (log_left - log_found)[:, 0] - orderings
+        return log_ratio
+
+
+def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> Sum:
     """The sum over every way in which the windows may have left the groups.
 
     A window leaves at most one group. A way in which k of the G groups came from windows adds
@@ -21,27 +36,36 @@ def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, log_p: FloatArray) 
     log_t0     (rows, windows): the window leaves nothing
     log_links  (rows, windows, groups): T / (S f) for a pair that matches, and 0 for one that does
                not; for Walsh, T g / (S f1)
-    log_p      (rows, groups + 1): a person carries 0, 1, ... G groups by chance
     """
     _, windows, groups = log_links.shape
-    terms = []
-    for used, log_ways in _log_ways(log_links).items():
-        by_chance = groups - len(used)
-        orderings = math.log(math.perm(groups, len(used)))
-        others = sum(log_t0[:, window] for window in range(windows) if window not in used)
-        terms.append(log_p[:, by_chance] - log_p[:, groups] - orderings + log_ways + others)
-    parts = {"t0": np.exp(log_t0), "link": np.exp(log_links), "p": np.exp(log_p)}
+    # Each window's links are scaled by its largest, so that the sums need no logarithms.
+    largest = np.nan_to_num(log_links.max(axis=2, initial=-np.inf), neginf=0)
+    ways = _ways(np.exp(log_links - largest[..., None]))
+    log_ratios = [chance.log_ratio(k) for k in range(min(windows, groups) + 1)]
+    with np.errstate(divide="ignore"):
+        terms = [
+            log_ratios[used.bit_count()]
+            + np.log(ways[used])
+            + sum((largest if used >> w & 1 else log_t0)[:, w] for w in range(windows))
+            for used in range(2**windows)
+            if used.bit_count() <= groups
+        ]
+    parts = {"t0": np.exp(log_t0), "link": np.exp(log_links), "p": np.exp(chance.log_p)}
     return reduce(np.logaddexp, terms), parts
 
 
-def _log_ways(log_links: FloatArray) -> dict[frozenset[int], FloatArray]:
-    """For each set of windows, the summed links of all ways to give each a group of its own."""
-    rows, windows, groups = log_links.shape
-    ways: dict[frozenset[int], FloatArray] = {frozenset(): np.zeros(rows)}
-    for group in range(groups):
-        terms = {used: [so_far] for used, so_far in ways.items()}
-        for used, so_far in ways.items():
-            for window in sorted(set(range(windows)) - used):
-                terms.setdefault(used | {window}, []).append(so_far + log_links[:, window, group])
-        ways = {used: reduce(np.logaddexp, parts) for used, parts in terms.items()}
+def _ways(links: FloatArray) -> FloatArray:
+    """For each set of windows, the summed links of all ways to give each a group of its own.
+
+    A set is a number, with a bit for each window.
+    """
+    rows, windows, _ = links.shape
+    ways = np.zeros((2**windows, rows))
+    ways[0] = 1
+    for of_group in np.ascontiguousarray(links.T):
+        before = ways.copy()
+        for window in np.flatnonzero(of_group.any(axis=1)):
+            without_and_with = (-1, 2, 2**window, rows)
+            added = before.reshape(without_and_with)[:, 0] * of_group[window]
+            ways.reshape(without_and_with)[:, 1] += added
     return ways

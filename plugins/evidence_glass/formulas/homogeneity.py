@@ -17,24 +17,26 @@ def too_wide(
         return np.zeros(statistic.shape, dtype=bool)
     from scipy.special import chdtri
 
-    distinct, places = np.unique(df, return_inverse=True)
-    wide: BoolArray = statistic > chdtri(np.maximum(distinct, 1), significance)[places]
+    distinct = np.unique(df)
+    limits = chdtri(np.maximum(distinct, 1), significance)
+    wide: BoolArray = statistic > limits[np.searchsorted(distinct, df)]
     return wide
 
 
-def best_cut(ordered: FloatArray) -> tuple[int, float]:
-    """Where to cut sorted values for the largest between-group sum of squares, and that sum."""
-    k = len(ordered)
+def best_cut(ordered: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Where to cut each sorted row for the largest between-group sum of squares, and that sum."""
+    k = ordered.shape[-1]
     below = np.arange(1, k)
-    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 * k / (below * (k - below))
-    return int(below[between.argmax()]), float(between.max())
+    sums = np.cumsum(ordered - ordered.mean(axis=-1, keepdims=True), axis=-1)[..., :-1]
+    between = sums**2 * (k / (below * (k - below)))
+    return below[between.argmax(axis=-1)], between.max(axis=-1)
 
 
-def scott_knott_p_value(between: float, k: int, tolerated_sd: float) -> float:
-    """Scott and Knott's test of the best cut of k values (1974), with the variance known."""
-    from scipy.special import chdtrc
+def scott_knott_limit(k: int, significance: float) -> float:
+    """The between-group sum of squares, in variances, past which k values are cut (1974)."""
+    from scipy.special import chdtri
 
-    return float(chdtrc(k / (np.pi - 2), np.pi / (2 * (np.pi - 2)) * between / tolerated_sd**2))
+    return float(chdtri(k / (np.pi - 2), significance) * 2 * (np.pi - 2) / np.pi)
 
 
 def divide(
@@ -42,23 +44,36 @@ def divide(
 ) -> IntArray:
     """Each fragment's group, numbered from 1 by rising index (divisive, after Triggs et al. 1997).
 
-    A set too wide for one glass is cut even where no single cut is significant, so that every
-    group passes the test for a mixture.
+    The last axis holds a case's fragments. A set too wide for one glass is cut even where no single
+    cut is significant, so that every group passes the test for a mixture.
     """
-    order = np.argsort(indices, kind="stable")
-    starts = np.zeros(len(indices), dtype=np.int64)
-    pending = [(0, len(indices))]
-    while pending:
-        start, stop = pending.pop()
-        part = indices[order[start:stop]]
-        if len(part) < 2:
-            continue
-        cut, between = best_cut(part)
-        if scott_knott_p_value(between, len(part), tolerated_sd) < cut_significance or too_wide(
-            part.std(ddof=1), len(part), tolerated_sd, spread_significance
-        ):
-            starts[start + cut] = 1
-            pending += [(start, start + cut), (start + cut, stop)]
-    groups = np.empty_like(starts)
-    groups[order] = 1 + np.cumsum(starts)
+    from scipy.special import chdtri
+
+    order, k = np.argsort(indices, axis=-1), indices.shape[-1]
+    ordered = np.take_along_axis(indices, order, axis=-1).ravel() / tolerated_sd
+    # Each set's length stands at its first fragment. Sets of one length are tested together.
+    lengths = np.zeros(indices.size, dtype=np.int64)
+    lengths[:: k or 1] = k
+    pending = {k}
+    while (length := max(pending, default=0)) > 1:
+        starts = np.flatnonzero(lengths == length)
+        sets = ordered[starts[:, None] + np.arange(length)]
+        cuts, between = best_cut(sets)
+        cut = between > scott_knott_limit(length, cut_significance)
+        cut |= sets.var(axis=1) * length > chdtri(length - 1, spread_significance)
+        starts, cuts = starts[cut], cuts[cut]
+        lengths[starts], lengths[starts + cuts] = cuts, length - cuts
+        lower = np.flatnonzero(np.bincount(cuts))
+        pending = (pending - {length}) | {*lower.tolist(), *(length - lower).tolist()}
+    groups = np.empty_like(order)
+    np.put_along_axis(groups, order, np.cumsum(lengths.reshape(order.shape) > 0, axis=-1), axis=-1)
     return groups
+
+
+def least_sd(sd: FloatArray, n: FloatArray, confidence: float) -> FloatArray:
+    """The lower confidence limit of a standard deviation. It is NaN for a single value."""
+    from scipy.special import chdtri
+
+    df = np.unique(n) - 1
+    least: FloatArray = sd * np.sqrt(df / chdtri(df, 1 - confidence))[np.searchsorted(df, n - 1)]
+    return least

@@ -52,10 +52,14 @@ class KernelPopulation:
     size of background, and a row's value does not depend on the rows beside it.
     """
 
-    def __init__(self, indices: FloatArray, bandwidth: float | None = None) -> None:
-        self.size = len(indices)
+    def __init__(
+        self, indices: FloatArray, bandwidth: float | None = None, steps: int = _STEPS_PER_WIDTH
+    ) -> None:
+        """The table has `steps` points in each width of the kernel."""
+        self.size, self._steps = len(indices), steps
         self.bandwidth = silverman_bandwidth(indices) if bandwidth is None else bandwidth
         self._values, self._counts = np.unique(indices, return_counts=True)
+        self.tau = float(indices.std())
         self.extent = float(indices.min()), float(indices.max())
         self._table = cache(self._tabulate)
 
@@ -99,13 +103,13 @@ class KernelPopulation:
     def _tabulate(self, level: int) -> tuple[float, float, FloatArray]:
         """The start and step of an even grid, and f on it, by linear binning and convolution."""
         width = self.bandwidth * 2 ** (level / _LEVELS_PER_DOUBLING / 2)
-        step, reach = width / _STEPS_PER_WIDTH, _STEPS_PER_WIDTH * _WIDTHS_OF_REACH
+        step, reach = width / self._steps, self._steps * _WIDTHS_OF_REACH
         position = (self._values - self._values[0]) / step
         cell = position.astype(np.intp)
         share, cells = position - cell, cell[-1] + 2
         binned = np.bincount(cell, self._counts * (1 - share), cells)
         binned += np.bincount(cell + 1, self._counts * share, cells)
-        kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _STEPS_PER_WIDTH) ** 2)
+        kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / self._steps) ** 2)
         table = (1 + np.convolve(binned, kernel)) / ((self.size + 1) * width * np.sqrt(2 * np.pi))
         return float(self._values[0] - reach * step), step, table
 

@@ -1,15 +1,19 @@
 """Walsh, Buckleton and Triggs (1996). Arrays are laid out as in `evett_buckleton`."""
 
+import attrs
 import numpy as np
 
 from evidence_core import BoolArray, FloatArray
-from evidence_glass.formulas.evett_buckleton import Sum, sum_over_ways
+from evidence_glass.formulas.evett_buckleton import Chance, Sum, sum_over_ways
+from evidence_glass.formulas.welch import Welch
+
+TAIL_FROM = 2.0
 
 
 def walsh_lr(
     log_t0: FloatArray,
     log_tl: FloatArray,
-    log_p: FloatArray,
+    p: Chance,
     log_sl: FloatArray,
     log_g: FloatArray,
     log_f1: FloatArray,
@@ -20,4 +24,16 @@ def walsh_lr(
     g is Welch's density of the difference of the means, and f1 the population's density.
     """
     log_link = np.where(large, log_tl - log_sl + log_g - log_f1, -np.inf)
-    return sum_over_ways(log_t0, log_link, log_p)  # T0 + link · P0 / P1, for one group
+    return sum_over_ways(log_t0, log_link, p)  # T0 + link · P0 / P1, for one group
+
+
+def log_tail_limit(test: Welch, s: FloatArray) -> FloatArray:
+    """Log of the factor that makes g, past a difference of 2 s, fall at least as fast as N(0, s²).
+
+    This is not Walsh's. With three fragments Welch's t has about two degrees of freedom, and its
+    tail would keep the LR above 1 for glass that is plainly different.
+    """
+    z = np.abs(test.t) * test.standard_error / s
+    start = attrs.evolve(test, t=TAIL_FROM * s / test.standard_error)
+    normal = start.log_falloff() - (z**2 - TAIL_FROM**2) / 2
+    return np.where(z > TAIL_FROM, np.minimum(normal - test.log_falloff(), 0), 0)

@@ -1,5 +1,7 @@
 """Welch's comparison of two means whose variances may differ."""
 
+from functools import lru_cache
+
 import attrs
 import numpy as np
 
@@ -14,18 +16,20 @@ class Welch:
 
     def log_density(self) -> FloatArray:
         """Log density of the difference of the means (Walsh's g): t_df(t) / se."""
-        from scipy.special import betaln
+        from scipy.special import gammaln
 
-        scale = betaln(0.5, self.df / 2) + np.log(np.sqrt(self.df) * self.standard_error)
-        log_g: FloatArray = -(self.df + 1) / 2 * np.log1p(self.t**2 / self.df) - scale
+        peak = gammaln((self.df + 1) / 2) - gammaln(self.df / 2) - np.log(np.pi * self.df) / 2
+        log_g: FloatArray = peak + self.log_falloff() - np.log(self.standard_error)
         return log_g
+
+    def log_falloff(self) -> FloatArray:
+        """Log of that density over its value at no difference."""
+        log_falloff: FloatArray = -(self.df + 1) / 2 * np.log1p(self.t**2 / self.df)
+        return log_falloff
 
     def critical_t(self, significance: float) -> FloatArray:
         """The largest size of t that a two-sided test still calls a match."""
-        from scipy.special import stdtrit
-
-        distinct, places = np.unique(self.df, return_inverse=True)
-        critical: FloatArray = -stdtrit(distinct, significance / 2)[places]
+        critical: FloatArray = np.exp(np.interp(1 / self.df, *_log_critical_t(significance)))
         return critical
 
 
@@ -47,3 +51,12 @@ def welch(
     share = (control_error / standard_error) ** 2
     df = 1 / (share**2 / (m - 1) + (1 - share) ** 2 / np.maximum(n - 1, 1))
     return Welch(difference / standard_error, np.where(lone, m - 1, df), standard_error)
+
+
+@lru_cache(maxsize=16)
+def _log_critical_t(significance: float) -> tuple[FloatArray, FloatArray]:
+    """A table over 1/df, good to about six figures, as an audit meets a new df in every draw."""
+    from scipy.special import stdtrit
+
+    reciprocals = np.linspace(1e-9, 1, 1025)
+    return reciprocals, np.log(-stdtrit(1 / reciprocals, significance / 2))

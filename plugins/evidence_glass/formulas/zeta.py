@@ -1,46 +1,94 @@
-"""The zeta distribution p(j) = j^-s / zeta(s), which smooths the counts of a clothing survey."""
+"""The zeta distribution p(j) = j^-s / zeta(s), which smooths the counts of a clothing survey.
+
+Its inflated form is pi [j = 1] + (1 - pi) p(j). Here that is given by `share`, the probability of
+a j above 1, which the counts estimate independently of s. A share of NaN means the plain form.
+"""
 
 from bisect import bisect
+from typing import NamedTuple
 
 import numpy as np
 
 from evidence_core import FloatArray
 
-_SHAPES, _STEPS_PER_UNIT = (1.001, 60.0), 2**44
+_SHAPES, _STEPS_PER_UNIT = (1.001, 60.0), 2**36
 
 
-def zeta_log_probability(j: FloatArray, shape: FloatArray) -> FloatArray:
+class ZetaFit(NamedTuple):
+    shape: float
+    standard_error: float
+    share: float
+    log_likelihood: float
+
+
+def zeta_log_probability(
+    j: FloatArray, shape: FloatArray | float, share: FloatArray | float = np.nan
+) -> FloatArray:
+    log_first, log_scale = _log_first_and_scale(shape, share)
+    return np.where(j == 1, log_first, log_scale - shape * np.log(j))
+
+
+def zeta_log_tail(
+    j: int, shape: FloatArray | float, share: FloatArray | float = np.nan
+) -> FloatArray:
+    """Log probability of j or more, for a j above 1."""
     from scipy.special import zeta
 
-    log_probability: FloatArray = -shape * np.log(j) - np.log(zeta(shape))
-    return log_probability
-
-
-def zeta_log_tail(j: int, shape: FloatArray) -> FloatArray:
-    """Log probability of j or more."""
-    from scipy.special import zeta
-
-    log_tail: FloatArray = np.log(zeta(shape, j) / zeta(shape))
+    log_tail: FloatArray = _log_first_and_scale(shape, share)[1] + np.log(zeta(shape, j))
     return log_tail
 
 
-def fit_zeta(j: FloatArray, counts: FloatArray) -> tuple[float, float]:
-    """The maximum-likelihood shape and its standard error. Some j above 1 must have been seen.
+def fit_zeta(j: FloatArray, counts: FloatArray) -> ZetaFit:
+    """The plain form, by maximum likelihood. Some j above 1 must have been seen."""
+    return _fit(j, counts, np.nan)
 
-    The likelihood peaks where the distribution's mean of log j equals the survey's.
-    """
-    observed = np.average(np.log(j), weights=counts)
+
+def fit_inflated_zeta(j: FloatArray, counts: FloatArray) -> ZetaFit | None:
+    """The inflated form, by maximum likelihood; None where its best pi is not above 0."""
+    if not counts[j > 2].any():
+        return None
+    fit = _fit(j, counts, counts[j > 1].sum() / counts.sum())
+    return fit if inflation(fit.shape, fit.share) > 0 else None
+
+
+def inflation(shape: float, share: float) -> float:
+    """The pi of the inflated form."""
+    from scipy.special import zetac
+
+    return float(1 - share * (1 + 1 / zetac(shape)))
+
+
+def _fit(j: FloatArray, counts: FloatArray, share: float) -> ZetaFit:
+    """The likelihood peaks where the distribution's mean of log j equals the survey's."""
+    plain = bool(np.isnan(share))
+    weights = counts * (plain | (j > 1))
+    observed = weights @ np.log(j) / weights.sum()
     # Bisection, since importing scipy.optimize would take longer than all the rest of a case.
     steps = range(*(int(end * _STEPS_PER_UNIT) for end in _SHAPES))
-    at = bisect(steps, -observed, key=lambda step: -_moments_of_log(step / _STEPS_PER_UNIT)[0])
-    shape = (steps.start + at) / _STEPS_PER_UNIT
-    return shape, float((counts.sum() * _moments_of_log(shape)[1]) ** -0.5)
+    at = bisect(steps, -observed, key=lambda step: -_moments(step / _STEPS_PER_UNIT, plain)[0])
+    shape, seen = (steps.start + at) / _STEPS_PER_UNIT, counts > 0
+    with np.errstate(divide="ignore"):
+        log_likelihood = float(counts[seen] @ zeta_log_probability(j[seen], shape, share))
+    error = float(weights.sum() * abs(_moments(shape, plain)[1])) ** -0.5
+    return ZetaFit(shape, error, float(share), log_likelihood)
 
 
-def _moments_of_log(shape: float) -> tuple[float, float]:
-    """Mean and variance of log j: the first two derivatives of log zeta, by central differences."""
+def _moments(shape: float, from_one: bool) -> tuple[float, float]:
+    """Mean and variance of log j, for j from 1 or from 2: derivatives of the log of Σ j^-s."""
     from scipy.special import zetac
 
     step = 1e-4 * min(shape - 1, 1)
-    below, at, above = np.log1p(zetac([shape - step, shape, shape + step]))
-    return float((below - above) / (2 * step)), float((below - 2 * at + above) / step**2)
+    above_one = zetac([shape - step, shape, shape + step])
+    below, at, above = (np.log1p if from_one else np.log)(above_one).tolist()
+    return (below - above) / (2 * step), (below - 2 * at + above) / step**2
+
+
+def _log_first_and_scale(
+    shape: FloatArray | float, share: FloatArray | float
+) -> tuple[FloatArray, FloatArray]:
+    """Log p(1), and the log of c in p(j) = c j^-s for a j above 1."""
+    from scipy.special import zetac
+
+    above_one = zetac(shape)
+    share = np.where(np.isnan(share), above_one / (1 + above_one), share)
+    return np.log1p(-share), np.log(share / above_one)

@@ -1,6 +1,6 @@
-"""The inputs that Evett's and Walsh's models share, and how an audit moves them."""
+"""The inputs that Evett's and Walsh's models share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,8 @@ from evidence_core import BoolArray, FloatArray
 from evidence_glass import indices
 from evidence_glass.models import kinds
 from evidence_glass.models.base import Settings
-from evidence_glass.models.windows_and_groups import listed_in
+from evidence_glass.models.single_readings import mean_error
+from evidence_glass.models.transfer_terms import Transfer
 
 # Probabilities typed to add up to 1 can exceed it by rounding.
 ONE = 1 + 1e-9
@@ -26,7 +27,9 @@ def side_input(side: str, **default: Any) -> Any:
     """The input `control` or `recovered`."""
     what, kind = ("glass", _WINDOWS) if side == "control" else ("fragments", GROUPS)
     meaning = f"refractive indices of the {side} {what}"
-    return ec.measurement(meaning, kind, partial(standard_error, side), **default)
+    return ec.measurement(
+        meaning, kind, partial(mean_error, side, sigma=indices.USUAL_SIGMA), **default
+    )
 
 
 def within(tolerance: float) -> Callable[[FloatArray], bool]:
@@ -52,9 +55,10 @@ class ActivityAssumptions:
         ec.LogNormal(1.5),
         default=None,
     )
-    transfer: FloatArray | None = ec.assumption(
-        "probabilities that 0, 1, 2, ... fragments were transferred, kept and found",
-        kinds.TransferTables(),
+    transfer: Any = ec.assumption(
+        "probabilities that 0, 1, 2, ... fragments were transferred, kept and found, or the "
+        "circumstances that give them",
+        Transfer(),
         ec.LogNormal(1.5),
         default=None,
     )
@@ -93,9 +97,14 @@ class ActivityAssumptions:
 @attrs.frozen(slots=False)
 class ActivitySettings(Settings):
     sigma: float = ec.setting(
-        "standard deviation of measurements on one glass, used only to tell glasses apart",
+        "standard deviation of measurements on one glass, used to tell glasses apart",
         indices.SIGMA,
         default=indices.USUAL_SIGMA,
+    )
+    transfer_law: str | None = ec.setting(
+        "law of the number of fragments, given its expected value; geometric by default",
+        ec.Choice("geometric", "poisson"),
+        default=None,
     )
     grouping: bool = ec.setting(
         "whether the software sorts the recovered fragments into groups", ec.Flag(), default=False
@@ -105,15 +114,3 @@ class ActivitySettings(Settings):
         indices.SIGNIFICANCE,
         default=indices.USUAL_CUT_SIGNIFICANCE,
     )
-
-
-def standard_error(side: str, q: ec.Quantities, sigma: float = indices.USUAL_SIGMA) -> ec.Normal:
-    """Each mean's own standard error, or sigma's where the sample shows no spread."""
-    own, count = listed_in(q, f"{side}_sd"), listed_in(q, "m" if side == "control" else "n")
-    return ec.Normal(np.where(own > 0, own, sigma) / np.sqrt(np.maximum(count, 1)))
-
-
-def reweighted(q: ec.Quantities, weights: FloatArray) -> Mapping[str, FloatArray]:
-    """A transfer table with each term weighted, and scaled to stay a distribution."""
-    weighted = q.transfer * weights.reshape(q.transfer.shape)
-    return {"transfer": weighted / (1 + (weighted - q.transfer).sum(axis=-1, keepdims=True))}

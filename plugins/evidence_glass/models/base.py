@@ -1,30 +1,49 @@
-"""What the four models share: their settings, the guard against mixtures and the report section."""
+"""What the four models share: settings, the account of a case, its audit and its report."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core import BoolArray, FloatArray
+from evidence_core import BoolArray, FloatArray, IntArray
 from evidence_core.document import Block, text_from
+from evidence_core.tables import Table
 from evidence_glass import indices
 from evidence_glass.formulas import LN_10
-from evidence_glass.formulas.homogeneity import too_wide
+from evidence_glass.formulas.homogeneity import divide, too_wide
 from evidence_glass.formulas.population import SMALLEST_BANDWIDTH, KernelPopulation
+from evidence_glass.fragments import Fragments
 from evidence_glass.grouping import summaries
-from evidence_glass.models.kinds import Background
+from evidence_glass.models import single_readings
+from evidence_glass.models.findings import SURFACE_MAY_MATCH, Findings, like_with_like
+from evidence_glass.models.kinds import Background, OtherGlass
+from evidence_glass.readings import readings_notes
 
 BROKE = "the person was close to the window when it broke"
 DID_NOT_BREAK = "the person had nothing to do with the window or its breaking"
 MIXTURE = "The recovered fragments spread too widely to be one glass: they are a mixture."
+AT_LIMIT = (
+    "This figure is a limit of reporting, and not an estimate. The formula gives a stronger one, "
+    "but real glass does not vary as regularly as the formula assumes."
+)
+# A table this coarse is good to 1%, and a background drawn again is tabulated for a single case.
+_RESAMPLED_STEPS = 4
 
 
 @attrs.frozen(slots=False)
 class Settings:
-    background: FloatArray | None = ec.setting(
+    fragments_found: int | None = ec.measurement(
+        "number of fragments found, where not all were measured",
+        ec.Domain(1, 10**6, whole=True),
+        ec.FIXED,
+        default=None,
+    )
+    background: OtherGlass | None = ec.setting(
         "refractive indices of other glass, one a glass", Background(), default=None
     )
     bandwidth: float | None = ec.setting(
@@ -44,67 +63,187 @@ class Settings:
     )
 
 
-@attrs.frozen
+def lowest_lr_input(when: str = "") -> Any:
+    return ec.setting(
+        f"lowest likelihood ratio that is reported{when}", ec.Domain(0, 0.1), default=1e-3
+    )
+
+
+@attrs.frozen(eq=False)
 class Fitted:
+    """The settings and the background; and once a case is prepared, its `findings`."""
+
     settings: Mapping[str, Any]
     population: KernelPopulation | None
+    findings: Findings
 
     def is_mixture(self, sd: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> BoolArray:
         tolerated_sd = np.multiply(self.settings["spread_limit"], sigma)
         return too_wide(sd, n, tolerated_sd, self.settings["spread_significance"])
 
-    def is_one_glass(self, values: FloatArray, sigma: float) -> bool:
+    def is_one_glass(self, values: FloatArray) -> bool:
+        sigma = self.findings.sigma
         return len(values) < 2 or not self.is_mixture(values.std(ddof=1), len(values), sigma)
 
-    def require_one_glass(self, values: FloatArray, sigma: float, what: str, advice: str) -> None:
-        if not self.is_one_glass(values, sigma):
+    def require_one_glass(self, values: FloatArray, what: str, advice: str) -> None:
+        if not self.is_one_glass(values):
             sd, limit = values.std(ddof=1), self.settings["spread_limit"]
             raise ec.InputError(
                 f"{what} are a mixture, not one glass: the standard deviation of these "
                 f"{len(values)}, {sd:.3g}, is significantly above {limit:g} "
-                f"times sigma ({sigma:g}). {advice}"
+                f"times sigma ({self.findings.sigma:g}). {advice}"
             )
 
-    def details(
-        self, windows: Sequence[FloatArray], groups: Sequence[FloatArray]
-    ) -> dict[str, Any]:
-        """The measurements and the background, for the record."""
-        kernel = self.population
-        return {
-            "windows": summaries(windows),
-            "groups": summaries(groups),
-            "background": kernel and {"size": kernel.size, "bandwidth": kernel.bandwidth},
-        }
+    def divide(self, fragments: FloatArray) -> IntArray:
+        rule = self.settings
+        tolerated_sd = rule["spread_limit"] * self.findings.sigma
+        return divide(
+            fragments, tolerated_sd, rule["grouping_significance"], rule["spread_significance"]
+        )
 
-    def cautions(self, windows: Sequence[FloatArray], groups: Sequence[FloatArray]) -> list[str]:
-        """Notes on findings that are possible, but more often a slip."""
-        low, high = self.population.extent if self.population else (-np.inf, np.inf)
-        due = {
-            "identical": any(
-                len(group) > 2 and np.array_equal(np.sort(window), np.sort(group))
-                for window in windows
-                for group in groups
-            ),
-            "beyond": any(not low <= window.mean() <= high for window in windows),
-        }
-        return [
-            text_from("evidence_glass/cautions.jinja", note=name, low=low, high=high)
-            for name in due
-            if due[name]
-        ]
+    def at_limit(self, log_lr: FloatArray) -> tuple[FloatArray, BoolArray]:
+        """The log LR held at the limit of reporting, and the rows that are so held."""
+        log_limit = np.log10(self.settings["lowest_lr"]) * LN_10
+        held = np.isfinite(log_lr) & (log_lr < log_limit)
+        return np.where(held, log_limit, log_lr), held
 
 
 class GlassModel(ec.Model):
-    version = "1"
+    version = "2"
+    raw_surface = True
+    reduced: Mapping[str, ec.Quantity] = single_readings.ERRORS
+    resamples = 100
+    #: The name of the other model that weighs the same findings, and how a sentence calls it.
+    sister: ClassVar[tuple[str, str]]
 
     def fit(self, settings: Mapping[str, Any]) -> Fitted:
         background, bandwidth = settings["background"], settings["bandwidth"]
         if background is None and bandwidth is not None:
             raise ec.InputError("inputs.bandwidth: it applies to a background, and none is given")
-        population = None if background is None else KernelPopulation(background, bandwidth)
-        return Fitted(settings, population)
+        population = None if background is None else KernelPopulation(background.indices, bandwidth)
+        return Fitted(settings, population, Findings(settings.get("sigma", indices.USUAL_SIGMA)))
 
-    def section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
+    def prepare(self, inputs: Any, fitted: Fitted) -> ec.Reduction:
+        controls, recovered = _samples(inputs.control), _samples(inputs.recovered)
+        _require_sense(inputs, recovered, fitted)
+        fitted = attrs.evolve(fitted, findings=like_with_like(controls, recovered, inputs.sigma))
+        if not fitted.findings.withheld:
+            fitted = self.checked(inputs, fitted)
+        findings, own = fitted.findings, self.own_quantities(fitted)
+        for side in single_readings.COUNTS:
+            count = sum(map(len, findings.samples(side)))
+            if 1 < count <= single_readings.MAX_MOVED and self.tests_readings(side, fitted):
+                own[f"{side}_errors"] = np.zeros(count)
+        given = ec.reduce_inputs(self, attrs.asdict(inputs, recurse=False))
+        with ec.located("inputs"), np.errstate(all="ignore"):
+            reduction, log10_lr = self.account(inputs, ec.Quantities.of_case(given | own), fitted)
+        details = {**_details(inputs, controls, recovered, fitted), **reduction.details}
+        due = {
+            "surface": log10_lr < 0 and findings.within_surface_reach(findings.groups),
+            "unweighed": bool(findings.unweighed),
+            "unmeasured": details["found"] > details["measured"],
+        }
+        return attrs.evolve(
+            reduction,
+            quantities=own,
+            fitted=fitted,
+            details=details,
+            notes=[*reduction.notes, *_notes(inputs, [*controls, *recovered], fitted)],
+            caveats=_sentences("caveats", due, **details),
+        )
+
+    @abstractmethod
+    def checked(self, inputs: Any, fitted: Fitted) -> Fitted:
+        """Refuse findings that the model cannot take, and group them if it does so."""
+
+    @abstractmethod
+    def own_quantities(self, fitted: Fitted) -> dict[str, Any]:
+        """The quantities in which the findings as compared differ from the inputs as given."""
+
+    @abstractmethod
+    def tests_readings(self, side: str, fitted: Fitted) -> bool:
+        """Whether the single measurements of this side could change the result."""
+
+    @abstractmethod
+    def account(self, inputs: Any, q: ec.Quantities, fitted: Fitted) -> tuple[ec.Reduction, float]:
+        """The model's own details and notes on a case, and the case's log10 LR."""
+
+    def batch_quantities(
+        self, table: Table, shared: Mapping[str, Any], fitted: Fitted
+    ) -> Mapping[str, ArrayLike]:
+        if any(one.surface.any() for one in _samples(shared.get("recovered"))) or any(
+            one.surface.all() for one in _samples(shared.get("control"))
+        ):
+            raise ec.InputError("a batch cannot weigh surfaces; evaluate each case on its own")
+        return {}
+
+    def factors(self, case: ec.PreparedCase) -> Sequence[ec.Factor]:
+        factors, sigma = [], case.fitted.findings.sigma
+        for factor in super().factors(case):
+            side, errors = factor.name, f"{factor.name}_errors"
+            if side in single_readings.COUNTS and "sigma" not in case.quantities:
+                error = partial(single_readings.mean_error, side, sigma=sigma)
+                factor = attrs.evolve(factor, uncertainty=error)
+            factors.append(factor)
+            if errors in case.quantities:
+                factors.append(
+                    ec.Factor(
+                        errors,
+                        "measurement",
+                        ec.Normal(sigma),
+                        dimensions=case.quantities[errors][0].size,
+                        meaning=self.reduced[errors].meaning,
+                        input=side,
+                        group=side,
+                    )
+                )
+        return factors
+
+    def inputs_giving(
+        self, case: ec.PreparedCase, moved: Mapping[str, FloatArray]
+    ) -> dict[str, Any] | None:
+        findings, typed, rest = case.fitted.findings, {}, dict(moved)
+        if findings.surfaces or findings.unweighed or findings.withheld:
+            return None
+        q = case.quantities.replace({name: values[None] for name, values in moved.items()})
+        for side in single_readings.COUNTS:
+            if own := rest.keys() & {f"{side}_mean", f"{side}_errors"}:
+                rest = {name: values for name, values in rest.items() if name not in own}
+                samples = findings.samples(side)
+                readings = single_readings.moved_readings(q, side, samples)[0]
+                parts = np.split(readings, np.cumsum([len(sample) for sample in samples])[:-1])
+                grouped = side == "recovered" and case.fitted.settings.get("grouping")
+                typed[side] = readings if grouped or len(parts) == 1 else parts
+        others = super().inputs_giving(case, rest)
+        return None if others is None else typed | others
+
+    def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
+        if population := case.fitted.population:
+            for words, factor in (("half", 0.5), ("twice", 2)):
+                if SMALLEST_BANDWIDTH <= (bandwidth := factor * population.bandwidth) <= 0.1:
+                    label = f"{words} the smoothing of the background"
+                    yield ec.Specification(label, {"bandwidth": bandwidth})
+        if self.sister_applies(case):
+            name, words = self.sister
+            yield ec.Specification(words, model=ec.installed().models[name])
+
+    @abstractmethod
+    def sister_applies(self, case: ec.PreparedCase) -> bool:
+        """Whether the case gives all that the sister model needs for the same propositions."""
+
+    def resampled(self, case: ec.PreparedCase, rng: np.random.Generator) -> ec.Specification | None:
+        if (background := case.inputs.background) is None:
+            return None
+        drawn = KernelPopulation(background.resampled(rng), case.inputs.bandwidth, _RESAMPLED_STEPS)
+        fitted = attrs.evolve(case.fitted, population=drawn)
+        return ec.Specification("the reference data drawn again", fitted=fitted)
+
+    def findings_section(self, evaluation: ec.RecordedEvaluation) -> Sequence[Block]:
+        from evidence_glass.presentation import statement_blocks
+
+        return statement_blocks(evaluation)
+
+    def section(self, evaluation: ec.RecordedEvaluation) -> Sequence[Block]:
         from evidence_glass.presentation import findings_blocks
 
         return findings_blocks(evaluation)
@@ -112,19 +251,105 @@ class GlassModel(ec.Model):
 
 def outcome(
     q: ec.Quantities,
+    fitted: Fitted,
     log_lr: FloatArray,
+    log_published: FloatArray,
+    held: ArrayLike,
     withheld: Mapping[str, ArrayLike],
     terms: Mapping[str, FloatArray],
 ) -> ec.Outcome:
-    """A natural log LR, its guards and its terms, each spread over all the cases again."""
+    """Natural log LRs, their guards and their terms, each spread over all the cases again."""
 
     def spread(values: ArrayLike) -> ArrayLike:
         # An axis of only one window or one group is left out.
         rest = [length for length in np.shape(values)[1:] if length != 1]
         return np.broadcast_to(np.squeeze(values), (q.cases, *rest))
 
+    findings = fitted.findings
+    if findings.withheld:
+        withheld = {findings.withheld: True}
+    elif findings.surface_may_match:
+        withheld = {**withheld, SURFACE_MAY_MATCH: log_lr < 0}
     return ec.Outcome(
         spread(log_lr / LN_10),
+        raw_log10_lr=spread(log_published / LN_10),
+        bounded={AT_LIMIT: spread(held)},
         withheld={reason: spread(rows) for reason, rows in withheld.items()},
         terms={name: spread(term) for name, term in terms.items()},
     )
+
+
+def _samples(given: Fragments | Sequence[Fragments] | None) -> Sequence[Fragments]:
+    return [given] if isinstance(given, Fragments) else given or ()
+
+
+def _measured(inputs: Any, recovered: Sequence[Fragments]) -> int:
+    counted = getattr(inputs, "fragments", None)
+    return sum(map(len, recovered)) if counted is None else int(counted.sum())
+
+
+def _require_sense(inputs: Any, recovered: Sequence[Fragments], fitted: Fitted) -> None:
+    found, measured = inputs.fragments_found, _measured(inputs, recovered)
+    if found is not None and not 0 < measured <= found:
+        raise ec.InputError(
+            f"inputs.fragments_found: {found} were found and {measured} measured; "
+            "some must be measured, and no more than were found"
+        )
+    name, spread = "tau", getattr(inputs, "tau", None)
+    if fitted.population:
+        name, spread = "the background's standard deviation", fitted.population.tau
+    if spread is not None and inputs.sigma > spread:
+        raise ec.InputError(
+            f"inputs.sigma: sigma ({inputs.sigma:g}) is not below {name} ({spread:.3g}). One glass "
+            "varies far less than different glasses do: check that the two have not changed places"
+        )
+
+
+def _details(
+    inputs: Any, controls: Sequence[Fragments], recovered: Sequence[Fragments], fitted: Fitted
+) -> dict[str, Any]:
+    """The measurements and the background, for the record."""
+    findings, kernel = fitted.findings, fitted.population
+    layers = (one.surface != findings.surfaces for one in controls)
+    aside = [
+        one.indices[rows] for one, rows in zip(controls, layers, strict=True) if not rows.all()
+    ]
+    return {
+        "windows": summaries(findings.windows),
+        "groups": summaries(findings.groups),
+        "window_items": [", ".join(one.items) for one in controls],
+        "recovered_items": list(dict.fromkeys(item for one in recovered for item in one.items)),
+        "surfaces": findings.surfaces,
+        "sigma": findings.sigma,
+        "unweighed": sorted(np.concatenate([[], *findings.unweighed]).tolist()),
+        "control_aside": sorted(np.concatenate([[], *aside]).tolist()),
+        "repeats": [repeat for one in (*controls, *recovered) for repeat in one.repeats()],
+        "measured": (measured := _measured(inputs, recovered)),
+        "found": inputs.fragments_found or measured,
+        "counted": bool(fitted.settings.get("count_unmeasured")),
+        "background": kernel and {"size": kernel.size, "bandwidth": kernel.bandwidth},
+    }
+
+
+def _notes(inputs: Any, samples: Sequence[Fragments], fitted: Fitted) -> list[str]:
+    """Notes on readings, and on findings that are possible, but more often a slip."""
+    findings = fitted.findings
+    low, high = fitted.population.extent if fitted.population else (-np.inf, np.inf)
+    due = {
+        "identical": any(
+            len(group) > 2 and np.array_equal(np.sort(window), np.sort(group))
+            for window in findings.windows
+            for group in findings.groups
+        ),
+        "beyond": any(not low <= window.mean() <= high for window in findings.windows),
+    }
+    rejected = [row for one in samples for row in one.rejected]
+    rejected += inputs.background.rejected if inputs.background else []
+    return _sentences("cautions", due, low=low, high=high) + readings_notes(
+        rejected, any(one.repeats() for one in samples)
+    )
+
+
+def _sentences(template: str, due: Mapping[str, Any], **values: Any) -> list[str]:
+    name = f"evidence_glass/{template}.jinja"
+    return [text_from(name, note=note, **values) for note in due if due[note]]

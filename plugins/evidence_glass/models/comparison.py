@@ -1,5 +1,6 @@
 """What Seheult's and Grove's models share: one control, one group and a known sigma."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,9 +11,18 @@ from numpy.typing import ArrayLike
 import evidence_core as ec
 from evidence_core import FloatArray
 from evidence_glass.formulas.population import NormalPopulation, Population
+from evidence_glass.fragments import Fragments
 from evidence_glass.indices import INDEX, SIGMA
-from evidence_glass.models.base import MIXTURE, Fitted, GlassModel, Settings, outcome
+from evidence_glass.models.base import (
+    MIXTURE,
+    Fitted,
+    GlassModel,
+    Settings,
+    lowest_lr_input,
+    outcome,
+)
 from evidence_glass.models.kinds import CONTROL, RECOVERED
+from evidence_glass.models.single_readings import mean_error, moved_sds
 
 _RARE = (
     "The recovered glass lies more than 3 standard deviations from the population mean, where a "
@@ -21,19 +31,33 @@ _RARE = (
 )
 _RARE_BEYOND = 3.0
 _MIXED_CONTROL = "The control measurements spread too widely to be one glass with this sigma."
+_NO_SPREAD_BETWEEN = (
+    "sigma is not below the spread between different glasses, so the index tells nothing."
+)
+# An audit moves single measurements where so many standard deviations could make them a mixture.
+_NEAR_MIXTURE = 3.0
+NOTATION = {
+    "control_mean": ("x", "mean of the control measurements"),
+    "recovered_mean": ("y", "mean of the recovered fragments"),
+    "m": ("m", "number of control measurements"),
+    "n": ("n", "number of recovered fragments"),
+    "sigma": ("σ", "standard deviation of measurements on one glass"),  # noqa: RUF001
+    "mu": ("μ", "mean refractive index of glass in the population"),
+    "tau": ("τ", "standard deviation of refractive index in the population"),
+}
 
 
 @attrs.frozen(slots=False)
 class Comparison:
-    control: FloatArray = ec.measurement(
+    control: Fragments = ec.measurement(
         "refractive indices of the control glass",
         CONTROL,
-        lambda q: ec.Normal(q.sigma / np.sqrt(q.m)),
+        lambda q: mean_error("control", q, q.compact("sigma")),
     )
-    recovered: FloatArray = ec.measurement(
+    recovered: Fragments = ec.measurement(
         "refractive indices of the recovered fragments",
         RECOVERED,
-        lambda q: ec.Normal(q.sigma / np.sqrt(q.n)),
+        lambda q: mean_error("recovered", q, q.compact("sigma")),
     )
     sigma: float = ec.assumption(
         "standard deviation of measurements on one glass", SIGMA, ec.LogNormal(1.2)
@@ -53,7 +77,12 @@ class Comparison:
 
 
 @attrs.frozen(slots=False)
-class ComparisonInputs(Settings, Comparison):
+class ComparisonSettings(Settings):
+    lowest_lr: float = lowest_lr_input()
+
+
+@attrs.frozen(slots=False)
+class ComparisonInputs(ComparisonSettings, Comparison):
     pass
 
 
@@ -70,6 +99,8 @@ class ComparisonModel(GlassModel):
     )
     limits = (
         "Refractive index alone is compared. Many panes share one index.",
+        "The original surface of a pane differs in index from the rest of it, so a difference "
+        "never excludes a pane outright.",
         "Real glass is not normally distributed. Given only mu and tau, a likelihood ratio above 1 "
         "is withheld for glass more than 3 standard deviations from the mean.",
     )
@@ -91,22 +122,40 @@ class ComparisonModel(GlassModel):
     axes = ("control_mean", "recovered_mean")
     surface: Mapping[str, float] = {"m": 1, "n": 1}
 
-    def prepare(self, inputs: Any, fitted: Fitted) -> ec.Reduction:
+    @abstractmethod
+    def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome: ...
+
+    def checked(self, inputs: Any, fitted: Fitted) -> Fitted:
         fitted.require_one_glass(
-            inputs.recovered,
-            inputs.sigma,
+            fitted.findings.groups[0],
             "inputs.recovered: the fragments",
             "Sort them with `evidence glass group`, or weigh them all with glass.walsh or "
             "glass.evett and grouping = true",
         )
         fitted.require_one_glass(
-            inputs.control,
-            inputs.sigma,
+            fitted.findings.windows[0],
             "inputs.control: the measurements",
             "Check them and sigma, or use glass.walsh, which takes the control's own spread",
         )
-        samples = [inputs.control], [inputs.recovered]
-        return ec.Reduction(details=fitted.details(*samples), notes=fitted.cautions(*samples))
+        return fitted
+
+    def own_quantities(self, fitted: Fitted) -> dict[str, Any]:
+        findings = fitted.findings
+        if not findings.surfaces:
+            return {}
+        return {**CONTROL.reduce("control", findings.windows[0]), "sigma": findings.sigma}
+
+    def tests_readings(self, side: str, fitted: Fitted) -> bool:
+        """Only the test for a mixture looks at more than the mean."""
+        (sample,), sigma = fitted.findings.samples(side), fitted.findings.sigma
+        reach = sample.std(ddof=1) + _NEAR_MIXTURE * sigma / np.sqrt(len(sample) - 1)
+        return bool(fitted.is_mixture(reach, len(sample), sigma))
+
+    def account(self, inputs: Any, q: ec.Quantities, fitted: Fitted) -> tuple[ec.Reduction, float]:
+        return ec.Reduction(), float(np.ravel(self.compute(q, fitted).log10_lr)[0])
+
+    def sister_applies(self, case: ec.PreparedCase) -> bool:
+        return "p_transfer" not in case.quantities
 
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
@@ -132,16 +181,19 @@ def arguments(
 def guarded(
     q: ec.Quantities, fitted: Fitted, log_lr: FloatArray, **terms: FloatArray
 ) -> ec.Outcome:
-    """The outcome, withheld for a mixture and for rare glass."""
+    """The outcome: held at the limit of reporting, and withheld for a mixture or rare glass."""
     _, y, m, n, sigma, population = arguments(q, fitted)
+    sd = {s: moved_sds(q, s, fitted.findings.samples(s))[:, 0] for s in ("control", "recovered")}
     withheld = {
-        MIXTURE: fitted.is_mixture(q.compact("recovered_sd"), n, sigma),
-        _MIXED_CONTROL: fitted.is_mixture(q.compact("control_sd"), m, sigma),
+        _NO_SPREAD_BETWEEN: sigma >= population.tau,
+        MIXTURE: fitted.is_mixture(sd["recovered"], n, sigma),
+        _MIXED_CONTROL: fitted.is_mixture(sd["control"], m, sigma),
     }
     if isinstance(population, NormalPopulation):
         reach = _RARE_BEYOND * np.sqrt(population.tau**2 + sigma**2 / n)
         withheld[_RARE] = (log_lr > 0) & (np.abs(y - population.mu) > reach)
-    return outcome(q, log_lr, withheld, terms)
+    reported, held = fitted.at_limit(log_lr)
+    return outcome(q, fitted, reported, log_lr, held, withheld, terms)
 
 
 def _population(q: ec.Quantities, fitted: Fitted) -> Population:

@@ -1,6 +1,6 @@
-"""Evett's model (1995): groups either match a window or do not."""
+"""Evett's model: groups either match a window or do not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -9,20 +9,24 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
-from evidence_glass.formulas.evett import evett_lr, poisson_log_transfer
+from evidence_glass.formulas.evett import evett_lr
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.indices import SIGNIFICANCE
-from evidence_glass.models import activity, activity_inputs
-from evidence_glass.models.activity import NO_SPREAD, ActivityModel, mixtures, pairs_of
-from evidence_glass.models.base import Fitted, outcome
+from evidence_glass.models import activity, activity_inputs, transfer_terms
+from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, mixtures
+from evidence_glass.models.base import Fitted
 from evidence_glass.models.kinds import OneOrMore
+from evidence_glass.models.single_readings import listed_in
 from evidence_glass.models.windows_and_groups import (
     MAX_WINDOWS,
     Measured,
+    Sources,
+    chance_groups,
+    each_apart,
     for_each,
-    listed_in,
-    log_chance_groups,
+    survey_fit,
 )
+from evidence_glass.surveys import LARGE_GROUP
 
 _BEYOND_TABLE = "A matching group has more fragments than the transfer table has terms for."
 _NO_SUCH_WINDOW = "matches names a window for which no transfer probabilities are given."
@@ -31,6 +35,7 @@ _EMPTY_GROUP = "fragments lists a group of no fragments; leave it out."
 _NEVER_MATCHES_BEYOND = 5.0
 # Group sizes in simulated cases follow a zeta distribution of about the shape that surveys give.
 _SIMULATED_SHAPE = 2.0
+_USUAL_MATCH_LEVELS = (0.05, 0.01, 0.001)
 
 
 @attrs.frozen(slots=False)
@@ -76,17 +81,24 @@ class EvettInputs(activity_inputs.ActivitySettings, _Assumptions, _Findings):
         SIGNIFICANCE,
         default=0.01,
     )
+    count_unmeasured: bool = ec.setting(
+        "whether fragments that were found but not measured join the groups, in proportion",
+        ec.Flag(),
+        default=False,
+    )
 
 
 @attrs.frozen(eq=False)
 class _Matching:
     """Which groups match which windows. Arrays broadcast to (rows, windows, groups)."""
 
+    sources: Sources
     sizes: FloatArray
     match: BoolArray
     f: FloatArray
     withheld: Mapping[str, ArrayLike]
     terms: Mapping[str, FloatArray] = attrs.Factory(dict)
+    measured: Measured | None = None
 
 
 class Evett(ActivityModel):
@@ -100,18 +112,26 @@ class Evett(ActivityModel):
         "  group, was transferred, kept and found\n"
         f"{activity.GENERAL_SUM}"
     )
-    references = (
-        "Evett, I. W., Lambert, J. A. and Buckleton, J. S. (1995). Further observations on glass "
-        "evidence interpretation. Science & Justice 35, 283-289.",
-        activity.EVETT_AND_BUCKLETON,
+    equations = (
+        r"\mathrm{LR} = T_0 + \dfrac{P_0}{P_1}\,L,\quad L = \dfrac{T_n}{S_n\,f}"
+        r"\ \ \mathrm{for\ a\ match,\ and\ otherwise}\ 0",
+        activity.GENERAL_EQUATION,
     )
+    notation: Mapping[str, tuple[str, str]] = {
+        **activity.NOTATION,
+        "t_n": ("Tₙ", "probability that this many fragments were transferred, kept and found"),
+        "s_n": ("Sₙ", "probability that a group carried by chance has this many fragments"),
+        "f": ("f", "probability that a group carried by chance matches the window"),
+        "critical_t": ("", "largest size of Welch's statistic that counts as a match"),
+    }
+    references = activity.REFERENCES
     assumptions = (
         "A group from a window always matches it, and f belongs to the same rule of matching.",
         *ActivityModel.assumptions,
     )
     limits = (
-        "A group either matches or does not, so the result jumps at the edge of the match test.",
         *ActivityModel.limits,
+        "A group either matches or does not, so the result jumps at the edge of the match test.",
     )
     example: Mapping[str, Any] = {
         "fragments": 2,
@@ -138,28 +158,40 @@ class Evett(ActivityModel):
         "f": ec.Span(0.005, 0.2),
     }
     axes = ("expected_fragments", "f")
+    surface: Mapping[str, float] = {"poisson": 1}
+    sister = ("glass.walsh", "Walsh's model")
 
-    def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome:
-        found = _matching(q, fitted)
-        log_t0, log_tn = _log_transfer(q, found.sizes, found.match.shape[1])
-        log_s = _log_s(q, found)
-        log_p = log_chance_groups(q, *found.match.shape[1:])
-        log_sum, terms = evett_lr(log_t0, log_tn, log_p, log_s, found.f, found.match)
-        # With no fragments there is no group, and the sum has only its first term.
-        nothing = (found.sizes == 0).all(axis=(1, 2))
-        log_lr = np.where(nothing, log_t0.sum(axis=1), log_sum)
-        beyond = (found.match & np.isnan(log_tn)).any(axis=(1, 2))
-        terms |= {"t_n": np.exp(log_tn), "s_n": np.exp(log_s), "f": found.f, **found.terms}
-        return outcome(q, log_lr, {**found.withheld, _BEYOND_TABLE: beyond}, terms)
+    def weighings(self, q: ec.Quantities, fitted: Fitted) -> list[tuple[FloatArray, Weighed]]:
+        if "fragments" in q:
+            return [(np.ones(1), _weighed(q, fitted, _as_declared(q, fitted)))]
+        return super().weighings(q, fitted)
 
-    def comparisons(self, q: ec.Quantities, fitted: Fitted) -> dict[str, Any]:
-        found = _matching(q, fitted)
-        sizes = found.sizes[found.sizes > 0].astype(int).tolist()
-        return {
-            "window_count": found.match.shape[1],
-            "sizes": sizes,
-            "pairs": pairs_of(match=found.match, f=found.f, **found.terms) if sizes else [],
-        }
+    def weigh(self, q: ec.Quantities, fitted: Fitted, measured: Measured) -> Weighed:
+        return _weighed(q, fitted, _by_welch(q, fitted, measured))
+
+    def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
+        yield from super().specifications(case)
+        inputs, details = case.inputs, case.reduction.details
+        for level in _USUAL_MATCH_LEVELS if case.fitted.findings.groups else ():
+            if level != inputs.match_significance:
+                label = f"the match test at the {100 * level:g}% level"
+                yield ec.Specification(label, {"match_significance": level})
+        if details["found"] > details["measured"] and inputs.s_survey:
+            counted = not inputs.count_unmeasured
+            label = (
+                f"the unmeasured fragments {'taken to be like the rest' if counted else 'left out'}"
+            )
+            yield ec.Specification(label, {"count_unmeasured": counted})
+
+    def sister_applies(self, case: ec.PreparedCase) -> bool:
+        """Walsh's model cannot weigh a small group, so it would be wrong where one matches."""
+        details = case.reduction.details
+        matching = [
+            details["sizes"][pair["group"] - 1] for pair in details["pairs"] if pair["match"]
+        ]
+        sizes = [len(group) for group in case.fitted.findings.groups]
+        large = min(matching, default=max(sizes, default=0)) >= LARGE_GROUP
+        return large and super().sister_applies(case)
 
     def factors(self, case: ec.PreparedCase) -> Sequence[ec.Factor]:
         # One of several groups cannot vanish: that would change which P terms apply.
@@ -178,7 +210,11 @@ class Evett(ActivityModel):
         needed = ("fragments", "expected_fragments", "p0", "p1", "s_n", "f")
         if any(name not in q or q[name].ndim > 1 for name in needed) or q.p1[0] > q.p0[0]:
             return None
-        transferred = rng.poisson(q.expected_fragments * prosecution, size)
+        mean = q.expected_fragments * prosecution
+        if case.inputs.transfer_law == "poisson":
+            transferred = rng.poisson(mean, size)
+        else:
+            transferred = rng.geometric(1 / (1 + mean), size) - 1
         by_chance = rng.zipf(_SIMULATED_SHAPE, size) * (rng.random(size) < q.p1 / q.p0)
         fragments = np.where(transferred > 0, transferred, by_chance).clip(max=10**6)
         log_s = zeta_log_probability(fragments.clip(min=1), np.array(_SIMULATED_SHAPE))
@@ -189,15 +225,31 @@ class Evett(ActivityModel):
         }
 
 
-def _matching(q: ec.Quantities, fitted: Fitted) -> _Matching:
-    return _as_declared(q, fitted) if "fragments" in q else _by_welch(q, fitted)
+def _weighed(q: ec.Quantities, fitted: Fitted, found: _Matching) -> Weighed:
+    sizes, match = found.sizes, found.match & (found.sizes > 0)
+    if fitted.settings["count_unmeasured"] and "fragments_found" in q:
+        each = listed_in(q, "fragments_found")[..., None] / sizes.sum(axis=2, keepdims=True)
+        sizes = np.round(sizes * np.nan_to_num(each, posinf=1).clip(min=1))
+    log_t0, log_tn = transfer_terms.log_t0_and_tn(q, fitted, found.sources, sizes)
+    log_s = _log_s(q, sizes, found.measured)
+    own = found.measured is None or found.measured.origin is None
+    chance = chance_groups(q, fitted, sizes, own)
+    log_lr, terms = evett_lr(log_t0, log_tn, chance, log_s, found.f, match)
+    withheld = {
+        **found.withheld,
+        _BEYOND_TABLE: (match & np.isnan(log_tn)).any(axis=(1, 2)),
+        activity.NO_P_TERM: np.isnan(chance.log_ratio(0)),
+    }
+    terms |= {"t_n": np.exp(log_tn), "s_n": np.exp(log_s), "f": found.f, **found.terms}
+    pairs = {"match": match, "f": found.f, **found.terms}
+    return Weighed(log_lr, log_lr, withheld, terms, found.sources, found.sizes, pairs)
 
 
 def _as_declared(q: ec.Quantities, fitted: Fitted) -> _Matching:
     if fitted.population:
         raise ec.InputError("a background gives f only with measurements; give f with fragments")
     sizes = listed_in(q, "fragments")
-    windows = listed_in(q, "transfer" if "transfer" in q else "expected_fragments").shape[1]
+    windows = transfer_terms.windows_given(q)
     groups = sizes.shape[1]
     if "matches" in q:
         matches = for_each(q, "matches", groups, "group", or_all=False)
@@ -210,48 +262,39 @@ def _as_declared(q: ec.Quantities, fitted: Fitted) -> _Matching:
         _NO_SUCH_WINDOW: (matches > windows).any(axis=1),
         _EMPTY_GROUP: (sizes == 0).any(axis=1) & (groups > 1),
     }
-    return _Matching(
-        sizes[:, None], match, for_each(q, "f", windows, "window")[..., None], withheld
-    )
+    f = for_each(q, "f", windows, "window")[..., None]
+    return _Matching(each_apart(windows), sizes[:, None], match, f, withheld)
 
 
-def _by_welch(q: ec.Quantities, fitted: Fitted) -> _Matching:
-    measured = Measured.of(q)
-    test = measured.welch()
+def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching:
+    test, present = measured.welch(), measured.n > 0
     furthest = _NEVER_MATCHES_BEYOND * activity.tolerated_error(fitted, measured)
     critical = np.minimum(
         test.critical_t(fitted.settings["match_significance"]), furthest / test.standard_error
     )
-    if fitted.population:
+    if "f" in q or not fitted.population:
+        typed = for_each(q, "f", sum(map(len, measured.sources)), "window")
+        f = np.stack([typed[:, list(one)].max(axis=1) for one in measured.sources], axis=1)[
+            ..., None
+        ]
+    else:
         reach = critical * test.standard_error
         f = fitted.population.share_between(measured.x - reach, measured.x + reach)
-    else:
-        f = for_each(q, "f", measured.windows, "window")[..., None]
     withheld = {
         **mixtures(fitted, measured),
-        NO_SPREAD: np.isnan(test.df).any(axis=(1, 2)),
-        activity.TOO_ALIKE: activity.too_alike(fitted, measured).any(axis=(1, 2)),
+        NO_SPREAD: (present & np.isnan(test.df)).any(axis=(1, 2)),
+        activity.TOO_ALIKE: (present & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
     }
     terms = {"t": test.t, "df": test.df, "critical_t": critical}
-    return _Matching(measured.n, np.abs(test.t) <= critical, f, withheld, terms)
+    match = np.abs(test.t) <= critical
+    return _Matching(measured.sources, measured.n, match, f, withheld, terms, measured)
 
 
-def _log_transfer(
-    q: ec.Quantities, sizes: FloatArray, windows: int
-) -> tuple[FloatArray, FloatArray]:
-    """Log T0 of each window, and log Tn of each pair: NaN where the table ends before n."""
-    if "transfer" not in q:
-        expected = for_each(q, "expected_fragments", windows, "window")
-        return -expected, poisson_log_transfer(sizes, expected[..., None])
-    table = for_each(q, "transfer", windows, "window")
-    last = table.shape[2] - 1
-    t_n = np.take_along_axis(table, sizes.clip(max=last).astype(np.intp), axis=2)
-    return np.log(table[..., 0]), np.where(sizes > last, np.nan, np.log(t_n))
-
-
-def _log_s(q: ec.Quantities, found: _Matching) -> FloatArray:
+def _log_s(q: ec.Quantities, sizes: FloatArray, measured: Measured | None) -> FloatArray:
     if "s_survey_shape" in q:
-        return zeta_log_probability(found.sizes, listed_in(q, "s_survey_shape")[..., None])
-    groups = found.sizes.shape[2]
-    what = f"group, in the order of their sizes {found.sizes[0, 0].astype(int).tolist()}"
-    return np.log(for_each(q, "s_n", groups, what, or_all=groups < 2))[:, None]
+        shape, share = survey_fit(q, "s")
+        return zeta_log_probability(sizes, shape[..., None], share[..., None])
+    what = f"group, in the order of their sizes {sizes[0, 0].astype(int).tolist()}"
+    if measured:
+        return np.log(measured.typed_for_groups(q, "s_n", what))
+    return np.log(for_each(q, "s_n", sizes.shape[2], what, or_all=sizes.shape[2] < 2))[:, None]

@@ -1,5 +1,6 @@
 """Grove's model (1980), at source and at activity level."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -8,8 +9,15 @@ import evidence_core as ec
 from evidence_core.document import text_from
 from evidence_glass.formulas import LN_10
 from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
-from evidence_glass.models.base import BROKE, DID_NOT_BREAK, Fitted, Settings
-from evidence_glass.models.comparison import Comparison, ComparisonModel, arguments, guarded
+from evidence_glass.models.base import BROKE, DID_NOT_BREAK, Fitted
+from evidence_glass.models.comparison import (
+    NOTATION,
+    Comparison,
+    ComparisonModel,
+    ComparisonSettings,
+    arguments,
+    guarded,
+)
 from evidence_glass.models.seheult import LINDLEY
 
 
@@ -30,7 +38,7 @@ class _Activity(Comparison):
 
 
 @attrs.frozen(slots=False)
-class GroveInputs(Settings, _Activity):
+class GroveInputs(ComparisonSettings, _Activity):
     pass
 
 
@@ -45,9 +53,22 @@ class Grove(ComparisonModel):
         "Source level: LR = V\n"
         "Activity level: LR = 1 + p_transfer ((1/p_other - 1) V - 1)"
     )
+    equations = (
+        r"V = \dfrac{\sqrt{n/2\pi}}{\sigma\,f(y)}\ "
+        r"\exp\left(-\dfrac{(x - y)^2}{2\sigma^2\,(1/m + 1/n)}\right)",
+        r"\mathrm{LR} = V\ \ \mathrm{(source)},\quad "
+        r"\mathrm{LR} = 1 + P_t\,\left((1/P_a - 1)\,V - 1\right)\ \ \mathrm{(activity)}",
+    )
+    notation: Mapping[str, tuple[str, str]] = {
+        **NOTATION,
+        "p_transfer": ("Pₜ", "probability that fragments were transferred, kept and found"),
+        "p_other": ("Pₐ", "probability that the person carries glass from some other source"),
+        "log10_f": ("log₁₀ f(y)", "log₁₀ density of the population at the recovered mean"),
+        "log10_v": ("log₁₀ V", "log₁₀ of Grove's ratio of maximised likelihoods"),
+    }
+    sister = ("glass.seheult", "Seheult's model")
     references = (
-        "Grove, D. M. (1980). The interpretation of forensic evidence using a likelihood ratio. "
-        "Biometrika 67, 243-246.",
+        "Grove, D. M. (1980). The interpretation of forensic evidence using a likelihood ratio.",
         LINDLEY,
     )
     departure = (
@@ -56,14 +77,13 @@ class Grove(ComparisonModel):
     )
     alternatives = (*ComparisonModel.alternatives, ec.Either((), ("p_transfer", "p_other")))
 
-    def prepare(self, inputs: Any, fitted: Fitted) -> ec.Reduction:
-        excess = (1 + len(inputs.recovered) / len(inputs.control)) ** 0.5
-        note = text_from("evidence_glass/grove_note.jinja", excess=excess)
-        reduction = super().prepare(inputs, fitted)
-        reduction = attrs.evolve(reduction, notes=[note, *reduction.notes])
+    def account(self, inputs: Any, q: ec.Quantities, fitted: Fitted) -> tuple[ec.Reduction, float]:
+        _, log10_lr = super().account(inputs, q, fitted)
+        notes = [text_from("evidence_glass/grove_note.jinja", excess=(1 + q.n / q.m).item() ** 0.5)]
         if inputs.p_transfer is None:
-            return reduction
-        return attrs.evolve(reduction, level="activity", prosecution=BROKE, defence=DID_NOT_BREAK)
+            return ec.Reduction(notes=notes), log10_lr
+        propositions: dict[str, Any] = {"prosecution": BROKE, "defence": DID_NOT_BREAK}
+        return ec.Reduction(notes=notes, level="activity", **propositions), log10_lr
 
     def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome:
         x, y, m, n, sigma, population = arguments(q, fitted)

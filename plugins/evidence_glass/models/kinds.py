@@ -1,5 +1,7 @@
 """The shapes of the glass models' inputs."""
 
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import attrs
@@ -7,44 +9,66 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray
-from evidence_glass.grouping import require_few_enough
+from evidence_glass.fragments import Fragments, read_fragments, require_few_enough
+from evidence_glass.grouping import glasses_in
 from evidence_glass.indices import INDEX
-from evidence_glass.surveys import SHAPE, Survey, only_survey
+from evidence_glass.models.findings import bulk_of
+from evidence_glass.surveys import SHAPE, SHARE, Survey, only_survey
 
 MIN_BACKGROUND = 20
 # Surveys of glass spread by about 4e-3, and one pane by about 4e-5.
 MIN_BACKGROUND_SD = 2e-4
 COARSEST_STEP = 2e-3
-MAX_TRANSFER_TERMS = 200
+_SHARE_MEANINGS = {
+    "P": "share of the people surveyed who carried any glass",
+    "S": "share of the groups surveyed that had more than one fragment",
+}
 
 
 @attrs.frozen(kw_only=True)
 class Sample(ec.Replicates):
-    """The measurements of one glass."""
+    """The fragments of one glass. Their quantities leave out any surfaces."""
 
     domain: ec.Domain = INDEX
 
-    def parse(self, raw: Any, reader: ec.InputReader) -> FloatArray:
-        values = super().parse(raw, reader)
-        require_few_enough(len(values))
-        return values
+    def parse(self, raw: Any, reader: ec.InputReader) -> Any:
+        fragments = read_fragments(raw, reader)
+        if not len(fragments):
+            raise ec.InputError("the list is empty")
+        require_few_enough(len(fragments))
+        return fragments
+
+    def reduce(self, name: str, value: Fragments | FloatArray) -> dict[str, Any]:
+        return super().reduce(name, bulk_of(value) if isinstance(value, Fragments) else value)
+
+    def shown(self, value: Fragments) -> Any:
+        return value.indices.tolist()
 
 
 @attrs.frozen(kw_only=True)
 class Samples(ec.Groups):
-    """The measurements of each window, or of each group. Quantities are named as for a `Sample`."""
+    """The fragments of each window, or of each group. Quantities are named as for a `Sample`."""
 
     one: Sample
     each: str
     domain: ec.Domain = INDEX
 
-    def parse(self, raw: Any, reader: ec.InputReader) -> tuple[FloatArray, ...]:
-        samples = super().parse(raw, reader)
+    def parse(self, raw: Any, reader: ec.InputReader) -> Any:
+        raw = raw.tolist() if isinstance(raw, np.ndarray) else raw
+        if not isinstance(raw, list | tuple) or any(isinstance(one, Real) for one in raw):
+            return (self.one.parse(raw, reader),)
+        samples = []
+        for position, sample in enumerate(raw, 1):
+            with ec.located(f"group {position}"):
+                samples.append(self.one.parse(sample, reader))
         require_few_enough(sum(map(len, samples)))
-        return samples
+        return tuple(samples)
 
     def quantities(self, name: str, meaning: str, unit: str) -> dict[str, ec.Quantity]:
         return self.one.quantities(name, meaning, unit)
+
+    def shown(self, value: Any) -> Any:
+        return [self.one.shown(sample) for sample in value]
 
     def reduce(self, name: str, value: Any) -> dict[str, Any]:
         each = [self.one.reduce(name, sample) for sample in value]
@@ -76,12 +100,24 @@ class OneOrMore(ec.Vector):
         return f"{self.domain}, or a list with one for each {self.each}"
 
 
+@attrs.frozen(eq=False)
+class OtherGlass:
+    """A background: one index for each glass, and the readings that were rejected."""
+
+    indices: FloatArray
+    rejected: list[dict[str, str]]
+
+    def resampled(self, rng: np.random.Generator) -> FloatArray:
+        return rng.choice(self.indices, len(self.indices))
+
+
 @attrs.frozen
 class Background(ec.Vector):
     domain: ec.Domain = INDEX
 
-    def parse(self, raw: Any, reader: ec.InputReader) -> FloatArray:
-        values = super().parse(raw, reader)
+    def parse(self, raw: Any, reader: ec.InputReader) -> Any:
+        fragments = read_fragments(raw, reader)
+        values = glasses_in(fragments)
         if len(values) < MIN_BACKGROUND:
             raise ec.InputError(
                 f"a background needs at least {MIN_BACKGROUND} glasses, and this has {len(values)}"
@@ -96,50 +132,26 @@ class Background(ec.Vector):
                 f"these indices move in steps of {step:.2g}, so the glass between two steps would "
                 "seem far too rare; give them unrounded"
             )
-        return values
+        return OtherGlass(values, fragments.rejected)
 
     def shown(self, value: Any) -> Any:
-        return f"{len(value):,} refractive indices"
+        return f"{len(value.indices):,} refractive indices"
 
     def __str__(self) -> str:
         return "a table's path, or { file, column, where }"
 
 
 @attrs.frozen
-class TransferTables(ec.Groups):
-    """T0, T1, T2 and so on, for one window or for each: a quantity of (cases, windows, terms)."""
-
-    domain: ec.Domain = ec.PROBABILITY
-
-    def parse(self, raw: Any, reader: ec.InputReader) -> Any:
-        tables = super().parse(raw, reader)
-        if len({len(table) for table in tables}) != 1:
-            raise ec.InputError("give one list, or a list of equally long lists, one a window")
-        if not 2 <= len(tables[0]) <= MAX_TRANSFER_TERMS:
-            raise ec.InputError(f"list from 2 to {MAX_TRANSFER_TERMS} terms, starting with T0")
-        return np.array(tables)
-
-    def quantities(self, name: str, meaning: str, unit: str) -> dict[str, ec.Quantity]:
-        return {name: ec.Quantity(meaning, self.domain)}
-
-    def reduce(self, name: str, value: Any) -> dict[str, Any]:
-        return {name: value}
-
-    def reduce_column(self, name: str, values: FloatArray) -> dict[str, Any]:
-        raise ec.InputError(f"{name} is a list, so it cannot be a column; give it in a case file")
-
-    def __str__(self) -> str:
-        return "the list T0, T1, T2, ..., or one such list for each window"
-
-
-@attrs.frozen
 class SurveyCounts(ec.Kind):
-    """A survey of type P or S, reduced to its zeta shape and that shape's standard error."""
+    """A survey of type P or S, reduced to the parameters of its fit."""
 
     type: str
 
     def parse(self, raw: Any, reader: ec.InputReader) -> Survey:
-        return only_survey(reader.table(raw, ["type", "n", "count"]), self.type)
+        fit = None
+        if isinstance(raw, Mapping) and {"file", "fit"} <= raw.keys():
+            raw, fit = {k: v for k, v in raw.items() if k != "fit"}, ec.checked_text(raw["fit"])
+        return only_survey(reader.table(raw, ["type", "n", "count"]), self.type, fit)
 
     def quantities(self, name: str, meaning: str, unit: str) -> dict[str, ec.Quantity]:
         return {
@@ -147,19 +159,24 @@ class SurveyCounts(ec.Kind):
             f"{name}_error": ec.Quantity(
                 f"standard error of {name}_shape", ec.NON_NEGATIVE, optional=True
             ),
+            f"{name}_share": ec.Quantity(
+                _SHARE_MEANINGS[self.type], SHARE, optional=True, depends_on=(f"{name}_shape",)
+            ),
         }
 
     def reduce(self, name: str, value: Survey) -> dict[str, Any]:
-        return {f"{name}_shape": value.shape, f"{name}_error": value.standard_error}
+        share = {f"{name}_share": value.share} if value.share else {}
+        return {f"{name}_shape": value.shape, f"{name}_error": value.standard_error, **share}
 
     def reduce_column(self, name: str, values: FloatArray) -> dict[str, Any]:
         raise ec.InputError(f"{name} is a table; give it in a case file, or give {name}_shape")
 
     def shown(self, value: Survey) -> Any:
-        return f"zeta shape {value.shape:.4g}, fitted to {value.size:,} observations"
+        form = "inflated zeta" if value.share else "zeta"
+        return f"{form} shape {value.shape:.4g}, fitted to {value.size:,} observations"
 
     def __str__(self) -> str:
-        return "a table of type, n and count, as a path or { file, where }"
+        return "a table of type, n and count, as a path or { file, where, fit }"
 
 
 CONTROL, RECOVERED = Sample(count="m"), Sample(count="n")

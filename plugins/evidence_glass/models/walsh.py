@@ -1,6 +1,6 @@
 """Walsh's model (1996): Evett's sum, with a density in place of the match test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -9,19 +9,23 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
+from evidence_glass.formulas.homogeneity import least_sd
 from evidence_glass.formulas.population import NormalPopulation
-from evidence_glass.formulas.walsh import walsh_lr
+from evidence_glass.formulas.walsh import log_tail_limit, walsh_lr
 from evidence_glass.formulas.welch import Welch
 from evidence_glass.formulas.zeta import zeta_log_tail
 from evidence_glass.models import activity, activity_inputs
-from evidence_glass.models.activity import NO_SPREAD, ActivityModel, mixtures, pairs_of
-from evidence_glass.models.base import Fitted, outcome
+from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, mixtures
+from evidence_glass.models.base import Fitted, lowest_lr_input
 from evidence_glass.models.kinds import OneOrMore
+from evidence_glass.models.single_readings import listed_in
+from evidence_glass.models.transfer_terms import log_t0_and_tl
 from evidence_glass.models.windows_and_groups import (
     Measured,
+    chance_groups,
+    each_apart,
     for_each,
-    listed_in,
-    log_chance_groups,
+    survey_fit,
 )
 from evidence_glass.surveys import LARGE_GROUP
 
@@ -34,6 +38,9 @@ _SMALL_AND_ALIKE = (
     "without it the result would wrongly favour the defence. The model glass.evett takes it."
 )
 _ALIKE_WITHIN = 3.0
+# The tail of g is limited by a normal density this many times as wide as sigma gives. A control
+# that shows with this confidence that its glass varies more, as toughened glass does, widens it.
+_TAIL_WIDTH, _WIDER_WITH_CONFIDENCE = 1.5, 0.995
 # Simulated cases that have no background table come from this population.
 _TYPICAL_GLASS = NormalPopulation(np.array(1.5182), np.array(4e-3))
 
@@ -75,7 +82,7 @@ class _Assumptions(activity_inputs.ActivityAssumptions):
 
 @attrs.frozen(slots=False)
 class WalshInputs(activity_inputs.ActivitySettings, _Assumptions, _Findings):
-    pass
+    lowest_lr: float = lowest_lr_input(", where t0 is 0")
 
 
 def _transfer_is_possible(q: ec.Quantities) -> BoolArray:
@@ -94,14 +101,27 @@ class Walsh(ActivityModel):
         "LR = t0 + link · p0 / p1\n"
         "link = t_l g / (s_l f1)\n"
         "g: density of the difference between the control and recovered\n"
-        "  means, from Welch's t with df degrees of freedom\n"
+        "  means, from Welch's t with df degrees of freedom; beyond 2 s it\n"
+        "  falls at least as fast as a normal density of standard deviation\n"
+        "  s = 1.5 sigma sqrt(1/m + 1/n)\n"
         "f1: density of the population at the recovered mean\n"
         f"{activity.GENERAL_SUM}"
     )
+    equations = (
+        r"\mathrm{LR} = T_0 + \dfrac{P_0}{P_1}\,L,\quad L = \dfrac{T_L\,g}{S_L\,f_1}",
+        activity.GENERAL_EQUATION,
+    )
+    notation: Mapping[str, tuple[str, str]] = {
+        **activity.NOTATION,
+        "t_l": ("TL", "probability that three or more fragments were transferred, kept and found"),
+        "s_l": ("SL", "probability that a group carried by chance has three or more fragments"),
+        "g": ("g", "density of the difference of the means, if the group came from the window"),
+        "f1": ("f₁", "density of refractive index in the population, at the group's mean"),
+    }
     references = (
         "Walsh, K. A. J., Buckleton, J. S. and Triggs, C. M. (1996). A practical example of the "
-        "interpretation of glass evidence. Science & Justice 36, 213-218.",
-        activity.EVETT_AND_BUCKLETON,
+        "interpretation of glass evidence.",
+        *activity.REFERENCES,
     )
     assumptions = (
         "Measurements on one glass are independent and normal. The two samples' variances may "
@@ -109,9 +129,10 @@ class Walsh(ActivityModel):
         *ActivityModel.assumptions,
     )
     limits = (
-        "A group of fewer than three fragments counts only as glass carried by chance.",
-        "Welch's density only approximates that of the difference between two means.",
         *ActivityModel.limits,
+        "A group of fewer than three fragments counts only as glass carried by chance.",
+        "Welch's density only approximates that of the difference between two means. Its tail is "
+        "limited here, since as published it favours the prosecution for plainly different glass.",
     )
     example: Mapping[str, Any] = {
         "control": [1.51950, 1.51953, 1.51956, 1.51959, 1.51962, 1.51955],
@@ -124,11 +145,13 @@ class Walsh(ActivityModel):
         "f1": 95.0,
     }
     reduced: Mapping[str, ec.Quantity] = {
+        **ActivityModel.reduced,
         "g": ec.Quantity(
             "density of the difference of the means, in place of Welch's",
             ec.Domain(0, 1e12),
             optional=True,
-        )
+            depends_on=(),
+        ),
     }
     alternatives = (
         ec.Either(("t0", "t_l"), ("expected_fragments",), ("transfer",)),
@@ -156,41 +179,51 @@ class Walsh(ActivityModel):
     }
     axes = ("f1", "g")
     surface: Mapping[str, float] = {"t0": 0.0}
+    sister = ("glass.evett", "Evett's model")
 
-    def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome:
-        measured = Measured.of(q)
+    def weigh(self, q: ec.Quantities, fitted: Fitted, measured: Measured) -> Weighed:
         test, large = measured.welch(), measured.n >= LARGE_GROUP
-        log_g, log_f1 = _log_g(q, test), _log_f1(q, fitted, measured)
-        log_t0, log_tl = _log_transfer(q, measured.windows)
+        log_g, log_limited = _log_g(q, fitted, measured, test)
+        log_f1 = _log_f1(q, fitted, measured)
+        log_t0, log_tl = log_t0_and_tl(q, fitted, measured.sources)
         log_tl, log_sl = log_tl[..., None], _log_sl(q)[..., None]
-        log_p = log_chance_groups(q, measured.windows, measured.groups)
-        log_lr, terms = walsh_lr(log_t0, log_tl, log_p, log_sl, log_g, log_f1, large)
+        chance = chance_groups(q, fitted, measured.n, measured.origin is None)
+        log_published, _ = walsh_lr(log_t0, log_tl, chance, log_sl, log_g, log_f1, large)
+        log_lr, terms = walsh_lr(log_t0, log_tl, chance, log_sl, log_limited, log_f1, large)
+        # T0 keeps the LR from vanishing. Without it, a normal tail alone would take it there.
+        at_limit, held = fitted.at_limit(log_lr)
+        held = held & np.isneginf(log_t0).any(axis=1)
+        present, unweighed = measured.n > 0, _small_and_alike(fitted, measured)
         withheld = {
             **mixtures(fitted, measured),
-            _TOO_FEW: (~large & (measured.n > 0)).any(axis=(1, 2)) & (measured.groups == 1),
+            _TOO_FEW: ~large.any(axis=(1, 2)) & (present.sum(axis=(1, 2)) == 1),
             NO_SPREAD: (large & np.isnan(log_g)).any(axis=(1, 2)),
             activity.TOO_ALIKE: (large & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
-            _SMALL_AND_ALIKE: _small_and_alike(fitted, measured).any(axis=(1, 2)) & (log_lr <= 0),
+            activity.NO_P_TERM: np.isnan(chance.log_ratio(0)),
+            _SMALL_AND_ALIKE: unweighed.any(axis=(1, 2)) & (log_lr <= 0),
         }
-        logs = {"g": log_g, "f1": log_f1, "t_l": log_tl, "s_l": log_sl}
-        terms |= {"t": test.t, "df": test.df} | {name: np.exp(log) for name, log in logs.items()}
-        return outcome(q, log_lr, withheld, terms)
+        compared = {"t": test.t, "df": test.df, "g": np.exp(log_limited), "f1": np.exp(log_f1)}
+        terms |= compared | {"t_l": np.exp(log_tl), "s_l": np.exp(log_sl)}
+        pairs = compared | {"small": ~large, "unweighed": unweighed}
+        log_lr = np.where(held, at_limit, log_lr)
+        return Weighed(
+            log_lr, log_published, withheld, terms, measured.sources, measured.n, pairs, held
+        )
 
-    def comparisons(self, q: ec.Quantities, fitted: Fitted) -> dict[str, Any]:
-        measured = Measured.of(q)
-        test = measured.welch()
-        return {
-            "window_count": measured.windows,
-            "sizes": measured.n.ravel().astype(int).tolist(),
-            "pairs": pairs_of(
-                t=test.t,
-                df=test.df,
-                g=np.exp(test.log_density()),
-                f1=np.exp(_log_f1(q, fitted, measured)),
-                small=measured.n < LARGE_GROUP,
-                unweighed=_small_and_alike(fitted, measured),
-            ),
-        }
+    def own_quantities(self, fitted: Fitted) -> dict[str, Any]:
+        """With several pairs there is a g for each, so no one number can stand in for it."""
+        pairs = len(fitted.findings.windows) * len(fitted.findings.groups)
+        unknown = {} if pairs == 1 else {"g": np.full(pairs, np.nan)}
+        return super().own_quantities(fitted) | unknown
+
+    def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
+        """Sigma is a setting here, and decides where the tail of g is cut short."""
+        yield from super().specifications(case)
+        for words, factor in (
+            (("smaller", 0.8), ("larger", 1.25)) if case.fitted.findings.groups else ()
+        ):
+            sigma = factor * case.inputs.sigma
+            yield ec.Specification(f"a {words} spread within one glass", {"sigma": sigma})
 
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
@@ -199,14 +232,15 @@ class Walsh(ActivityModel):
 
         As in Evett's simulation, P1/P0 of those to whom nothing was transferred carry a group.
         """
-        q, sigma = case.quantities, case.inputs.sigma
+        q, sigma = case.quantities, case.fitted.findings.sigma
         if q.m.ndim > 1 or q.n.ndim > 1:
             return None
-        p0, p1 = np.exp(log_chance_groups(q, 1, 1)[0])
+        p0, p1 = np.exp(chance_groups(q, case.fitted, np.ones((1, 1, 1))).log_p[0, :2])
         if p1 > p0:
             return None
         with np.errstate(divide="ignore"):
-            t0, t_l, s_l = (np.exp(log.item()) for log in (*_log_transfer(q, 1), _log_sl(q)))
+            logs = (*log_t0_and_tl(q, case.fitted, each_apart(1)), _log_sl(q))
+        t0, t_l, s_l = (np.exp(log.item()) for log in logs)
         transfer, chance = rng.random((2, size))
         transferred = prosecution & (transfer >= t0)
         found = transferred | (chance < p1 / p0)
@@ -226,42 +260,34 @@ class Walsh(ActivityModel):
         return findings
 
 
-def _log_g(q: ec.Quantities, test: Welch) -> FloatArray:
+def _log_g(
+    q: ec.Quantities, fitted: Fitted, measured: Measured, test: Welch
+) -> tuple[FloatArray, FloatArray]:
+    """Log g as published, and with its tail limited. A g that is given serves as both."""
+    shown = least_sd(measured.control_sd, measured.m, _WIDER_WITH_CONFIDENCE)
+    s = (
+        _TAIL_WIDTH
+        * np.fmax(shown, fitted.findings.sigma)
+        * np.sqrt(1 / measured.m + 1 / measured.n)
+    )
     log_g = test.log_density()
-    if "g" not in q:
-        return log_g
-    g = listed_in(q, "g")[..., None]
-    if log_g.shape[1:] != (1, 1) and not np.isnan(g).all():
+    log_limited = log_g + log_tail_limit(test, s)
+    if "g" not in q or np.isnan(g := listed_in(q, "g")[..., None]).all():
+        return log_g, log_limited
+    if log_g.shape[1:] != (1, 1):
         raise ec.InputError("g can be given only for one window and one group")
-    return np.where(np.isnan(g), log_g, np.log(g))
+    return np.where(np.isnan(g), log_g, np.log(g)), np.where(np.isnan(g), log_limited, np.log(g))
 
 
 def _log_f1(q: ec.Quantities, fitted: Fitted, measured: Measured) -> FloatArray:
-    if fitted.population:
-        return fitted.population.log_density(measured.y)
-    groups = measured.groups
-    return np.log(for_each(q, "f1", groups, "group", or_all=groups < 2))[:, None]
-
-
-def _log_transfer(q: ec.Quantities, windows: int) -> tuple[FloatArray, FloatArray]:
-    """Log T0 and log TL of each window."""
-    if "expected_fragments" in q:
-        from scipy.special import gammainc
-
-        expected = for_each(q, "expected_fragments", windows, "window")
-        return -expected, np.log(gammainc(LARGE_GROUP, expected))
-    if "transfer" in q:
-        table = for_each(q, "transfer", windows, "window")
-        if table.shape[2] < LARGE_GROUP:
-            raise ec.InputError("transfer must list T0, T1 and T2 at least, since TL is the rest")
-        return np.log(table[..., 0]), np.log1p(-table[..., :LARGE_GROUP].sum(axis=2).clip(max=1))
-    t0, t_l = (for_each(q, name, windows, "window") for name in ("t0", "t_l"))
-    return np.log(t0), np.log(t_l)
+    if "f1" in q or not fitted.population:
+        return np.log(measured.typed_for_groups(q, "f1"))
+    return fitted.population.log_density(measured.y)
 
 
 def _log_sl(q: ec.Quantities) -> FloatArray:
     if "s_survey_shape" in q:
-        return zeta_log_tail(LARGE_GROUP, listed_in(q, "s_survey_shape"))
+        return zeta_log_tail(LARGE_GROUP, *survey_fit(q, "s"))
     return np.log(listed_in(q, "s_l"))
 
 

@@ -1,25 +1,36 @@
-"""Reading windows, groups and the terms of the activity-level sum from a batch of quantities.
+"""Reading windows, groups and the P and S terms from a batch of quantities.
 
 Arrays here have an axis of windows or of groups after the first, which is 1 long where all the
 cases share a value.
 """
 
+from collections.abc import Iterator
+from itertools import product
+
 import attrs
 import numpy as np
 
 import evidence_core as ec
-from evidence_core import FloatArray
+from evidence_core import FloatArray, IntArray
+from evidence_glass.formulas.evett_buckleton import Chance
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
+from evidence_glass.models.base import Fitted
+from evidence_glass.models.single_readings import COUNTS, listed_in, moved_readings, moved_sds
 
 MAX_WINDOWS = 6
 MAX_GROUPS = 30
+# Two controls are one glass up to the first of these many standard errors, and two from the second.
+_TWINS_WITHIN, _APART_FROM = 3.0, 5.0
+
+#: The windows, numbered from 0, that make up each source of glass.
+Sources = tuple[tuple[int, ...], ...]
 
 
-def listed_in(q: ec.Quantities, name: str) -> FloatArray:
-    """A quantity that is a number or a list, as a list."""
-    values = q.compact(name)
-    return values[:, None] if values.ndim == 1 else values
+def each_apart(windows: int) -> Sources:
+    if not 1 <= windows <= MAX_WINDOWS:
+        raise ec.InputError(f"a case takes from 1 to {MAX_WINDOWS} windows, and this has {windows}")
+    return tuple((window,) for window in range(windows))
 
 
 def for_each(
@@ -36,7 +47,11 @@ def for_each(
 
 @attrs.frozen(eq=False)
 class Measured:
-    """Means, counts and deviations. Controls are (rows, windows, 1), groups (rows, 1, groups)."""
+    """Means, counts and deviations. Controls are (rows, sources, 1), groups (rows, 1, groups).
+
+    Where an audit has grouped the fragments again, a row with fewer groups has an n of 0 for the
+    rest, and `origin` gives the case's own group from which each mostly came.
+    """
 
     x: FloatArray
     m: FloatArray
@@ -44,44 +59,128 @@ class Measured:
     y: FloatArray
     n: FloatArray
     recovered_sd: FloatArray
+    sources: Sources
+    origin: IntArray | None = None
 
     @classmethod
-    def of(cls, q: ec.Quantities) -> "Measured":
-        def side(names: tuple[str, ...], what: str) -> list[FloatArray]:
-            count = listed_in(q, names[0]).shape[1]
-            return [for_each(q, name, count, what, or_all=False) for name in names]
+    def of(cls, q: ec.Quantities, fitted: Fitted) -> "Measured":
+        def side(name: str, what: str) -> list[FloatArray]:
+            means = listed_in(q, f"{name}_mean")
+            counts, _ = (
+                for_each(q, key, means.shape[1], what, or_all=False)
+                for key in (COUNTS[name], f"{name}_sd")
+            )
+            return [means, counts, moved_sds(q, name, fitted.findings.samples(name))]
 
-        control = side(("control_mean", "m", "control_sd"), "window")
-        recovered = side(("recovered_mean", "n", "recovered_sd"), "group")
-        return cls(*(a[:, :, None] for a in control), *(a[:, None, :] for a in recovered))
-
-    @property
-    def windows(self) -> int:
-        return int(self.x.shape[1])
-
-    @property
-    def groups(self) -> int:
-        return int(self.y.shape[2])
+        x, m, control_sd = (values[:, :, None] for values in side("control", "window"))
+        recovered, origin = _grouped_again(q, fitted) or (side("recovered", "group"), None)
+        y, n, recovered_sd = (values[:, None, :] for values in recovered)
+        return cls(x, m, control_sd, y, n, recovered_sd, each_apart(x.shape[1]), origin)
 
     def welch(self) -> Welch:
         control_sd = np.where(self.m > 1, self.control_sd, np.nan)
         return welch(self.x - self.y, control_sd, self.recovered_sd, self.m, self.n)
 
+    def typed_for_groups(self, q: ec.Quantities, name: str, what: str = "group") -> FloatArray:
+        """A term that the case gives for each group, of shape (rows, 1, groups)."""
+        groups = listed_in(q, "n").shape[1]
+        values = for_each(q, name, groups, what, or_all=groups < 2)
+        return (values if self.origin is None else np.take_along_axis(values, self.origin, 1))[
+            :, None
+        ]
 
-def log_chance_groups(q: ec.Quantities, windows: int, groups: int) -> FloatArray:
-    """Log P0, P1, ... up to this many groups, for a case of a size that can be summed."""
-    if not 1 <= windows <= MAX_WINDOWS:
-        raise ec.InputError(f"a case takes from 1 to {MAX_WINDOWS} windows, and this has {windows}")
-    if groups > MAX_GROUPS:
-        raise ec.InputError(f"a case takes at most {MAX_GROUPS} groups, and this has {groups}")
+    def poolings(self, fitted: Fitted) -> Iterator[tuple[FloatArray, "Measured"]]:
+        """Each way to pool windows that cannot be told apart, and its weight in each row.
+
+        Neighbours in index are pooled where their difference is under a limit. The weights are
+        those of a limit that lies evenly between two values, so the result has no jump. The
+        windows apart always come first.
+        """
+        order = np.argsort([w.mean() for w in fitted.findings.windows] or self.x[0, :, 0]).tolist()
+        x, m = self.x[:, order, 0], self.m[:, order, 0]
+        variance = np.fmax(self.control_sd[:, order, 0], fitted.findings.sigma) ** 2 / m
+        z = np.abs(np.diff(x)) / np.sqrt(variance[:, 1:] + variance[:, :-1])
+        alike = np.clip((_APART_FROM - z) / (_APART_FROM - _TWINS_WITHIN), 0, 1)
+        for joined in product(*([False, True][: 1 + bool(any_)] for any_ in alike.any(axis=0))):
+            mask = np.array(joined, dtype=bool)
+            weight = alike[:, mask].min(axis=1, initial=1) - alike[:, ~mask].max(axis=1, initial=0)
+            if not mask.any():
+                yield weight, self
+            elif (weight > 0).any():
+                runs = np.split(order, np.flatnonzero(~mask) + 1)
+                yield (
+                    weight.clip(min=0),
+                    self._pooled(tuple(sorted(tuple(sorted(r.tolist())) for r in runs))),
+                )
+
+    def _pooled(self, sources: Sources) -> "Measured":
+        def pool(windows: list[int]) -> tuple[FloatArray, ...]:
+            x, m, sd = (values[:, windows] for values in (self.x, self.m, self.control_sd))
+            count = m.sum(axis=1, keepdims=True)
+            mean = (m * x).sum(axis=1, keepdims=True) / count
+            squares = np.where(m > 1, (m - 1) * sd**2, 0) + m * (x - mean) ** 2
+            return mean, count, np.sqrt(squares.sum(axis=1, keepdims=True) / (count - 1))
+
+        x, m, sd = map(np.hstack, zip(*(pool(list(source)) for source in sources), strict=True))
+        return attrs.evolve(self, x=x, m=m, control_sd=sd, sources=sources)
+
+
+def chance_groups(q: ec.Quantities, fitted: Fitted, sizes: FloatArray, own: bool = True) -> Chance:
+    """The P terms for these groups. Unless they are the case's `own`, a term may be NaN.
+
+    Recovered surfaces that cannot be weighed count as one more group.
+    """
+    more = bool(fitted.findings.unweighed)
+    most, found = sizes.shape[2] + more, (sizes[:, 0] > 0).sum(axis=1) + more
+    if own and most > MAX_GROUPS:
+        raise ec.InputError(f"a case takes at most {MAX_GROUPS} groups, and this has {most}")
     if "p_survey_shape" in q:
-        return zeta_log_probability(np.arange(1.0, groups + 2), listed_in(q, "p_survey_shape"))
+        return Chance(zeta_log_probability(np.arange(1.0, most + 2), *survey_fit(q, "p")), found)
     parts = [listed_in(q, name) for name in ["p0", "p1", *["p2"] * ("p2" in q)]]
-    rows = max(map(len, parts))
-    p = np.hstack([np.broadcast_to(part, (rows, part.shape[1])) for part in parts])
-    if p.shape[1] <= groups:
+    if own and sum(part.shape[1] for part in parts) <= most:
         raise ec.InputError(
-            f"{groups} groups need the terms up to P{groups}: "
+            f"{most} groups need the terms up to P{most}: "
             "give p2 as the list of P2, P3 and so on, or give p_survey"
         )
-    return np.log(p[:, : groups + 1])
+    rows, parts = max(map(len, parts)), [*parts, np.full((1, most), np.nan)]
+    p = np.hstack([np.broadcast_to(part, (rows, part.shape[1])) for part in parts])
+    return Chance(np.log(p[:, : most + 1]), found)
+
+
+def survey_fit(q: ec.Quantities, kind: str) -> tuple[FloatArray, FloatArray]:
+    """The shape and share of the survey "p" or "s", each of shape (rows, 1)."""
+    share = f"{kind}_survey_share"
+    plain = np.full((1, 1), np.nan)
+    return listed_in(q, f"{kind}_survey_shape"), listed_in(q, share) if share in q else plain
+
+
+def _grouped_again(q: ec.Quantities, fitted: Fitted) -> tuple[list[FloatArray], IntArray] | None:
+    """Each row's groups, where the software grouped the case's fragments and they have moved."""
+    groups = fitted.findings.groups
+    if not fitted.settings["grouping"] or "recovered_errors" not in q:
+        return None
+    means, counts = listed_in(q, "recovered_mean"), [len(group) for group in groups]
+    unmoved = np.allclose(means, [group.mean() for group in groups], rtol=0, atol=1e-14)
+    if unmoved and not listed_in(q, "recovered_errors").any():
+        return None
+    readings = moved_readings(q, "recovered", groups)
+    labels = fitted.divide(readings) - 1
+    rows, most = len(readings), int(labels.max()) + 1
+    cells = (labels + most * np.arange(rows)[:, None]).ravel()
+
+    def totals(values: FloatArray | None = None) -> FloatArray:
+        weights = None if values is None else np.broadcast_to(values, readings.shape).ravel()
+        return np.bincount(cells, weights, rows * most).reshape(rows, most).astype(float)
+
+    n = totals()
+    y = np.where(n > 0, totals(readings) / n, groups[0][0])
+    sd = np.sqrt(totals((readings - np.take_along_axis(y, labels, 1)) ** 2) / (n - 1))
+    origin = totals(np.repeat(np.arange(len(counts)) * 1.0, counts)) / n.clip(min=1)
+    found = [y, n, np.where(n > 1, sd, np.nan)]
+    # A simulated case with another number of fragments keeps its one group.
+    if (other := (listed_in(q, "n") != counts).any(axis=1, keepdims=True)).any():
+        first = np.arange(most) == 0
+        for index, name in enumerate(("recovered_mean", "n", "recovered_sd")):
+            found[index] = np.where(other & first, listed_in(q, name), found[index])
+        found[1] *= first | ~other
+    return found, np.rint(origin).astype(np.intp)
