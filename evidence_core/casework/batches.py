@@ -13,6 +13,7 @@ from evidence_core.casework.batch_columns import (
     require_clear_headers,
 )
 from evidence_core.casework.cases import CaseSource, Request, load_case
+from evidence_core.casework.evaluation import require_approved_files, under_settings
 from evidence_core.casework.preparation import (
     fit_settings,
     prepare_values,
@@ -63,12 +64,20 @@ def batch_table(
     laboratory: Laboratory | None = None,
 ) -> Table:
     """The same as `batch`, with no need of pandas."""
+    laboratory = laboratory or Laboratory()
     if isinstance(model, str):
-        model = installed().model(model, (laboratory or Laboratory()).approved)
+        model = installed().model(model, laboratory.approved)
+    with under_settings(laboratory):
+        request = _shared_request(model, case, inputs or {})
+        with located(request.place):
+            require_approved_files(model, request, laboratory)
+        return _evaluated(model, table, request)
+
+
+def _evaluated(model: Model, table: TableSource, request: Request) -> Table:
     table = read_table(table, [*model.declared, *model.declared_quantities])
     require_clear_headers(model, table)
     columns, numbers = _columns(model, table)
-    request = _shared_request(model, case, inputs or {})
     with located(request.place):
         values, shared, fitted, read = _shared(model, request)
     in_table = [n for n, one in model.declared.items() if columns.keys() & one.quantities]

@@ -1,6 +1,7 @@
 """Evaluating a case: the likelihood ratio, its statement, and all that lies behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -11,11 +12,12 @@ from evidence_core.casework.preparation import prepare
 from evidence_core.contract.inputs import Input
 from evidence_core.contract.model import Model, PreparedCase
 from evidence_core.contract.opinions import Opinion
-from evidence_core.contract.reader import is_table
+from evidence_core.contract.reader import InputReader, is_in_memory, is_table
 from evidence_core.contract.uncertainty import parse_uncertainty
 from evidence_core.document.figures import Canvas
 from evidence_core.document.wording import template_overrides
 from evidence_core.errors import InputError, located
+from evidence_core.files import sha256_of, text_encoding
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.registry import installed
@@ -25,6 +27,9 @@ from evidence_core.scales import Scale, statements
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_IN_MEMORY = "a table in memory"
 
 
 @attrs.frozen(eq=False, kw_only=True, repr=False)
@@ -50,6 +55,7 @@ class Evaluation:
     scale: Scale
     request: Request
     prepared: PreparedCase
+    laboratory: Laboratory
 
     @property
     def model(self) -> Model:
@@ -133,7 +139,8 @@ class Evaluation:
 
 def evaluate(case: CaseSource, laboratory: Laboratory | None = None) -> list[Evaluation]:
     """Evaluate each `[[evaluation]]` of a case file, or of a mapping of that shape."""
-    return [evaluate_request(request, laboratory) for request in load_case(case).requests]
+    with under_settings(laboratory):
+        return [evaluate_request(request, laboratory) for request in load_case(case).requests]
 
 
 def evaluate_inputs(
@@ -159,8 +166,31 @@ def evaluate_request(
     with located(request.place):
         model = model or installed().model(request.model, laboratory.approved)
         scale = find_scale(request.scale or laboratory.scale or model.scale, laboratory)
-    with template_overrides(laboratory.templates):
-        return _evaluation(request, prepare(model, request), scale)
+        require_approved_files(model, request, laboratory)
+    with under_settings(laboratory):
+        return _evaluation(request, prepare(model, request), scale, laboratory)
+
+
+@contextmanager
+def under_settings(laboratory: Laboratory | None) -> Iterator[None]:
+    """Inside this block, text is read in the laboratory's encoding and worded by its templates."""
+    laboratory = laboratory or Laboratory()
+    with text_encoding(laboratory.encoding), template_overrides(laboratory.templates):
+        yield
+
+
+def require_approved_files(model: Model, request: Request, laboratory: Laboratory) -> None:
+    """Refuse an input for which the laboratory approves only other files."""
+    for name, hashes in laboratory.approved_files.items():
+        if name in model.declared and (raw := request.inputs.get(name)) is not None:
+            with located(f"inputs.{name}"):
+                for file in [pointer["file"] for pointer in _pointers(raw)] or [_IN_MEMORY]:
+                    if file == _IN_MEMORY:
+                        raise InputError("the laboratory approves only certain files; name one")
+                    if (found := sha256_of(InputReader(request.folder).path(file))) not in hashes:
+                        raise InputError(
+                            f"the laboratory does not approve {file}, whose SHA-256 is {found}"
+                        )
 
 
 def find_scale(name: str, laboratory: Laboratory) -> Scale:
@@ -188,7 +218,9 @@ def describe_method(model: Model) -> MethodContent:
     }
 
 
-def _evaluation(request: Request, case: PreparedCase, scale: Scale) -> Evaluation:
+def _evaluation(
+    request: Request, case: PreparedCase, scale: Scale, laboratory: Laboratory
+) -> Evaluation:
     results = case.run()
     outcome = results.outcome
     withheld, excluded = results.why()
@@ -224,6 +256,7 @@ def _evaluation(request: Request, case: PreparedCase, scale: Scale) -> Evaluatio
         scale=scale,
         request=request,
         prepared=case,
+        laboratory=laboratory,
     )
 
 
@@ -244,10 +277,10 @@ def _pointers(raw: Any) -> list[Any]:
     """The files that an input points to, each with its column and filter."""
     pointers = []
     for item in raw if isinstance(raw, list | tuple) else [raw]:
-        pointer = dict(item) if isinstance(item, Mapping) else {"file": item}
-        file = pointer.get("file")
-        if hasattr(file, "columns"):
-            pointers.append({**pointer, "file": "a table in memory"})
+        is_pointer = isinstance(item, Mapping) and not is_in_memory(item)
+        pointer = dict(item) if is_pointer else {"file": item}
+        if is_in_memory(file := pointer.get("file")):
+            pointers.append({**pointer, "file": _IN_MEMORY})
         elif is_table(file):
             pointers.append(pointer)
     return pointers

@@ -21,13 +21,12 @@ from evidence_core.brittleness.audit.summary import (
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.brittleness.verdict import REACH, VERDICTS, VerdictRule
 from evidence_core.casework.cases import CaseSource
-from evidence_core.casework.evaluation import Evaluation, evaluate
+from evidence_core.casework.evaluation import Evaluation, evaluate, under_settings
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.model import PreparedCase
 from evidence_core.contract.reader import is_table
 from evidence_core.contract.values import checked_number
 from evidence_core.document.figures import Canvas, canvas_of
-from evidence_core.document.wording import template_overrides
 from evidence_core.errors import located, unknown
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
@@ -73,14 +72,10 @@ def audit(
     advance: Advance | None = None,
 ) -> list[RecordedEvaluation]:
     """Each evaluation of a case as plain data, with its audit under the key `audit`."""
-    laboratory = laboratory or Laboratory()
-    rule = VerdictRule(**laboratory.verdict)
     evaluations = evaluate(case, laboratory)
-    with template_overrides(laboratory.templates):
-        audits = [
-            audit_evaluation(one, rule=rule, seed=seed, draws=draws, advance=advance).content
-            for one in evaluations
-        ]
+    audits = [
+        audit_evaluation(e, seed=seed, draws=draws, advance=advance).content for e in evaluations
+    ]
     return [{**e.to_dict(), "audit": a} for e, a in zip(evaluations, audits, strict=True)]
 
 
@@ -92,10 +87,18 @@ def audit_evaluation(
     draws: int | None = None,
     advance: Advance | None = None,
 ) -> Audit:
-    """One evaluation's audit as strict JSON. `draws` is the model's own number by default."""
-    rule = rule or VerdictRule()
+    """One evaluation's audit as strict JSON. By default, the rule is that of the laboratory that
+    it was evaluated for, and `draws` is the model's own number."""
+    rule = rule or VerdictRule(**evaluation.laboratory.verdict)
     draws = whole_number("draws", evaluation.model.draws if draws is None else draws, DRAWS)
     seed = whole_number("seed", seed, SEEDS)
+    with under_settings(evaluation.laboratory):
+        return _audited(evaluation, rule, seed, draws, advance)
+
+
+def _audited(
+    evaluation: Evaluation, rule: VerdictRule, seed: int, draws: int, advance: Advance | None
+) -> Audit:
     with located(evaluation.request.place):
         varied = PerturbedCase.of(evaluation.prepared)
     # An LR that is withheld or held at a bound does not move, and so cannot rank the inputs.

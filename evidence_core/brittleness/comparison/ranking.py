@@ -20,7 +20,7 @@ from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.brittleness.search.response import Reading
 from evidence_core.brittleness.verdict import REACH
 from evidence_core.casework.cases import CaseSource, load_case
-from evidence_core.casework.evaluation import Evaluation, evaluate_request
+from evidence_core.casework.evaluation import Evaluation, evaluate_request, under_settings
 from evidence_core.casework.examples import evaluate_example
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.factors import Factor, perturbed
@@ -158,7 +158,8 @@ def _score(result: ModelBrittleness) -> float:
 def _base(model: Model, case: CaseSource | None, laboratory: Laboratory | None) -> Evaluation:
     if case is None:
         return evaluate_example(model)
-    return evaluate_request(load_case(case).request_for(model.name), laboratory, model)
+    with under_settings(laboratory):
+        return evaluate_request(load_case(case).request_for(model.name), laboratory, model)
 
 
 def _plan(
