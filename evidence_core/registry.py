@@ -1,6 +1,7 @@
 """Finding plugins, and what they register."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
@@ -53,10 +54,8 @@ class Registry:
         for entry in entry_points:
             found = entry.dist.metadata if entry.dist else {"Name": "", "Version": ""}
             origin = Origin(entry.name, found["Name"], found["Version"])
-            try:
+            with self._noting(origin):
                 self.add(entry.load(), origin)
-            except (Exception, SystemExit) as error:
-                self._note(origin, error)
 
     def add(self, plugin: object, origin: Origin) -> None:
         """Add a module or object that has hook implementations."""
@@ -73,7 +72,7 @@ class Registry:
     def models(self) -> Mapping[str, "Model"]:
         from evidence_core.contract.model import Model
 
-        return self._collect("model", Model, "name", check=_require_whole)
+        return self._collect("model", Model, "name")
 
     @cached_property
     def scales(self) -> Mapping[str, "Scale"]:
@@ -112,38 +111,27 @@ class Registry:
         import typer
 
         for plugin, origin in self._plugins:
-            own = typer.Typer()
-            if not self._call("register_commands", plugin, origin, app=own):
-                continue
-            if taken := _command_names(own) & _command_names(app):
-                self._note(origin, ModelError(f"the command {listed(taken)} exists already"))
-            else:
+            with self._noting(origin):
+                plugin.hook.register_commands(app=(own := typer.Typer()))
+                if taken := _command_names(own) & _command_names(app):
+                    raise ModelError(f"the command {listed(taken)} exists already")
                 app.registered_commands += own.registered_commands
                 app.registered_groups += own.registered_groups
 
-    def _collect(
-        self,
-        kind: str,
-        base: type,
-        key: str,
-        own: Iterable[Any] = (),
-        check: Callable[[Any], None] = lambda _: None,
-    ) -> dict[str, Any]:
+    def _collect(self, kind: str, base: type, key: str, own: Iterable[Any] = ()) -> dict[str, Any]:
         items = {getattr(item, key): item for item in own}
         for plugin, origin in self._plugins:
             offered: list[Any] = []
-            if not self._call(f"register_{kind}s", plugin, origin, register=offered.append):
-                continue
-            if not all(isinstance(item, base) and hasattr(item, key) for item in offered):
-                cause = f"a {kind} must be an instance of {base.__name__} that has a {key}"
-                self._note(origin, ModelError(cause))
-                continue
-            for item in offered:
-                try:
-                    check(item)
-                except Exception as error:
-                    self._note(origin, error)
-                    continue
+            sound = []
+            with self._noting(origin):
+                getattr(plugin.hook, f"register_{kind}s")(register=offered.append)
+                if not all(isinstance(item, base) and hasattr(item, key) for item in offered):
+                    cause = f"a {kind} must be an instance of {base.__name__} that has a {key}"
+                    raise ModelError(cause)
+                for item in offered:
+                    with self._noting(origin):
+                        sound.append(_whole(item) if kind == "model" else item)
+            for item in sound:
                 if (name := getattr(item, key)) in items:
                     first = self._origins.get((kind, name), "evidence-core")
                     raise ModelError(f"two {kind}s are named {name!r}: from {first} and {origin}")
@@ -151,20 +139,15 @@ class Registry:
                 self._origins[kind, name] = origin
         return dict(sorted(items.items()))
 
-    def _call(
-        self, hook: str, plugin: pluggy.PluginManager, origin: Origin, **arguments: Any
-    ) -> bool:
+    @contextmanager
+    def _noting(self, origin: Origin) -> Iterator[None]:
+        """Note a failure inside this block, and go on after it."""
         try:
-            getattr(plugin.hook, hook)(**arguments)
+            yield
         except (Exception, SystemExit) as error:
-            self._note(origin, error)
-            return False
-        return True
-
-    def _note(self, origin: Origin, error: BaseException) -> None:
-        failure = Failure(origin, f"{type(error).__name__}: {error}")
-        if failure not in self.failures:
-            self.failures.append(failure)
+            failure = Failure(origin, f"{type(error).__name__}: {error}")
+            if failure not in self.failures:
+                self.failures.append(failure)
 
     def _require(
         self, kind: str, name: str, items: Mapping[str, Any], approved: Mapping[str, str] | None
@@ -187,7 +170,7 @@ def installed() -> Registry:
     return Registry(sorted(metadata.entry_points(group=hooks.PROJECT), key=lambda e: e.name))
 
 
-def _require_whole(model: "Model") -> None:
+def _whole(model: "Model") -> "Model":
     """One model that cannot be described would otherwise stop the listing of them all."""
     from evidence_core.contract.inputs import declared_inputs
     from evidence_core.contract.model import Model
@@ -195,6 +178,7 @@ def _require_whole(model: "Model") -> None:
     if lacking := [name for name in Model.__annotations__ if not hasattr(model, name)]:
         raise ModelError(f"the model {model.name} must set {listed(lacking)}")
     declared_inputs(model.inputs)
+    return model
 
 
 def _command_names(app: "typer.Typer") -> set[str]:
