@@ -8,14 +8,7 @@ from string import Template
 from evidence_core.errors import InputError
 from evidence_core.files import PathLike, writing_folder
 
-_FILES = {
-    "pyproject.toml": "pyproject.toml",
-    "README.md": "README.md",
-    "case.toml": "case.toml",
-    "plugin.py": "$package/__init__.py",
-    "model.py": "$package/model.py",
-    "test.py": "tests/test_model.py",
-}
+_PACKAGE = Path(__file__).parent / "package"
 
 
 def new_plugin(name: str, folder: PathLike, force: bool = False) -> str:
@@ -39,9 +32,9 @@ def new_plugin(name: str, folder: PathLike, force: bool = False) -> str:
     if find_spec(names["package"]) and not force:
         raise InputError(f"the package {names['package']} is installed already; use another name")
     with writing_folder(folder, force) as scratch:
-        for source, target in _FILES.items():
-            text = (Path(__file__).parent / f"{source}.template").read_text(encoding="utf-8")
-            path = scratch / Template(target).substitute(names)
+        for source in _PACKAGE.rglob("*.template"):
+            text = source.read_text(encoding="utf-8")
+            path = scratch / Template(str(source.relative_to(_PACKAGE))).substitute(names)
             path.parent.mkdir(exist_ok=True)
-            path.write_text(Template(text).substitute(names), encoding="utf-8")
+            path.with_suffix("").write_text(Template(text).substitute(names), encoding="utf-8")
     return names["model"]
