@@ -1,7 +1,7 @@
 """A laboratory's own pass criteria. The software supplies none."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict
 
 from evidence_core.errors import InputError, unknown
@@ -40,19 +40,12 @@ def check_criteria(criteria: Mapping[str, Any]) -> None:
             raise InputError(f"criterion {name} must be a number {span}, not {limit!r}")
 
 
-def _judged(name: str, limit: float, measures: Mapping[str, Estimate]) -> Judgement:
-    side, measure = name.split("_", 1)
-    estimate = measures[measure]
-    sign, worst = (1, estimate.high) if side == "max" else (-1, estimate.low)
-    return {
-        "measure": measure,
-        "side": side,
-        "limit": limit,
-        "met": sign * estimate.value <= sign * limit,
-        "met_by_interval": worst is not None and sign * worst <= sign * limit,
-    }
-
-
-def judge(criteria: Mapping[str, float], measures: Mapping[str, Estimate]) -> list[Judgement]:
+def judge(criteria: Mapping[str, float], measures: Mapping[str, Estimate]) -> Iterator[Judgement]:
     check_criteria(criteria)
-    return [_judged(name, criteria[name], measures) for name in CRITERIA if name in criteria]
+    for name in filter(criteria.__contains__, CRITERIA):
+        side, measure = name.split("_", 1)
+        estimate, limit = measures[measure], criteria[name]
+        sign, worst = (1, estimate.high) if side == "max" else (-1, estimate.low)
+        met = sign * estimate.value <= sign * limit
+        wholly = worst is not None and sign * worst <= sign * limit
+        yield Judgement(measure=measure, side=side, limit=limit, met=met, met_by_interval=wholly)

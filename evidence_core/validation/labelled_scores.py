@@ -72,11 +72,6 @@ def checked_scores(scores: ArrayLike, labels: ArrayLike) -> tuple[FloatArray, Bo
     return values, truth
 
 
-def run_starts(ascending: FloatArray) -> IntArray:
-    """Where each distinct value first stands in a sorted array."""
-    return np.flatnonzero(np.concatenate(([True], ascending[1:] != ascending[:-1])))
-
-
 def bin_of(edges: FloatArray, scores: FloatArray) -> IntArray:
     """Bin 2i + 1 holds the scores equal to edge i; the even bins hold those between edges."""
     below = np.searchsorted(edges, scores)
@@ -115,7 +110,7 @@ class Classes:
         return cls.split(*checked(scores, labels))
 
     def tally(self) -> Tally:
-        starts = run_starts(self.positives)
+        starts = np.flatnonzero(np.append(True, self.positives[1:] != self.positives[:-1]))
         edges = self.positives[starts]
         below = np.searchsorted(self.negatives, edges)
         tied = np.flatnonzero(self.negatives.take(below, mode="clip") == edges)

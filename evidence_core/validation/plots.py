@@ -61,13 +61,10 @@ def _lr_axis(axes: "Axes", name: str, log10_lrs: FloatArray, label: str) -> tupl
         set_scale("symlog", linthresh=1, linscale=0.7)
         axis.set_ticks([], minor=True)
         label += " (scale compressed away from 1)"
-    axis.set_ticks(ticks, [_tick_label(tick) for tick in ticks.tolist()])
+    words = [power_of_ten(t) if abs(t) < 1e7 else f"10^({t:.0e})" for t in ticks.tolist()]
+    axis.set_ticks(ticks, words)
     axes.set(**{f"{name}lim": (low, high), f"{name}label": label})
     return low, high
-
-
-def _tick_label(log10_lr: float) -> str:
-    return power_of_ten(log10_lr) if abs(log10_lr) < 1e7 else f"10^({log10_lr:.0e})"
 
 
 def draw_roc(

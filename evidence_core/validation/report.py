@@ -1,7 +1,6 @@
 """A validation as a document, and its summary as blocks for a case report or the terminal."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -25,20 +24,16 @@ def summary_blocks(summary: Mapping[str, Any]) -> list[Block]:
     return blocks_from(f"{TEMPLATES}/summary.jinja", summary=summary, bounds=bounds)
 
 
-def _figures(validation: Validation) -> dict[str, Figure]:
-    def roc(canvas: Canvas) -> None:
-        curve = plots.drawable_curve(validation.scores, validation.labels)
-        for axes, log_fpr in zip(canvas.subplots(1, 2), (False, True), strict=True):
-            plots.draw_roc(axes, validation.hull, curve, validation.threshold, log_fpr=log_fpr)
+def _figure(validation: Validation, name: str) -> Figure:
+    def draw(canvas: Canvas) -> None:
+        if name == "roc":
+            curve = plots.drawable_curve(validation.scores, validation.labels)
+            for axes, log_fpr in zip(canvas.subplots(1, 2), (False, True), strict=True):
+                plots.draw_roc(axes, validation.hull, curve, validation.threshold, log_fpr=log_fpr)
+        else:
+            plots.OF_LRS[name](canvas.subplots(), validation.log10_lrs, validation.labels)
 
-    def of_lrs(name: str, canvas: Canvas) -> None:
-        plots.OF_LRS[name](canvas.subplots(), validation.log10_lrs, validation.labels)
-
-    drawings = {"roc": partial(roc)} | {name: partial(of_lrs, name) for name in plots.OF_LRS}
-    return {
-        name: figure(draw, text_from(f"{TEMPLATES}/captions.jinja", figure=name))
-        for name, draw in drawings.items()
-    }
+    return figure(draw, text_from(f"{TEMPLATES}/captions.jinja", figure=name))
 
 
 def validation_report(
@@ -55,7 +50,7 @@ def validation_report(
         summary=summary,
         results=summary_blocks(summary),
         extra=list(extra),
-        figures=_figures(validation),
+        figures={name: _figure(validation, name) for name in ("roc", *plots.OF_LRS)},
         version=version("evidence-core"),
     )
     names = ", ".join(each["name"] for each in summary["data"])

@@ -10,7 +10,7 @@ from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.document.figures import Canvas, canvas_of
 from evidence_core.results import html_summary
 from evidence_core.validation import plots
-from evidence_core.validation.calibration.bounds import bounds_by_source
+from evidence_core.validation.calibration.bounds import elub
 from evidence_core.validation.calibration.calibrator import Calibrator
 from evidence_core.validation.calibration.known_scores import DEFAULT_FOLDS, KnownScores
 from evidence_core.validation.criteria import judge
@@ -53,7 +53,7 @@ class Validation(Measures):
         for name, estimate in self.by_name().items():
             summary.update(estimate.to_json(name))
         low, high = self.elub
-        judged, named = judge(criteria or {}, self.by_name()), self.design["sources"]
+        judged, named = list(judge(criteria or {}, self.by_name())), self.design["sources"]
         summary.content.update(
             {
                 # DeLong's formula does not hold for rows that share a source.
@@ -119,11 +119,11 @@ def validate_lrs(
     delong = auc_of(tally)
     bootstrap = Bootstrap.of(origin, resamples, seed)
     return Validation(
-        **measure(values, truth, origin, bootstrap, ranking, tally, delong).by_name(),
+        **measure(values, truth, origin, bootstrap, ranking, tally, delong),
         delong=delong,
         hull=hull_of(tally),
         threshold=threshold,
-        elub=calibrator.bounds if calibrator else bounds_by_source(values, truth, origin),
+        elub=calibrator.bounds if calibrator else elub(values, truth, origin),
         calibrator=calibrator,
         design=Design(
             positives=int(tally.positives.sum()),

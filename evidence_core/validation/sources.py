@@ -1,7 +1,5 @@
 """Which rows share a source, and so are not independent of each other."""
 
-from typing import Self
-
 import numpy as np
 from attrs import frozen
 from numpy.typing import ArrayLike
@@ -54,8 +52,10 @@ class Sources:
     named: bool
 
     @classmethod
-    def of(cls, sources: ArrayLike | None, rows: int) -> Self:
+    def of(cls, sources: "ArrayLike | Sources | None", rows: int) -> "Sources":
         """From one id a row, two for a comparison, or None where each row is its own source."""
+        if isinstance(sources, Sources):
+            return sources
         if sources is None:
             own = np.arange(rows)
             return cls(own, own, rows, named=False)
@@ -99,25 +99,14 @@ class Sources:
         test = _numbered(2 * (low * self.count + high if self.paired else low) + truth)
         return np.asarray(1 / np.bincount(test)[test])
 
-    def _kinds(self, truth: BoolArray) -> IntArray:
+    def kinds(self, truth: BoolArray) -> IntArray:
         """For each source: 1 if it has positive rows alone, -1 if negative ones, 0 if both."""
         return self.present(truth).astype(np.int64) - self.present(~truth)
 
     def dealt(self, hands: int, truth: BoolArray, rng: np.random.Generator) -> IntArray:
         """Deal the sources at random into hands, each with its share of either class."""
         shuffled = rng.permutation(self.count)
-        by_kind = shuffled[np.argsort(self._kinds(truth)[shuffled], kind="stable")]
+        by_kind = shuffled[np.argsort(self.kinds(truth)[shuffled], kind="stable")]
         hand = np.empty(self.count, dtype=np.int64)
         hand[by_kind] = np.arange(self.count) % hands
         return hand
-
-    def redrawn(self, truth: BoolArray, rng: np.random.Generator) -> IntArray:
-        """Each row's copies when as many sources of each kind are drawn again.
-
-        A comparison of two sources occurs once for each pairing of their copies.
-        """
-        kinds = self._kinds(truth)
-        groups = (np.flatnonzero(kinds == kind) for kind in (-1, 0, 1))
-        drawn = np.concatenate([rng.choice(group, group.size) for group in groups])
-        copies = np.bincount(drawn, minlength=self.count)
-        return copies[self.first] * np.where(self.first == self.second, 1, copies[self.second])

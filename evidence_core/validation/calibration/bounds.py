@@ -64,21 +64,8 @@ def bounds_of(positives: Tests, negatives: Tests) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def bounds_by_source(
-    log10_lrs: FloatArray, truth: BoolArray, sources: Sources | None
-) -> tuple[float, float]:
-    weights = sources.weights(truth) if sources and sources.named else None
-
-    def tests(rows: BoolArray) -> Tests:
-        values = log10_lrs.compress(rows)
-        shares = None if weights is None else weights[rows][np.argsort(values)]
-        return Tests(np.sort(values), shares)
-
-    return bounds_of(tests(truth), tests(~truth))
-
-
 def elub(
-    log10_lrs: ArrayLike, labels: ArrayLike, sources: ArrayLike | None = None
+    log10_lrs: ArrayLike, labels: ArrayLike, sources: ArrayLike | Sources | None = None
 ) -> tuple[float, float]:
     """The log10 ends of the interval around t = 1 where miss(t) + t false(t) < min(1, t).
 
@@ -87,6 +74,11 @@ def elub(
     for a system that does no better at t = 1.
     """
     values, truth = checked(log10_lrs, labels, "log10 LR")
-    return bounds_by_source(
-        values, truth, None if sources is None else Sources.of(sources, truth.size)
-    )
+    origin = Sources.of(sources, truth.size)
+    weights = origin.weights(truth) if origin.named else None
+
+    def tests(rows: BoolArray) -> Tests:
+        own = values.compress(rows)
+        return Tests(np.sort(own), None if weights is None else weights[rows][np.argsort(own)])
+
+    return bounds_of(tests(truth), tests(~truth))

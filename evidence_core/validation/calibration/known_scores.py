@@ -98,8 +98,17 @@ class KnownScores:
         return threshold_of(Classes(*(self.scores[rows] for rows in self._chosen(copies))), max_fpr)
 
     def redrawn(self, rng: np.random.Generator) -> IntArray:
-        """Each row's copies when the sources are drawn again, with replacement."""
-        return self.sources.redrawn(self.labels, rng)
+        """Each row's copies when the sources are drawn again, with replacement.
+
+        Each kind of source keeps its number. A comparison of two sources occurs once for each
+        pairing of their copies.
+        """
+        first, second = self.sources.first, self.sources.second
+        kinds = self.sources.kinds(self.labels)
+        groups = (np.flatnonzero(kinds == kind) for kind in (-1, 0, 1))
+        drawn = np.concatenate([rng.choice(group, group.size) for group in groups])
+        copies = np.bincount(drawn, minlength=self.sources.count)
+        return copies[first] * np.where(first == second, 1, copies[second])
 
     def held_out_lrs(
         self, method: str = "hull", folds: Folds = DEFAULT_FOLDS, seed: int = 0
@@ -121,7 +130,7 @@ class KnownScores:
         seed: int,
     ) -> Array:
         answers: Array = np.zeros(self.scores.size, kind)
-        for train, test in _splits(self.labels, self.sources, folds, seed):
+        for train, test in splits(self.labels, self.sources, folds=folds, seed=seed):
             # Where one class alone was answered, the LR stays neutral and nothing is decided.
             if all(train[rows].any() for rows in self._ascending):
                 test = test & self.answered
@@ -129,9 +138,20 @@ class KnownScores:
         return answers
 
 
-def _splits(
-    truth: BoolArray, sources: Sources, folds: Folds, seed: int
+def splits(
+    labels: ArrayLike,
+    sources: ArrayLike | Sources | None = None,
+    *,
+    folds: Folds = DEFAULT_FOLDS,
+    seed: int = 0,
 ) -> Iterator[tuple[BoolArray, BoolArray]]:
+    """Masks of the rows to train on and to test. Each row is tested exactly once.
+
+    Sources are dealt into folds. A comparison of two sources is tested with both of their folds
+    held out, so that k folds give up to k (k + 1) / 2 splits.
+    """
+    truth = checked_labels(labels)
+    sources = Sources.of(sources, truth.size)
     first: Array
     second: Array
     if isinstance(folds, np.ndarray):
@@ -153,22 +173,6 @@ def _splits(
                     f"cross-validate: with one fold held out, no row with label {label} is left"
                 )
         yield train, cell == each
-
-
-def splits(
-    labels: ArrayLike,
-    sources: ArrayLike | None = None,
-    *,
-    folds: int = DEFAULT_FOLDS,
-    seed: int = 0,
-) -> Iterator[tuple[BoolArray, BoolArray]]:
-    """Masks of the rows to train on and to test. Each row is tested exactly once.
-
-    Sources are dealt into folds. A comparison of two sources is tested with both of their folds
-    held out, so that k folds give up to k (k + 1) / 2 splits.
-    """
-    truth = checked_labels(labels)
-    return _splits(truth, Sources.of(sources, truth.size), folds, seed)
 
 
 def fit_calibrator(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NotRequired, Self, TypedDict
 
 import msgspec
 import numpy as np
-from attrs import frozen
+from attrs import asdict, frozen
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import FloatArray, IntArray
@@ -75,16 +75,16 @@ class Hull:
 
     def rows(self) -> list[Vertex]:
         """A row a vertex, from (0, 0), with the slope of the segment that ends there."""
-        origin = Vertex(fpr=0.0, tpr=0.0, score=None, lr=None, reason="the origin")
+        rows = [Vertex(fpr=0.0, tpr=0.0, score=None, lr=None, reason="the origin")]
         vertices = np.column_stack([self.fpr, self.tpr, self.score, 10**self.log10_lr])
-        return [origin, *(_vertex_row(*vertex) for vertex in vertices.tolist())]
+        for fpr, tpr, score, lr in plain(vertices):
+            rows.append(Vertex(fpr=fpr, tpr=tpr, score=score, lr=lr))
+            if infinite := [key for key, value in rows[-1].items() if value is None]:
+                rows[-1]["reason"] = f"infinite {' and '.join(infinite)}"
+        return rows
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "score": self.score.tolist(),
-            "positives": self.positives.tolist(),
-            "negatives": self.negatives.tolist(),
-        }
+        return {name: column.tolist() for name, column in asdict(self, recurse=False).items()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -96,13 +96,6 @@ class Hull:
         require((score[1:] < score[:-1]).all(), "hull", "its scores do not fall")
         require(_turns(positives[::-1], negatives[::-1]).all(), "hull", "its slopes do not fall")
         return cls(score, positives, negatives)
-
-
-def _vertex_row(fpr: float, tpr: float, score: float, lr: float) -> Vertex:
-    row = Vertex(fpr=fpr, tpr=tpr, score=plain(score), lr=plain(lr))
-    if infinite := [key for key, value in row.items() if value is None]:
-        row["reason"] = f"infinite {' and '.join(infinite)}"
-    return row
 
 
 def _turns(positives: IntArray, negatives: IntArray) -> Any:

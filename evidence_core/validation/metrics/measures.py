@@ -59,20 +59,10 @@ def _by_class(totals: FloatArray) -> list[tuple[IntArray, IntArray]]:
     return list(zip(positives, negatives, strict=True))
 
 
-@frozen(eq=False)
-class _Resampled:
-    """Each measure on the binned data (entry 0) and on every resample that holds both classes."""
-
-    auc: FloatArray
-    cllr: FloatArray
-    cllr_min: FloatArray
-    equal_error_rate: FloatArray
-    misleading: FloatArray  # a column a label
-
-
 def _resample(
     bootstrap: Bootstrap, truth: BoolArray, log10_odds_on_truth: FloatArray, binned: list[Sum]
-) -> _Resampled:
+) -> dict[str, FloatArray]:
+    """Each measure on the binned data (entry 0) and on every resample that holds both classes."""
     sums = [
         Sum(truth, 2),
         Sum(truth, 2, np.nan_to_num(cost(log10_odds_on_truth), posinf=0)),
@@ -82,13 +72,13 @@ def _resample(
     totals = bootstrap.totals(sums)
     rows, costs, misleading, *counts = (total[totals[0].all(axis=1)] for total in totals)
     of_lrs, of_scores = _by_class(counts[0]), _by_class(counts[-1])
-    return _Resampled(
-        auc=np.array([area(*each) for each in of_scores]),
-        cllr=(costs / rows).mean(axis=1),
-        cllr_min=np.array([least_cost(*each) for each in of_lrs]),
-        equal_error_rate=np.array([crossing(*each) for each in of_lrs]),
-        misleading=misleading / rows,
-    )
+    return {
+        "auc": np.array([area(*each) for each in of_scores]),
+        "cllr": (costs / rows).mean(axis=1),
+        "cllr_min": np.array([least_cost(*each) for each in of_lrs]),
+        "equal": np.array([crossing(*each) for each in of_lrs]),
+        "misleading": misleading / rows,  # a column a label
+    }
 
 
 def _around(value: float, resampled: FloatArray) -> FloatArray:
@@ -107,27 +97,23 @@ def _pav_interval(value: float, resampled: FloatArray, sources: int, most: float
     return percentile_interval(value, np.array(corrected), sources, most)
 
 
-def _allow_for_unseen_errors(measures: Measures, sources: int) -> Measures:
+def _allow_for_unseen_errors(found: dict[str, Estimate], sources: int) -> dict[str, Estimate]:
     """Classes that do not overlap do not overlap in any resample, which gives intervals of no
     width. Widen those to the error rate that this many sources could have hidden."""
     unseen = clopper_pearson(0.0, sources).high or 0.0
-    if measures.auc.low == 1:
-        measures = evolve(measures, auc=Estimate(1.0, 1 - unseen, 1.0))
-    if measures.auc.high == 0:
-        measures = evolve(measures, auc=Estimate(0.0, 0.0, unseen))
-    if measures.equal_error_rate.high == 0:
+    if found["auc"].low == 1:
+        found["auc"] = Estimate(1.0, 1 - unseen, 1.0)
+    if found["auc"].high == 0:
+        found["auc"] = Estimate(0.0, 0.0, unseen)
+    if found["equal_error_rate"].high == 0:
         coin = min(unseen, 0.5)
         entropy = float(-coin * np.log2(coin) - (1 - coin) * np.log2(1 - coin))
-        measures = evolve(
-            measures,
-            equal_error_rate=Estimate(0.0, 0.0, unseen),
-            cllr_min=Estimate(0.0, 0.0, entropy),
-        )
+        found["equal_error_rate"] = Estimate(0.0, 0.0, unseen)
+        found["cllr_min"] = Estimate(0.0, 0.0, entropy)
     # The true Cllr is never below the true Cllr_min.
-    if measures.cllr.high is not None and measures.cllr_min.high is not None:
-        high = max(measures.cllr.high, measures.cllr_min.high)
-        measures = evolve(measures, cllr=evolve(measures.cllr, high=high))
-    return measures
+    if found["cllr"].high is not None and found["cllr_min"].high is not None:
+        found["cllr"] = evolve(found["cllr"], high=max(found["cllr"].high, found["cllr_min"].high))
+    return found
 
 
 def measure(
@@ -138,7 +124,7 @@ def measure(
     scores: FloatArray,
     score_tally: Tally,
     delong: Auc,
-) -> Measures:
+) -> dict[str, Estimate]:
     """Measure the LRs, and the area under the ROC curve of the scores behind them."""
     binned = [_binned(scores, truth, score_tally)]
     tally = score_tally
@@ -157,25 +143,23 @@ def measure(
         if not sources.named:
             return clopper_pearson(share, events.size)
         return korn_graubard(
-            share, resampled.misleading[1:, label], events.size, independent[label]
+            share, resampled["misleading"][1:, label], events.size, independent[label]
         )
 
     cllr = float(np.mean([cost(log10_odds_on_truth[rows]).mean() for rows in classes]))
     cllr_min = least_cost(tally.positives, tally.negatives)
     loss = max(cllr - cllr_min, 0.0)
     equal = crossing(tally.positives, tally.negatives)
-    losses = resampled.cllr - resampled.cllr_min
+    losses = resampled["cllr"] - resampled["cllr_min"]
     measures = Measures(
-        auc=percentile_interval(delong.value, _around(delong.value, resampled.auc), fewest, 1)
+        auc=percentile_interval(delong.value, _around(delong.value, resampled["auc"]), fewest, 1)
         if sources.named
         else Estimate(delong.value, delong.low, delong.high),
-        cllr=percentile_interval(cllr, resampled.cllr[1:], fewest),
-        cllr_min=_pav_interval(cllr_min, resampled.cllr_min, fewest, 1),
+        cllr=percentile_interval(cllr, resampled["cllr"][1:], fewest),
+        cllr_min=_pav_interval(cllr_min, resampled["cllr_min"], fewest, 1),
         calibration_loss=_pav_interval(loss, losses, fewest, np.inf),
-        equal_error_rate=percentile_interval(
-            equal, _around(equal, resampled.equal_error_rate), fewest, 1
-        ),
+        equal_error_rate=percentile_interval(equal, _around(equal, resampled["equal"]), fewest, 1),
         misleading_first=misleading(1),
         misleading_second=misleading(0),
     )
-    return _allow_for_unseen_errors(measures, fewest)
+    return _allow_for_unseen_errors(measures.by_name(), fewest)
