@@ -111,7 +111,6 @@ def brittleness(
 
 
 def _parse_range(text: str) -> tuple[str, "ec.Span"]:
-
     name, _, ends = text.partition("=")
     try:
         low, high = map(float, ends.removesuffix(":log").split(":"))

@@ -1,5 +1,6 @@
 """Results that are plain JSON data, and show themselves well in a notebook."""
 
+from html import escape
 from typing import Any, Generic, TypeVar, cast
 
 Content = TypeVar("Content")
@@ -19,6 +20,4 @@ class Result(dict[str, Any], Generic[Content]):
 
 def html_summary(result: Any) -> str:
     """A result's one-line repr above its table. All text is escaped."""
-    from html import escape
-
     return f"<p>{escape(repr(result))}</p>{result.to_frame().to_html(escape=True)}"

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from evidence_core.arrays import FloatArray
 from evidence_core.brittleness.audit.figures import label_powers
@@ -59,8 +61,6 @@ def draw_relief(axes: Any, surface: Surface, log: bool) -> None:
 
 
 def draw_map(axes: Any, surface: Surface, log: bool) -> None:
-    from matplotlib.patheffects import withStroke
-
     x, y = _places(surface.x), _places(surface.y)
     axes.patch.set(hatch="////", edgecolor=MID)
     mesh = axes.pcolormesh(x, y, _heights(surface, log), cmap=COLOURS, shading="nearest")
@@ -102,8 +102,6 @@ def _heights(surface: Surface, log: bool) -> FloatArray:
 
 
 def _label_heights(axis: Any, log: bool) -> None:
-    from matplotlib.ticker import EngFormatter
-
     if log:
         label_powers(axis)
     elif axis.get_view_interval()[1] >= 10_000:
@@ -115,8 +113,6 @@ def _places(axis: Axis) -> FloatArray:
 
 
 def _label(axes: Any, surface: Surface, ticks: int) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     for drawn, axis in ((axes.xaxis, surface.x), (axes.yaxis, surface.y)):
         drawn.set_label_text(axis.name, fontsize=8)
         drawn.set_major_locator(MaxNLocator(ticks, integer=axis.log))

@@ -47,14 +47,9 @@ class NeighbourSearch:
         """Look along the inputs and at random, then follow the gradient toward the other side."""
         count, dimensions = len(cases), self.points.shape[1]
         axes = np.eye(dimensions)[rng.permutation(dimensions)[:MOST_AXES]]
-        rays = np.concatenate(
-            [
-                np.broadcast_to(axes, (count, *axes.shape)),
-                unit(rng.standard_normal((count, 2, dimensions))),
-            ],
-            axis=1,
-        )
-        rays = np.concatenate([rays, -rays], axis=1)
+        along_axes = np.broadcast_to(axes, (count, *axes.shape))
+        at_random = unit(rng.standard_normal((count, 2, dimensions)))
+        rays = np.concatenate([along_axes, at_random, -along_axes, -at_random], axis=1)
         self._try(cases, (rays[:, :, None] * STOPS[:, None]).reshape(count, -1, dimensions))
         points = np.zeros((count, dimensions))
         for _ in range(EXPLORING_ROUNDS):

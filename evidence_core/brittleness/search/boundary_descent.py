@@ -4,6 +4,8 @@ The face's orientation is measured from where nearby rays cross it, which works 
 on a slope. The LR's gradient, where it has one, only adds to the directions tried.
 """
 
+from functools import partial
+
 import numpy as np
 
 from evidence_core.arrays import BoolArray, FloatArray, IntArray
@@ -38,9 +40,8 @@ def descend(
     if not len(starts) or probe.dimensions == 1:
         return changes[:0]
     limit = probe.evaluations + 2 * effort.rows // 3
-    points = pull_in(
-        probe.makes(changes), starts, bits=RAY_BITS, rows_per_call=effort.rows_per_call
-    ).points
+    onto_cliffs = partial(pull_in, bits=RAY_BITS, rows_per_call=effort.rows_per_call)
+    points = onto_cliffs(probe.makes(changes), starts).points
     stages = np.zeros(len(points), dtype=np.int64)
     faces: list[list[FloatArray]] = [[] for _ in points]
     settled = np.full(len(Change), np.inf)
@@ -58,7 +59,8 @@ def descend(
         here = points[active]
         spots = here.copy()
         if (on_edge := stages[active] >= FIRST_SIDESTEP).any():
-            spots[on_edge] = sidestep(probe, changes[active][on_edge], here[on_edge], effort, rng)
+            aside = sidestep(here[on_edge], rng)
+            spots[on_edge] = onto_cliffs(probe.makes(changes[active][on_edge]), aside).points
         normals = face_normals(probe, changes[active], spots, SPACINGS[stages[active]], effort, rng)
         for index, point, normal in zip(active, spots, normals, strict=True):
             faces[index].append(normal * (normal @ point))
@@ -88,14 +90,9 @@ def trailing(changes: IntArray, points: FloatArray) -> BoolArray:
     return np.asarray((alike & (places[:, None] > places)).any(axis=1))
 
 
-def sidestep(
-    probe: Probe, changes: IntArray, points: FloatArray, effort: Effort, rng: np.random.Generator
-) -> FloatArray:
-    """Points on the same cliffs, a little way off in a random direction."""
-    aside = points + 0.2 * lengths(points)[:, None] * unit(rng.standard_normal(points.shape))
-    return pull_in(
-        probe.makes(changes), 1.5 * aside, bits=RAY_BITS, rows_per_call=effort.rows_per_call
-    ).points
+def sidestep(points: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """Points well beyond the same cliffs, a little way off in a random direction."""
+    return 1.5 * (points + 0.2 * lengths(points)[:, None] * unit(rng.standard_normal(points.shape)))
 
 
 def face_normals(
