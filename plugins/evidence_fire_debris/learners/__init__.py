@@ -1,23 +1,13 @@
 """The members of an ensemble: arrays in, arrays out. Importing this loads only numpy."""
 
-from .classifier import Classifier
-from .cost import Cost, estimate_cost, require_room
-from .forest import Forest
-from .lda import Lda
-from .members import Members
-from .svm import Svm
-from .training import Learner, load_members, train_members
-
-__all__ = [
-    "Classifier",
-    "Cost",
-    "Forest",
-    "Lda",
-    "Learner",
-    "Members",
-    "Svm",
-    "estimate_cost",
-    "load_members",
-    "require_room",
-    "train_members",
-]
+from .classifier import Classifier as Classifier
+from .cost import Cost as Cost
+from .cost import estimate_cost as estimate_cost
+from .cost import require_room as require_room
+from .forest import Forest as Forest
+from .lda import Lda as Lda
+from .members import Members as Members
+from .svm import Svm as Svm
+from .training import Learner as Learner
+from .training import load_members as load_members
+from .training import train_members as train_members

@@ -3,21 +3,18 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from evidence_core import FloatArray, InputError, IntArray
+from evidence_core import FloatArray, InputError
 
-from .arrays import MAX_FEATURES, ByteArray, Int32Array, SplitArray, WordArray, require_whole
+from .arrays import MAX_FEATURES, ByteArray, Int32Array, require_whole
 from .draws import Draws
 from .forest_members import ForestMembers
 from .members import MemberCost
-from .tree_format import GROUP, bin_edges, to_bins
-
-if TYPE_CHECKING:
-    from .kernels.workspace import Sample
+from .tree_format import GROUP, Sample, Trees, bin_edges, to_bins
 
 MAX_TREES = 100_000
 # tuneRF: the paper's start and step, and the function's own defaults for the rest.
@@ -73,14 +70,6 @@ class Forest:
         )
 
 
-class Trees(NamedTuple):
-    """Stored trees, one after another."""
-
-    splits: SplitArray
-    shapes: WordArray
-    sizes: IntArray  # Each tree's number of groups.
-
-
 def _joined(parts: Sequence[Trees]) -> Trees:
     return Trees(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -93,9 +82,7 @@ class ForestTrainer:
     edges: FloatArray
     bins: ByteArray
 
-    def sample(self, member: int) -> "Sample":
-        from .kernels.workspace import Sample
-
+    def sample(self, member: int) -> Sample:
         counts = self.draws.counts(member)
         rows = np.flatnonzero(counts)
         drawn = np.repeat(np.arange(len(rows), dtype=np.int32), counts[rows])
@@ -118,15 +105,14 @@ class ForestTrainer:
 
 
 def grow(
-    sample: "Sample",
+    sample: Sample,
     mtry: int,
     trees: int,
     random: np.random.Generator,
     votes: Int32Array | None = None,
 ) -> Trees:
     """Grow trees on bootstraps of the sample. `votes`, (draws, 2), gathers out-of-bag votes."""
-    from .kernels.growing import grow_trees
-    from .kernels.workspace import workspace_for
+    from .kernels.growing import grow_trees, workspace_for
 
     votes = np.zeros((0, 2), np.int32) if votes is None else votes
     seeds = random.integers(2**64, size=trees, dtype=np.uint64)
@@ -139,13 +125,13 @@ def grow(
         shapes = np.zeros(len(some) * most_groups, np.uint64)
         splits = np.zeros(len(shapes) * GROUP, np.uint16)
         sizes = np.zeros(len(some), np.int64)
-        grow_trees(sample, int(mtry), some, work, splits, shapes, sizes, votes)
+        grow_trees(sample, int(mtry), some, work, Trees(splits, shapes, sizes), votes)
         used = sizes.sum()
         parts.append(Trees(splits[: used * GROUP].copy(), shapes[:used].copy(), sizes))
     return _joined(parts)
 
 
-def out_of_bag_error(sample: "Sample", mtry: int, random: np.random.Generator) -> float:
+def out_of_bag_error(sample: Sample, mtry: int, random: np.random.Generator) -> float:
     """The share of draws that a small forest gets wrong, by the trees that left each out."""
     votes = np.zeros((len(sample.drawn), 2), np.int32)
     grow(sample, mtry, TUNING_TREES, random, votes)

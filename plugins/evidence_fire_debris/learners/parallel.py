@@ -66,14 +66,10 @@ def _require_same_learners(client: Any, scheduler: str) -> None:
     """Workers with other versions would train other members from the same seed, or none."""
 
     def versions() -> dict[str, str | None]:  # Nested, so that it runs without this package.
-        from contextlib import suppress
-        from importlib.metadata import PackageNotFoundError, version
+        from importlib.metadata import distributions
 
-        found: dict[str, str | None] = dict.fromkeys(["evidence-core", "numpy", "scikit-learn"])
-        for package in found:
-            with suppress(PackageNotFoundError):
-                found[package] = version(package)
-        return found
+        packages = "evidence-core", "numpy", "scikit-learn"
+        return {p: next((each.version for each in distributions(name=p)), None) for p in packages}
 
     workers = client.run(versions)
     if not workers:

@@ -88,7 +88,9 @@ def _libsvm(problem: Problem, kept: BoolArray) -> Machine:
     solver = SVC(C=given.c, tol=TOLERANCE, random_state=0)
     if len(given.rows) <= MAX_KERNEL_ROWS:
         solver.set_params(kernel="precomputed", shrinking=False)
-        data = _kernel_matrix(given.rows, given.sigma)
+        data = np.empty((len(given.rows), len(given.rows)))
+        for down, across, block in kernel_blocks(given.rows, given.rows, given.sigma, np.float32):
+            data[down, across] = block
     else:
         solver.set_params(gamma=given.sigma, cache_size=CACHE_MB)
         data = given.rows
@@ -98,10 +100,3 @@ def _libsvm(problem: Problem, kept: BoolArray) -> Machine:
     return Machine(
         support, problem.rows[support], solver.dual_coef_[0], solver.intercept_[0], given.sigma
     )
-
-
-def _kernel_matrix(rows: FloatArray, sigma: float) -> FloatArray:
-    matrix = np.empty((len(rows), len(rows)))
-    for down, across, block in kernel_blocks(rows, rows, sigma, np.float32):
-        matrix[down, across] = block
-    return matrix

@@ -11,16 +11,35 @@ Children that are splits have consecutive numbers, so counting the set bits befo
 Split 0 of every tree sends all rows left, to the root, so that even a lone leaf has a parent.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from evidence_core import FloatArray
+from evidence_core import FloatArray, IntArray
 
-from .arrays import ByteArray
+from .arrays import ByteArray, Int32Array, SplitArray, WordArray
 
 BINS = 256
 GROUP = 8
 VOTES = 16
 FIRST_CHILD = 32
+
+
+class Sample(NamedTuple):
+    """A member's training rows. A row that it drew several times is held once."""
+
+    bins: ByteArray  # (distinct rows, ions)
+    labels: ByteArray  # (distinct rows,)
+    drawn: Int32Array  # (size,) which distinct row each draw gave
+    edges: FloatArray  # (ions, BINS - 1)
+
+
+class Trees(NamedTuple):
+    """Stored trees, one after another."""
+
+    splits: SplitArray
+    shapes: WordArray
+    sizes: IntArray  # Each tree's number of groups.
 
 
 def bin_edges(features: FloatArray) -> FloatArray:

@@ -3,19 +3,64 @@
 Indices are cast to unsigned types in the hot loops, which spares numba's test for negative ones.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from evidence_core import FloatArray, IntArray
+from evidence_core import BoolArray, FloatArray, IntArray
 
 from ..arrays import ByteArray, Int32Array, SplitArray, WordArray
-from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES
+from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES, Sample, Trees
 from .compiling import as_int, kernel, step
 from .simd import WIDTH
-from .splitting import NO_GAIN, best_split, pack, unpack
-from .workspace import Node, Sample, Workspace
+from .splitting import FEW_PAIRS, NO_GAIN, Scratch, best_split, pack, unpack
 
 LEAF_0, LEAF_1 = -2, -1  # In place of a child's number: a leaf that votes 0, or 1.
 SPLIT, LEFT, RIGHT = range(3)  # The three items of each split in a growing tree.
+
+
+class Node(NamedTuple):
+    """A node that is yet to be split."""
+
+    half: int  # Its entries are `entries[half, start:stop]`; its children's go to the other half.
+    start: int
+    stop: int
+    total: int  # Its weight,
+    positive: int  # and the part of that which is labelled 1.
+    slot: int  # Where in `tree` its parent points to it.
+
+
+class Workspace(NamedTuple):
+    """Kernels allocate nothing, so all is sized here for the largest possible tree."""
+
+    random: WordArray  # The generator's state.
+    in_bag: BoolArray  # (size,) whether the tree's bootstrap took each of the member's draws
+    weights: Int32Array  # (rows,) how often it took each distinct row
+    entries: IntArray  # (2, rows + 1)
+    ions: ByteArray  # Shuffled as they are drawn.
+    pending: IntArray  # A stack of Nodes.
+    tree: Int32Array  # For each split: itself, its left child and its right child.
+    queue: Int32Array  # The splits in breadth-first order.
+    search: Scratch  # For `best_split`.
+
+
+def workspace_for(sample: Sample) -> Workspace:
+    rows, ions = sample.bins.shape
+    return Workspace(
+        random=np.zeros(1, np.uint64),
+        in_bag=np.zeros(len(sample.drawn), np.bool_),
+        weights=np.zeros(rows, np.int32),
+        entries=np.zeros((2, rows + 1), np.int64),
+        ions=np.zeros(ions, np.uint8),
+        pending=np.empty((rows + 2, len(Node._fields)), np.int64),
+        tree=np.zeros(3 * rows, np.int32),
+        queue=np.zeros(rows + 1, np.int32),
+        search=(
+            np.zeros(2 * BINS * WIDTH, np.int32),
+            np.zeros(FEW_PAIRS * WIDTH, np.int32),
+            np.zeros(FEW_PAIRS, np.int32),
+        ),
+    )
 
 
 @step
@@ -186,19 +231,12 @@ def store_tree(work: Workspace, splits: SplitArray, shapes: WordArray) -> int:
 
 @kernel
 def grow_trees(
-    sample: Sample,
-    mtry: int,
-    seeds: WordArray,
-    work: Workspace,
-    splits: SplitArray,
-    shapes: WordArray,
-    sizes: IntArray,
-    votes: Int32Array,
+    sample: Sample, mtry: int, seeds: WordArray, work: Workspace, trees: Trees, votes: Int32Array
 ) -> None:
     """Grow and store a tree for each seed. Out-of-bag votes are added to `votes` unless empty."""
     used = 0
     for tree in range(len(seeds)):
         grow_tree(sample, mtry, seeds[tree], work)
         vote_out_of_bag(sample, work, votes)
-        sizes[tree] = store_tree(work, splits[used * GROUP :], shapes[used:])
-        used += sizes[tree]
+        trees.sizes[tree] = store_tree(work, trees.splits[used * GROUP :], trees.shapes[used:])
+        used += trees.sizes[tree]

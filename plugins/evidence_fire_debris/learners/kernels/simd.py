@@ -31,12 +31,10 @@ class _Vector(types.Type):
 _FLOATS, _BITS = _Vector("Floats"), _Vector("Bits")
 
 
+@_numba.register_model(_Vector)  # type: ignore[untyped-decorator]
 def _model(manager: Any, vector: _Vector) -> Any:
     stored = _IR_FLOATS if vector == _FLOATS else _IR_WORDS
     return _numba.models.PrimitiveModel(manager, vector, stored)
-
-
-_numba.register_model(_Vector)(_model)
 
 
 def _intrinsic(signature: Any) -> Callable[[Any], Callable[..., Any]]:

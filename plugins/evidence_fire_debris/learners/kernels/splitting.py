@@ -17,6 +17,8 @@ from .simd import WIDTH, Floats, broadcast, element_of, floats_at, where_above
 FEW_PAIRS = 300
 NO_GAIN = -1.0
 
+Scratch = tuple[Int32Array, Int32Array, Int32Array]  # The histogram, values and rare rows.
+
 
 @step
 def pack(row: int, weight: int, label: int) -> int:
@@ -75,15 +77,9 @@ def search_histogram(
 
 
 @step
-def gather(
-    bins: ByteArray,
-    node: IntArray,
-    ions: ByteArray,
-    rare: int,
-    values: Int32Array,
-    rare_rows: Int32Array,
-) -> int:
+def gather(bins: ByteArray, node: IntArray, ions: ByteArray, rare: int, scratch: Scratch) -> int:
     """Copy the node's bins into `values`, and list the rows of its rarer class."""
+    _, values, rare_rows = scratch
     count = 0
     for place in range(len(node)):
         row, _, label = unpack(node[place])
@@ -126,12 +122,7 @@ def search_beside(
 
 @step
 def best_split(
-    bins: ByteArray,
-    node: IntArray,
-    total: int,
-    positive: int,
-    ions: ByteArray,
-    scratch: tuple[Int32Array, Int32Array, Int32Array],
+    bins: ByteArray, node: IntArray, total: int, positive: int, ions: ByteArray, scratch: Scratch
 ) -> tuple[float, int, int]:
     """Gain, ion and last bin on the left, for the best of up to WIDTH ions.
 
@@ -141,7 +132,7 @@ def best_split(
     # The rarer class's share of the weight stands in for its share of the rows.
     rare_rows_expected = max(len(node) * min(positive, total - positive) / total, 1.0)
     if rare_rows_expected * len(node) <= FEW_PAIRS:
-        count = gather(bins, node, ions, 2 * positive < total, values, rare_rows)
+        count = gather(bins, node, ions, 2 * positive < total, scratch)
         gains, cuts = search_beside(
             rare_rows[:count], node, values, broadcast(total), broadcast(positive)
         )
