@@ -41,57 +41,46 @@ def fit_beta(probabilities: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Alpha and beta for each row of a (samples, members) array of probabilities in [0, 1]."""
     inside = inside_unit_interval(probabilities)
     mean = inside.mean(axis=1)
-    mean_log, mean_log_complement = np.log(inside).mean(axis=1), np.log1p(-inside).mean(axis=1)
+    mean_logs = np.array([np.log(inside).mean(axis=1), np.log1p(-inside).mean(axis=1)])
 
     # The two geometric means sum to 1 only where all members agree. Their shortfall gives the
     # closed-form start, from digamma(x) ~ log(x - 1/2).
-    geometric, geometric_complement = np.exp(mean_log), np.exp(mean_log_complement)
-    shortfall = -np.expm1(mean_log_complement) - geometric
+    geometric = np.exp(mean_logs)
+    shortfall = -np.expm1(mean_logs[1]) - geometric[0]
     rows = np.flatnonzero(2 * shortfall * MAX_CONCENTRATION > 1e-3)
-    fitted_alpha, fitted_beta = _solve_likelihood_equations(
-        0.5 + geometric[rows] / (2 * shortfall[rows]),
-        0.5 + geometric_complement[rows] / (2 * shortfall[rows]),
-        mean_log[rows],
-        mean_log_complement[rows],
-    )
+    start = 0.5 + geometric[:, rows] / (2 * shortfall[rows])
+    fitted = _solve_likelihood_equations(start, mean_logs[:, rows])
 
-    alpha, beta = mean * MAX_CONCENTRATION, (1 - mean) * MAX_CONCENTRATION
-    finite = fitted_alpha + fitted_beta < MAX_CONCENTRATION
-    alpha[rows[finite]], beta[rows[finite]] = fitted_alpha[finite], fitted_beta[finite]
-    return alpha, beta
+    shapes = np.array([mean, 1 - mean]) * MAX_CONCENTRATION
+    finite = fitted.sum(axis=0) < MAX_CONCENTRATION
+    shapes[:, rows[finite]] = fitted[:, finite]
+    return shapes[0], shapes[1]
 
 
-def _solve_likelihood_equations(
-    alpha: FloatArray, beta: FloatArray, mean_log: FloatArray, mean_log_complement: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Newton's method. Each row stops by itself, so its answer never depends on its batch."""
-    moving = np.arange(len(alpha))
+def _solve_likelihood_equations(shapes: FloatArray, mean_logs: FloatArray) -> FloatArray:
+    """Newton's method. Each sample stops by itself, so its answer never depends on its batch.
+
+    Both arrays are (2, samples): alpha above beta, and the mean log of p above that of 1 - p.
+    """
+    moving = np.arange(shapes.shape[1])
     for _ in range(_MAX_NEWTON_STEPS):
         if not moving.size:
             break
-        a, b = alpha[moving], beta[moving]
-        step_a, step_b = _newton_step(a, b, mean_log[moving], mean_log_complement[moving])
+        now = shapes[:, moving]
+        step = _newton_step(now, mean_logs[:, moving])
         # Steps are taken in 1/shape going down, which cannot overshoot past zero.
-        alpha[moving] = np.where(step_a > 0, a + step_a, a * a / (a + np.abs(step_a)))
-        beta[moving] = np.where(step_b > 0, b + step_b, b * b / (b + np.abs(step_b)))
-        unsettled = np.maximum(np.abs(step_a) / a, np.abs(step_b) / b) > _LAST_STEP
-        moving = moving[unsettled]
-    return alpha, beta
+        shapes[:, moving] = np.where(step > 0, now + step, now * now / (now + np.abs(step)))
+        moving = moving[(np.abs(step) / now).max(axis=0) > _LAST_STEP]
+    return shapes
 
 
-def _newton_step(
-    alpha: FloatArray, beta: FloatArray, mean_log: FloatArray, mean_log_complement: FloatArray
-) -> tuple[FloatArray, FloatArray]:
+def _newton_step(shapes: FloatArray, mean_logs: FloatArray) -> FloatArray:
     """The log likelihood's gradient, times the inverse of its information matrix."""
-    digamma_sum, trigamma_sum = digamma(alpha + beta), zeta(2, alpha + beta)
-    gradient_a = mean_log - digamma(alpha) + digamma_sum
-    gradient_b = mean_log_complement - digamma(beta) + digamma_sum
-    information_a, information_b = zeta(2, alpha) - trigamma_sum, zeta(2, beta) - trigamma_sum
-    determinant = information_a * information_b - trigamma_sum**2
-    return (
-        (information_b * gradient_a + trigamma_sum * gradient_b) / determinant,
-        (information_a * gradient_b + trigamma_sum * gradient_a) / determinant,
-    )
+    digamma_sum, trigamma_sum = digamma(shapes.sum(axis=0)), zeta(2, shapes.sum(axis=0))
+    gradient = mean_logs - digamma(shapes) + digamma_sum
+    information = zeta(2, shapes) - trigamma_sum
+    determinant = information.prod(axis=0) - trigamma_sum**2
+    return np.asarray((information[::-1] * gradient + trigamma_sum * gradient[::-1]) / determinant)
 
 
 def ks_distance(probabilities: FloatArray, alpha: FloatArray, beta: FloatArray) -> FloatArray:

@@ -1,8 +1,10 @@
 """The pretreatment and the ensemble as scikit-learn estimators, for pipelines and searches."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
@@ -37,6 +39,7 @@ class IonSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array([f"mz{ion}" for ion in self.pretreatment_.ions], dtype=object)
 
 
+@dataclass(eq=False, repr=False)
 class OpinionEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Members trained on class-balanced draws, whose probabilities are fused into an opinion.
 
@@ -45,26 +48,15 @@ class OpinionEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `lda`, `rf`, `svm` or any classifier with `predict_proba`; the rest are as in `Settings`.
     """
 
-    def __init__(
-        self,
-        learner: Any = "rf",
-        *,
-        members: int = 100,
-        size: int | None = None,
-        trees: int = 500,
-        mtry: int | None = None,
-        svm_search: bool = False,
-        random_state: int | np.random.RandomState | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.learner = learner
-        self.members = members
-        self.size = size
-        self.trees = trees
-        self.mtry = mtry
-        self.svm_search = svm_search
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    learner: Any = "rf"
+    _: KW_ONLY
+    members: int = 100
+    size: int | None = None
+    trees: int = 500
+    mtry: int | None = None
+    svm_search: bool = False
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, targets = validate_data(self, X, y, dtype=np.float64)
@@ -73,13 +65,8 @@ class OpinionEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) != 2:
             found = "one class" if len(self.classes_) == 1 else f"{len(self.classes_)} classes"
             raise InputError(f"Only binary classification is supported. The labels show {found}.")
-        settings = Settings(
-            learner=self.learner,
-            members=self.members,
-            trees=self.trees,
-            mtry=self.mtry,
-            svm_search=self.svm_search,
-        )
+        shared = "learner", "members", "trees", "mtry", "svm_search"
+        settings = Settings(**{name: getattr(self, name) for name in shared})
         self.members_ = train_members(
             settings.member(),
             features,
@@ -87,7 +74,7 @@ class OpinionEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             members=self.members,
             size=self.size,
             seed=self._seed(),
-            jobs=self._jobs(),
+            jobs=effective_n_jobs(self.n_jobs),
         )
         return self
 
@@ -95,7 +82,7 @@ class OpinionEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The opinion, for each row, that it belongs to the second of `classes_`."""
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, reset=False)
-        return fit_opinions(self.members_.probabilities(features, self._jobs()))
+        return fit_opinions(self.members_.probabilities(features, effective_n_jobs(self.n_jobs)))
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
         """The paper's score: the log10 odds of the projected probability."""
@@ -119,8 +106,3 @@ class OpinionEnsemble(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.random_state, int | np.integer):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def _jobs(self) -> int:
-        from joblib import effective_n_jobs
-
-        return int(effective_n_jobs(self.n_jobs))

@@ -13,6 +13,10 @@ from evidence_fire_debris.ensemble.beta_fits import fit_beta, ks_critical_distan
 BASE_RATE = 0.5
 
 
+def _of_opinion(name: str) -> "cached_property[FloatArray]":
+    return cached_property(lambda self: np.asarray(getattr(self.opinion, name)))
+
+
 @attrs.frozen(eq=False, slots=False)
 class Opinions:
     """One entry a sample. `alpha` and `beta` are as fitted, before either is raised to 1."""
@@ -25,26 +29,12 @@ class Opinions:
     def opinion(self) -> Opinion:
         return Opinion.from_beta(self.alpha, self.beta, BASE_RATE)
 
-    @property
-    def belief(self) -> FloatArray:
-        return np.asarray(self.opinion.belief)
-
-    @property
-    def disbelief(self) -> FloatArray:
-        return np.asarray(self.opinion.disbelief)
-
-    @property
-    def uncertainty(self) -> FloatArray:
-        return np.asarray(self.opinion.uncertainty)
-
-    @property
-    def projected_probability(self) -> FloatArray:
-        return np.asarray(self.opinion.projected_probability)
-
-    @property
-    def score(self) -> FloatArray:
-        """The paper's equation 9. It ranks samples, and is no LR until it is calibrated."""
-        return np.asarray(self.opinion.log10_lr)
+    belief = _of_opinion("belief")
+    disbelief = _of_opinion("disbelief")
+    uncertainty = _of_opinion("uncertainty")
+    projected_probability = _of_opinion("projected_probability")
+    #: The paper's equation 9. It ranks samples, and is no LR until it is calibrated.
+    score = _of_opinion("log10_lr")
 
     @property
     def raised(self) -> BoolArray:

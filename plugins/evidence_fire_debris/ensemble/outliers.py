@@ -15,7 +15,7 @@ from evidence_core import Array, FloatArray, InputError, IntArray
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.nearest_neighbours import cosine_blocks, nearest_rows
 from evidence_fire_debris.spectra.reference import Reference, checked_reference, reference_from
-from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak
+from evidence_fire_debris.spectra.tables import Spectra, over, scale_to_base_peak
 
 FALSE_ALARM_RATE = 0.01
 THRESHOLD_SAMPLES = 2000
@@ -78,13 +78,9 @@ class OutlierCheck:
     seed: int
     _comparisons: dict[tuple[int, ...], Comparison] = attrs.field(factory=dict, init=False)
 
-    def shared_ions(self, spectra: Spectra) -> tuple[int, ...]:
-        """The ions on which these spectra are compared with the training set."""
-        return without_background(set(spectra.ions) & set(self.reference.ions))
-
     def comparison(self, spectra: Spectra) -> Comparison:
         """Spectra that lack some ions are compared on the rest, against limits set anew."""
-        ions = self.shared_ions(spectra)
+        ions = without_background(set(spectra.ions) & set(self.reference.ions))
         if ions not in self._comparisons:
             points = _points(self.reference, ions)
             limits = self.limits
@@ -132,19 +128,13 @@ class OutlierCheck:
 
 
 def fit_outlier_check(
-    training: Spectra,
-    *,
-    without: Iterable[int] = (),
-    false_alarm_rate: float = FALSE_ALARM_RATE,
-    seed: int = 0,
+    training: Spectra, *, without: Iterable[int] = (), seed: int = 0
 ) -> OutlierCheck:
     """The check for an ensemble trained on these labelled spectra, leaving out ions `without`."""
-    if not 0 < false_alarm_rate < 1:
-        raise InputError(f"the false-alarm rate must be between 0 and 1, not {false_alarm_rate}")
     reference = reference_from(training, tuple(sorted(set(training.ions) - set(without))))
     points = _points(reference, without_background(reference.ions))
-    limits = _limits(points, reference.sources, false_alarm_rate, seed)
-    return OutlierCheck(reference, limits, float(false_alarm_rate), int(seed))
+    limits = _limits(points, reference.sources, FALSE_ALARM_RATE, seed)
+    return OutlierCheck(reference, limits, FALSE_ALARM_RATE, int(seed))
 
 
 def unit_roots(intensities: FloatArray) -> FloatArray:
@@ -155,9 +145,7 @@ def unit_roots(intensities: FloatArray) -> FloatArray:
 
 
 def _unit_length(rows: Array) -> Array:
-    length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    scaled: Array = rows / np.where(length > 0, length, 1)
-    return scaled
+    return over(rows, np.sqrt(np.einsum("ij,ij->i", rows, rows)))
 
 
 def _points(reference: Reference, ions: tuple[int, ...]) -> Array:
