@@ -1,16 +1,13 @@
 """The opinion triangle: disbelief at the left, belief at the right and uncertainty on top."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evidence_core.document import LIGHT
-
-if TYPE_CHECKING:
-    from matplotlib.figure import FigureBase
+from evidence_core.document import LIGHT, Canvas
 
 _TICKS = (0.2, 0.4, 0.6, 0.8)
 
 
-def ternary_axes(canvas: "FigureBase", *position: Any) -> Any:
+def ternary_axes(canvas: Canvas, *position: Any) -> Any:
     """Empty triangular axes at a subplot position.
 
     Their `plot` and `scatter` take uncertainty, disbelief and belief, in that order.

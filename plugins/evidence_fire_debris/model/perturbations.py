@@ -1,6 +1,7 @@
 """How an audit moves a spectrum. Both factors multiply it, so a value of 1 changes nothing."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from evidence_fire_debris.spectra.tables import TABLE_IONS
 ION_NOISE = Relative(0.05)
 MASS_TILT = LogNormal(1.15)
 
-_MULTIPLIER = Domain(1e-6, 1e6)
+_multiplier = partial(Factor, centre=1.0, domain=Domain(1e-6, 1e6), input="sample")
 
 
 def ion_noise(ions: Sequence[int]) -> Factor:
@@ -21,15 +22,12 @@ def ion_noise(ions: Sequence[int]) -> Factor:
         spectrum[:, np.searchsorted(q.spectrum_mz[0], ions)] *= multipliers
         return {"spectrum": spectrum}
 
-    return Factor(
+    return _multiplier(
         "ion_noise",
         "measurement",
         ION_NOISE,
         shift=shift,
-        centre=1.0,
-        domain=_MULTIPLIER,
         dimensions=len(ions),
-        input="sample",
         meaning="the intensity of each ion that the ensemble uses",
     )
 
@@ -42,13 +40,10 @@ def mass_tilt() -> Factor:
         position = (q.spectrum_mz[0].clip(lightest, heaviest) - lightest) / (heaviest - lightest)
         return {"spectrum": q.spectrum * tilt**position}
 
-    return Factor(
+    return _multiplier(
         "mass_tilt",
         "measurement",
         MASS_TILT,
         shift=shift,
-        centre=1.0,
-        domain=_MULTIPLIER,
-        input="sample",
         meaning="the instrument's response to heavy ions against light ones",
     )

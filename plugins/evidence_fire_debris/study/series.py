@@ -1,20 +1,19 @@
 """Opinions along series of rising weathering and dilution."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from evidence_core import IntArray
+from evidence_core import IntArray, plain
 from evidence_core.document import Block, blocks_from
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
+from evidence_fire_debris.explanation.figures import captioned
 from evidence_fire_debris.explanation.stress_tests import diluted
 from evidence_fire_debris.simulation.libraries import user_library, weathered
 from evidence_fire_debris.spectra.reference import evenly_spaced
 from evidence_fire_debris.spectra.tables import Predict, Spectra, unnamed
 from evidence_fire_debris.study import series_figures
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 WEATHERING = (0.0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 DILUTION = (1.0, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
@@ -23,14 +22,12 @@ SUBSTRATES = 20
 _RESULTS = ["belief", "disbelief", "uncertainty", "projected_probability", "score", "log10_lr"]
 
 
-def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> "pd.DataFrame":
+def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> pd.DataFrame:
     """A row for each step of each path, starting from a strong validation sample of each class.
 
     `level` is the share of the sample that has evaporated in the weathering series, and the share
     of the signal that is still the sample's in the dilution series.
     """
-    import pandas as pd
-
     starts = validation.take(_strongest(validation))
     library = user_library(starts)
     blanks = validation.intensities[evenly_spaced(~validation.required_labels(), SUBSTRATES)]
@@ -62,8 +59,6 @@ def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> "p
 
 def _strongest(validation: Spectra) -> IntArray:
     """Samples with a liquid: of each class the strongest, among the least weathered."""
-    import pandas as pd
-
     lost = pd.to_numeric(pd.Series(validation.column("weathering")), errors="coerce")
     samples = pd.DataFrame(
         {
@@ -78,7 +73,7 @@ def _strongest(validation: Spectra) -> IntArray:
     return np.array(chosen.sort_values("class", kind="stable").index, np.int64)
 
 
-def series_blocks(series: "pd.DataFrame") -> list[Block]:
+def series_blocks(series: pd.DataFrame) -> list[Block]:
     """The study's section for what `run_series` found."""
     series = series.astype({"log10_lr": float})
     return blocks_from(
@@ -86,21 +81,13 @@ def series_blocks(series: "pd.DataFrame") -> list[Block]:
         series=series,
         starts=series.drop_duplicates("path")[["path", "sample", "class"]].to_numpy().tolist(),
         summary={name: _summary(steps) for name, steps in series.groupby("series")},
-        ternary_figure=series_figures.ternary_paths,
-        trends_figure=series_figures.trends,
+        ternary_figure=captioned(series_figures.ternary_paths, 7.4),
+        trends_figure=captioned(series_figures.trends, 6.8),
     )
 
 
-def _summary(steps: "pd.DataFrame") -> list[dict[str, Any]]:
-    return [
-        {
-            "level": level,
-            "belief": rows["belief"].median(),
-            "uncertainty": rows["uncertainty"].median(),
-            "log10_lr": rows["log10_lr"].dropna().median() if rows["log10_lr"].count() else None,
-            "outlier_score": rows["outlier_score"].median(),
-            "withheld": int(rows["log10_lr"].isna().sum()),
-            "paths": len(rows),
-        }
-        for level, rows in steps.groupby("level", sort=False)
-    ]
+def _summary(steps: pd.DataFrame) -> list[dict[str, Any]]:
+    levels = steps.groupby("level", sort=False)
+    table = levels[["belief", "uncertainty", "log10_lr", "outlier_score"]].median()
+    table = table.assign(paths=levels.size(), withheld=levels.size() - levels["log10_lr"].count())
+    return list(plain(table.reset_index().to_dict("records")))
