@@ -59,6 +59,8 @@ def is_note(row: Row) -> bool:
     values = NUMBER.fullmatch, NO_VALUE.fullmatch, _ENDS_IN_A_FRACTION.search
     return (
         bool(cells and _PROSE.fullmatch(cells[0][:200]))
+        # Two words and further cells are more likely a row of data, as in "left shoe, wet".
+        and (len(cells) == 1 or bool(re.search(r"^#|:|\s\S+\s", cells[0])))
         and not any(is_value(cell) for cell in cells for is_value in values)
         and not any(re.match(r"[-+<>~]?\d*[.,]\d+(?![.\d])", cell) for cell in cells)
     )

@@ -16,7 +16,11 @@ from evidence_core.tables.cells import GROUPED, NUMBER, Row, gives_units, has_nu
 from evidence_core.tables.layout import extent_of, find_header
 from evidence_core.tables.rows import Rows, TextRows
 from evidence_core.tables.sheets import Sheet, read_sheet
-from evidence_core.tables.summary_rows import refuse_summary_values, refuse_summary_words
+from evidence_core.tables.summary_rows import (
+    refuse_summary_set_apart,
+    refuse_summary_values,
+    refuse_summary_words,
+)
 from evidence_core.tables.table import Table, TableData, as_column
 
 if TYPE_CHECKING:
@@ -72,6 +76,7 @@ def read_cells(source: TableSource, expected: Collection[str], sheet: str | None
         raise InputError(f"{table.source}: the table is empty: it has no rows of data")
     if is_file:
         refuse_summary_words(table)
+        refuse_summary_set_apart(table)
     return table
 
 

@@ -22,7 +22,7 @@ MAX_LINE_CHARACTERS = 1_000_000
 
 _LEADING_ROWS = 200
 _CHUNK_CELLS = 100_000
-_BYTES_A_CELL = 40
+_BYTES_A_CELL = 56
 _DITTO_ADVICE = "if it is a ditto mark, write the value out"
 
 

@@ -43,6 +43,7 @@ _MOST_SUSPECTS = 200
 # Below a table may stand a mean, a standard deviation, a minimum and a maximum.
 _BLOCK_ROWS = 4
 _NEGLIGIBLE_CHANCE = 1e-4
+_MOST_DIGITS = 12
 
 
 def refuse_summary_words(table: Table) -> None:
@@ -56,6 +57,15 @@ def refuse_summary_words(table: Table) -> None:
             f"{table.source}: row {rows[index % len(rows)]} ({cells[index]!r}) looks like a "
             "summary of the rows above it; delete it, or rename it if it is data"
         )
+
+
+def refuse_summary_set_apart(table: Table) -> None:
+    """Where rows have no labels, a blank row is all that sets a summary apart."""
+    gaps = np.flatnonzero(np.diff(table.rows) > 1) + 1
+    if len(gaps) == 1 and len(table) - gaps[0] <= _BLOCK_ROWS and not _label_columns(table):
+        row = int(gaps[0])
+        if _Comparison(table).chance(row, np.arange(row), True) <= 1:
+            _refuse(table, row, "stands apart from them")
 
 
 def refuse_summary_values(table: Table) -> None:
@@ -85,9 +95,10 @@ def refuse_summary_values(table: Table) -> None:
         if equal and _BLOCK_ROWS * len(equal) >= min(unlike.sum(), _MOST_SUSPECTS):
             _refuse(table, equal[0], f"is labelled unlike them ({cells[equal[0]]!r} as {name!r})")
 
-    for row in (0, *range(max(len(table) - _BLOCK_ROWS, 2), len(table))):
+    ends = (0, *range(max(len(table) - _BLOCK_ROWS, 2), len(table)))
+    for row in ends if len(table) <= _ROWS_SEARCHED else ():
         others = np.arange(row) if row else np.arange(1, len(table))
-        if comparison.chance(row, others, False) > _NEGLIGIBLE_CHANCE or has_own_number(row):
+        if has_own_number(row) or comparison.chance(row, others, False) > _NEGLIGIBLE_CHANCE:
             continue
         if comparison.has_more_digits(row) or any(_is_unique(c, row) for c in labels.values()):
             _refuse(table, row, "does so too closely for chance")
@@ -206,9 +217,15 @@ class _Comparison:
 def _last_place(cell: object) -> float | None:
     """What a number's last digit counts: 0.01 for 1.52. None where the cell is no number."""
     text = str(cell).replace(",", ".").replace("\u2212", "-")
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text, re.ASCII):
+    if not re.fullmatch(
+        r"[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", text, re.ASCII
+    ):
         return None
-    return 10.0 ** int(Decimal(text).as_tuple().exponent)
+    number = Decimal(text)
+    # The digits of 1.5182000000000002 come from arithmetic, and show no precision.
+    if len(number.as_tuple().digits) > _MOST_DIGITS:
+        number = Decimal(f"{float(text):.{_MOST_DIGITS}g}")
+    return 10.0 ** int(number.as_tuple().exponent)
 
 
 def _counts_rows(values: FloatArray) -> bool:

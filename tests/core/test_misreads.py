@@ -58,6 +58,7 @@ def test_a_mean_is_refused_in_any_language_and_place(saved, label, value):
         JACKET + "moyenne,1.51857\n",
         JACKET + "Vidurkis,1.51857\n",
         JACKET + ",1.51857\n",
+        "ri\n1.51855\n1.51859\n1.51857\n\n1.51857\n",
         "ri\n1.51855\n1.51859\n1.51856\n1.518566667\n",
         "item,piece,K\ns1,f1,2.1\ns1,f2,2.3\ns1,Vidurkis,2.2\ns2,f1,5.0\ns2,f2,5.4\ns2,Vidurkis,5.2",
         "item,K,Ti,Zr\nleft,2.11,50.3,7.1\nright,2.37,51.9,8.4\ntop,2.2,49.9,7.7\n"
@@ -103,6 +104,10 @@ def test_a_measurement_that_equals_the_others_mean_is_read(saved, labels):
     assert len(read_table(saved("\n".join(["piece,ri", *rows])))) == 4
 
 
+def test_digits_from_arithmetic_do_not_make_a_summary():
+    assert len(read_table({"ri": [1.5181, 1.5183, 1.5182000000000002]})) == 3
+
+
 def test_simulated_fragments_are_read_though_many_equal_the_mean():
     rng, equal = np.random.default_rng(0), 0
     for _ in range(150):
@@ -132,6 +137,7 @@ def test_simulated_fragments_are_read_though_many_equal_the_mean():
         ("id,ri,K\n,-,ppm\na,1.5,2\n", r"row 2 holds units \(-, ppm\)"),
         ("id,ri,K\n(name),(nD),[µg/g]\na,1.5,2\n", "row 2 holds units"),
         (FRAGMENTS + "left shoe,\n", "row 5, column 'ri': a blank cell"),
+        (FRAGMENTS + "\nleft shoe,wet\n", "row 6, column 'ri': 'wet'"),
         (FRAGMENTS + "\nleft shoe,lost\n", "row 6, column 'ri': 'lost'"),
         (FRAGMENTS + "\nleft shoe 1.51862\n", "row 6, column 'ri': a blank cell"),
         ("ri\n1.51\n1.52\n\n1.53 (chipped edge)\n", "row 5, column 'ri'"),
