@@ -9,7 +9,7 @@ import pytest
 
 import evidence_core as ec
 from evidence_core import document, tables
-from toy_models import Shift
+from toy_models import Shift, registered
 
 PACKAGES = "evidence_core", "evidence_glass", "evidence_fire_debris", "evidence_reports"
 
@@ -51,6 +51,14 @@ def test_every_type_in_a_signature_of_the_contract_is_public():
     used = set(core_classes(hints))
     assert ec.Factor in used
     assert [cls for cls in used if not any(cls is each for each in public)] == []
+
+
+def test_an_audited_case_shows_itself_in_a_notebook():
+    with registered(Shift()):
+        case = {"evaluation": [{"model": "toy.shift", "inputs": Shift.example}]}
+        (result,) = ec.audit(case, draws=200)
+    assert repr(result) == "<Evaluation toy.shift: log10 LR 0.651, brittle>"
+    assert result.to_frame().verdict["combined"] == "brittle"
 
 
 @pytest.mark.parametrize("audited", [False, True])

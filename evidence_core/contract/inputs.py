@@ -1,6 +1,7 @@
 """Declaring a model's inputs, as the fields of an attrs class."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal
 
 import attrs
@@ -81,6 +82,7 @@ def setting(meaning: str, kind: Kind | Domain, *, unit: str = "", default: Any =
     return _field("setting", meaning, kind, unit, None, default)
 
 
+@cache
 def declared_inputs(inputs: type) -> dict[str, Input]:
     """The inputs of an attrs class, by name."""
     if not attrs.has(inputs) or any(_KEY not in f.metadata for f in attrs.fields(inputs)):

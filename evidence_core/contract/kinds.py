@@ -247,6 +247,8 @@ class Choice(Kind):
 
 @attrs.frozen
 class Flag(Kind):
+    """True or false."""
+
     def parse(self, raw: Any, reader: InputReader) -> bool:
         if not isinstance(raw, bool | np.bool):
             raise InputError(f"must be true or false, not {described(raw)}")
@@ -258,6 +260,8 @@ class Flag(Kind):
 
 @attrs.frozen
 class Text(Kind):
+    """Free text."""
+
     reads_files = False
 
     def parse(self, raw: Any, reader: InputReader) -> str:

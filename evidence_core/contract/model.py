@@ -115,7 +115,7 @@ class Model(ABC):
     @property
     def declared(self) -> dict[str, Input]:
         """The inputs by name. Core works this out."""
-        return declared_inputs(self.inputs)
+        return dict(declared_inputs(self.inputs))
 
     @property
     def declared_quantities(self) -> dict[str, Quantity]:

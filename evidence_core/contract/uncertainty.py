@@ -22,6 +22,8 @@ _FAR = 9.0
 
 
 class Uncertainty(ABC):
+    """How uncertain a value is: a map from normal scores to values inside a domain."""
+
     def at(self, value: ArrayLike, scores: FloatArray, domain: Domain = REAL) -> FloatArray:
         """The values that lie these normal scores away from `value`."""
         value = np.asarray(value, dtype=float)

@@ -63,6 +63,22 @@ class Audit(Result[AuditContent]):
         return f"<Audit: {self['verdict']}, from {self['draws']:,} draws>"
 
 
+class AuditedEvaluation(Result[RecordedEvaluation]):
+    """An evaluation's JSON, with its audit under the key `audit`."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The audit's table."""
+        return Audit(self["audit"]).to_frame()
+
+    def plot(self, name: str | None = None) -> Canvas:
+        """One of the audit's figures."""
+        return Audit(self["audit"]).plot(name)
+
+    def __repr__(self) -> str:
+        result = "no LR" if self["log10_lr"] is None else f"log10 LR {self['log10_lr']:.3f}"
+        return f"<Evaluation {self['model']}: {result}, {self['audit']['verdict']}>"
+
+
 def audit(
     case: CaseSource,
     laboratory: Laboratory | None = None,
@@ -76,7 +92,8 @@ def audit(
     audits = [
         audit_evaluation(e, seed=seed, draws=draws, advance=advance).content for e in evaluations
     ]
-    return [{**e.to_dict(), "audit": a} for e, a in zip(evaluations, audits, strict=True)]
+    pairs = zip(evaluations, audits, strict=True)
+    return [AuditedEvaluation(e.to_dict(), audit=a).content for e, a in pairs]
 
 
 def audit_evaluation(

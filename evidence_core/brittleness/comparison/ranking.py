@@ -26,7 +26,7 @@ from evidence_core.contract.domains import Domain
 from evidence_core.contract.factors import Factor, perturbed
 from evidence_core.contract.model import Model, Span
 from evidence_core.contract.quantities import Quantities
-from evidence_core.errors import InputError, located
+from evidence_core.errors import InputError, listed, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.registry import installed
@@ -92,12 +92,15 @@ class ModelBrittleness:
         }
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class Comparison:
     """Models from the most brittle to the least. Only those of one group compare."""
 
     models: tuple[ModelBrittleness, ...]
     seed: int
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {listed(each.base.model.name for each in self.models)}>"
 
     def to_dict(self) -> dict[str, Any]:
         head = {"format_version": FORMAT_VERSION, "seed": self.seed, "reach": REACH}
