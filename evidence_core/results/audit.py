@@ -62,6 +62,7 @@ class CliffContent(ResultContent):
     quantities: dict[str, Any]
     quantities_in_case: dict[str, Any]
     rounded_quantities: dict[str, Any] | None
+    rounded_inputs: NotRequired[dict[str, list[Any]] | None]
     scores: list[float]
 
 

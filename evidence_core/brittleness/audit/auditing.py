@@ -132,12 +132,12 @@ def _audited(
         advance=advance,
     )
     scopes = {
-        scope: describe_scope(analysis.scopes.get(scope), varied, evaluation, rule)
+        scope: describe_scope(analysis.scopes.get(scope), varied, evaluation, rule, scope)
         for scope in SCOPES
     }
     redrawn = reference_draws(evaluation, conclusion, draws, seed)
     findings = Findings(redrawn, NO_DISTANCES, {}) if redrawn else None
-    scopes["reference"] = describe_scope(findings, varied, evaluation, rule, reference=True)
+    scopes["reference"] = describe_scope(findings, varied, evaluation, rule, "reference")
     specifications = describe_specifications(evaluation, conclusion, rule)
     words = _words(evaluation.prepared)
     assumed = analysis.scopes.get("assumptions")
@@ -207,8 +207,7 @@ def _words(case: PreparedCase) -> dict[str, str]:
     model = case.model
     words = {name: quantity.meaning for name, quantity in model.declared_quantities.items()}
     words |= {factor.name: factor.meaning for factor in case.factors if factor.meaning}
-    groups = {factor.group for factor in case.factors} - set(words)
-    words |= {name: model.declared[name].meaning for name in sorted(groups & set(model.declared))}
+    words = {name: declared.meaning for name, declared in model.declared.items()} | words
     return words | {name: said for name, (_, said) in model.notation.items()}
 
 

@@ -123,6 +123,11 @@ def _swing(factor: FactorContent) -> float:
 
 def _moves(audit: AuditContent, cliff: CliffContent) -> list[tuple[str, str, str]]:
     """Each number that differs at a cliff: its name, and its value in the case and there."""
+    if typed := cliff.get("rounded_inputs"):
+        return [
+            (_said(audit, name), _typed(here), _typed(there))
+            for name, (here, there) in typed.items()
+        ]
     rows = []
     for name, there in (cliff["rounded_quantities"] or {}).items():
         said = _said(audit, name)
@@ -133,6 +138,12 @@ def _moves(audit: AuditContent, cliff: CliffContent) -> list[tuple[str, str, str
                 before = "" if start is None else f"{start:.9g}"
                 rows.append((label, before, f"{value:.15g}"))
     return rows
+
+
+def _typed(value: Any) -> str:
+    if not isinstance(value, list):
+        return f"{value:.12g}"
+    return ("; " if value and isinstance(value[0], list) else ", ").join(map(_typed, value))
 
 
 def _elements(name: str, value: Any) -> dict[str, float | None]:

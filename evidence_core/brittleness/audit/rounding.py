@@ -1,14 +1,17 @@
 """A cliff's point in few digits, for a reader who will type it in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.contract.model import PreparedCase
+from evidence_core.casework.specifications import results_under
+from evidence_core.contract.model import PreparedCase, Specification
 from evidence_core.contract.quantities import Quantities, breaks_any
 
 MOST_NUMBERS = 12
+MOST_READINGS = 40
 DIGITS_OF_MOVE = (3, 4, 6)
 
 
@@ -31,6 +34,40 @@ def short_point(
         if allowed and not breaks_any(model.constraints, there) and changes(case.run(there).signed):
             return point
     return moved
+
+
+def short_inputs(
+    case: PreparedCase,
+    moved: dict[str, FloatArray],
+    inputs: Mapping[str, Any],
+    changes: Callable[[FloatArray], BoolArray],
+) -> dict[str, list[Any]] | None:
+    """Each input in the case and past the cliff, rounded as far as still `changes` the conclusion.
+
+    This serves where several quantities stand for one input, as for single readings.
+    """
+    start = case.model.inputs_giving(case, {name: case.quantities[name][0] for name in moved})
+    if start is None or sum(np.size(value) for value in _parts(inputs)) > MOST_READINGS:
+        return None
+
+    def rounded(value: Any, own: Any, digits: int) -> Any:
+        if isinstance(value, list):
+            return [rounded(*pair, digits) for pair in zip(value, own, strict=True)]
+        return rounded_outward(value, own, digits).astype(np.asarray(value).dtype)
+
+    for digits in (2, *DIGITS_OF_MOVE):
+        point = {name: rounded(inputs[name], start[name], digits) for name in inputs}
+        if changes(results_under(case, Specification("", point)).signed):
+            return {name: [start[name], point[name]] for name in point}
+    return None
+
+
+def _parts(inputs: Mapping[str, Any]) -> list[Any]:
+    return [
+        part
+        for value in inputs.values()
+        for part in (value if isinstance(value, list) else [value])
+    ]
 
 
 def rounded_outward(values: FloatArray, start: FloatArray, digits: int) -> FloatArray:

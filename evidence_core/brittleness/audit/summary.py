@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from evidence_core.arrays import FloatArray
+from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.brittleness.audit.monte_carlo import Draws, Share
-from evidence_core.brittleness.audit.rounding import short_point
+from evidence_core.brittleness.audit.rounding import short_inputs, short_point
 from evidence_core.brittleness.audit.scopes import Findings
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.brittleness.search.cliffs import Cliff
@@ -51,10 +51,10 @@ def describe_scope(
     varied: PerturbedCase,
     evaluation: Evaluation,
     rule: VerdictRule,
-    *,
-    reference: bool = False,
+    scope: str,
 ) -> ScopeContent:
     """The results of varying the measurements, the assumptions, both, or the reference data."""
+    reference = scope == "reference"
     absent = _NO_REFERENCE if reference else _NOTHING_VARIES
     cliffs, draws = (reportable_cliffs(findings), findings.draws) if findings else ({}, None)
     verdict, cause = judged(draws, cliffs, evaluation, rule) if draws else ("not assessed", None)
@@ -83,7 +83,7 @@ def describe_scope(
         )
         content[f"{key}_reason"] = None if cliff else why
     content["cliffs"] = {change.key: None for change in Change} | {
-        change.key: _cliff(change, cliff, varied, evaluation, rule)
+        change.key: _cliff(change, cliff, varied, evaluation, rule, scope == "combined")
         for change, cliff in cliffs.items()
     }
     sobol = findings.sobol if findings else absent
@@ -229,13 +229,24 @@ def _why_none(change: Change, evaluation: Evaluation) -> str:
 
 
 def _cliff(
-    change: Change, cliff: Cliff, varied: PerturbedCase, evaluation: Evaluation, rule: VerdictRule
+    change: Change,
+    cliff: Cliff,
+    varied: PerturbedCase,
+    evaluation: Evaluation,
+    rule: VerdictRule,
+    printed: bool,
 ) -> CliffContent:
     moved, here = varied.moved_quantities(cliff.scores), varied.case.quantities
     inputs = evaluation.model.inputs_giving(varied.case, moved)
     results = varied.case.run(varied.at(cliff.scores[None]))
     conclusion = conclusion_of(evaluation, rule)
-    short = short_point(varied.case, moved, lambda lrs: conclusion.changes(lrs)[change])
+
+    def changes(log10_lr: FloatArray) -> BoolArray:
+        return np.asarray(conclusion.changes(log10_lr)[change])
+
+    short = short_point(varied.case, moved, changes)
+    # Only the combined scope's cliffs are printed, and each try prepares the case again.
+    derived = inputs and len(inputs) < len(moved) and printed
     return {
         "distance": cliff.distance,
         "kind": cliff.kind,
@@ -247,5 +258,8 @@ def _cliff(
         "quantities": moved,
         "quantities_in_case": {name: here[name][0] for name in moved if name in here},
         "rounded_quantities": short,
+        "rounded_inputs": short_inputs(varied.case, moved, inputs or {}, changes)
+        if derived
+        else None,
         "scores": cliff.scores.tolist(),
     }

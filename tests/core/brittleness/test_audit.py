@@ -189,10 +189,16 @@ def test_each_cliff_changes_the_conclusion_when_its_inputs_are_evaluated(model, 
         if audit[scope]["cliffs"][change]
     ]
     assert cliffs
+    band = audit["combined"]["cliffs"]["band_change"]
+    assert band["rounded_inputs"] or band["rounded_quantities"]
     for change, cliff in cliffs:
         there = ec.evaluate_inputs(model, given | cliff["inputs"]).log10_lr
-        rounded = ec.Quantities.of_case(cliff["rounded_quantities"])
-        printed = case.prepared.run(case.prepared.quantities.replace(rounded)).log10_lr[0]
+        printed = there
+        if typed := cliff["rounded_inputs"]:
+            printed = ec.evaluate_inputs(model, given | {n: typed[n][1] for n in typed}).log10_lr
+        elif cliff["rounded_quantities"]:
+            rounded = ec.Quantities.of_case(cliff["rounded_quantities"])
+            printed = case.prepared.run(case.prepared.quantities.replace(rounded)).log10_lr[0]
         assert there == pytest.approx(cliff["log10_lr"], abs=1e-8)
         judge = np.sign if change == "flip" else case.scale.signed_band
         assert judge(there) == judge(printed) != judge(case.log10_lr)
