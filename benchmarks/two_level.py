@@ -8,6 +8,7 @@ import numpy as np
 from lir.lrsystems.two_level import TwoLevelModelNormalKDE
 from threadpoolctl import threadpool_limits
 
+from elemental_errors import zadora_tables
 from evidence_core.tables import read_table, write_table
 from evidence_glass.elemental.measurements import Layout
 from evidence_glass.elemental.pairs import validate_pairs
@@ -21,7 +22,7 @@ NFI = [shared(f"data/glass/nfi_{name}.csv") for name in ("training", "duplo", "t
 def beside_lir():
     """Both fit the background and score all 102,400 pairs, on one thread."""
     tables = list(map(read_table, NFI))
-    background, duplo, triplo = map(Layout.of(tables[0]).items, tables)
+    background, duplo, triplo = (Layout.of(tables[0]).read(table).items for table in tables)
 
     def ours():
         return fit_scorer(background, "kernel").all_pairs(duplo.means, triplo.means, 2, 3)
@@ -30,7 +31,7 @@ def beside_lir():
     x, y = np.repeat(x, len(y), axis=0), np.tile(y, (len(x), 1, 1))
     start = time.perf_counter()
     peer = TwoLevelModelNormalKDE()
-    peer.fit_on_unpaired_instances(background.values, background.item_of_row)
+    peer.fit_on_unpaired_instances(background.values, background.item_of_fragment)
     theirs = peer.transform(x, y)
     their_time = time.perf_counter() - start
     speedup("Two-level kernel model, 102,400 pairs", seconds(ours), "lir", their_time, 100, 300)
@@ -54,14 +55,6 @@ def accuracy(name, tables):
         )
 
 
-def zadora():
-    """Odd items are the background. Each even item has two fragments on either side."""
-    table = read_table(shared("data/glass/zadora.csv"))
-    odd = np.array([int(name[1:]) % 2 == 1 for name in table.text("item")])
-    early = table.numbers("row_in_item") <= 6
-    return table.take(odd), table.take(~odd & early), table.take(~odd & ~early)
-
-
 def whole_command(work, arguments):
     time_taken, memory = run(program("evidence"), "glass", "validate", *arguments)
     row(f"evidence glass validate, {work}", duration(time_taken), f"{memory:.0f} MiB")
@@ -79,7 +72,7 @@ def many_pairs(tested):
 with threadpool_limits(1):
     beside_lir()
 accuracy("NFI", NFI)
-accuracy("zadora", zadora())
+accuracy("zadora", zadora_tables(shared("data/glass/zadora.csv").parent))
 whole_command("102,400 NFI pairs", NFI)
 many_pairs(1_000)
 many_pairs(3_163)

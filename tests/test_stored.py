@@ -11,7 +11,9 @@ from evidence_fire_debris import predict
 from evidence_reports import record_of, write_report
 
 pytestmark = pytest.mark.parametrize(
-    "folder", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name
+    "folder",
+    sorted((Path(__file__).parent / "stored").glob("version_*")),
+    ids=lambda path: path.name,
 )
 
 

@@ -7,10 +7,12 @@ import typer
 
 from evidence_core import InputError, require_free, write_file
 from evidence_core.commands import Force, Json, print_json, print_table
-from evidence_glass.elemental.commands import validate
+from evidence_glass.elemental import commands as elemental
 
 app = typer.Typer(help="Glass: grouping, transfer, surveys and validation.", no_args_is_help=True)
-app.command()(validate)
+app.command()(elemental.compare)
+app.command()(elemental.fit)
+app.command()(elemental.validate)
 
 
 @app.command()

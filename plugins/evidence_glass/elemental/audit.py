@@ -1,61 +1,94 @@
-"""What the audit varies in an elemental case: the two means, and the method."""
+"""What the audit varies in an elemental case: the two means, and the way of weighing them."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from evidence_core import Factor, FloatArray, Normal, Quantities
+from evidence_core import Factor, FloatArray, Normal, PreparedCase, Quantities, Specification
 from evidence_glass.elemental.fitting.background import Background
-from evidence_glass.elemental.fitting.system import System
-from evidence_glass.elemental.notes import note
+from evidence_glass.elemental.matrix import SIDES, glasses_in
 from evidence_glass.elemental.scores.covariance import square_root
-from evidence_glass.elemental.scores.methods import METHODS
+from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
+
+OTHER_GROUPINGS = {"stricter": 0.95, "looser": 0.999}
 
 
-def error_of_mean(side: str, background: Background) -> Factor:
-    """Shifts one mean by an error with covariance U/m, so that elements move together."""
-    root = square_root(background.scope.within)
+def error_of_mean(side: str, case: PreparedCase) -> Factor:
+    """Shifts each of a side's means by an error with covariance U/m, so elements move together."""
+    background = case.fitted
+    root = square_root(background.precision.within)
 
     def shift(q: Quantities, errors: FloatArray) -> dict[str, FloatArray]:
-        step = errors @ root / np.sqrt(q[f"{side}_count"])[:, None]
-        return {f"{side}_mean": q[f"{side}_mean"] + step}
+        glasses = glasses_in(q, side)
+        # Fragments that scatter widen the error. Those that happen to agree do not narrow it.
+        size = np.fmax(glasses.spread, 1) / np.sqrt(background.precision.counts(glasses))
+        moved = glasses.mean + errors.reshape(glasses.mean.shape) @ root * size[..., None]
+        return {f"{side}_mean": moved.reshape(q[f"{side}_mean"].shape)}
 
     return Factor(
         f"{side}_error",
         "measurement",
         Normal(1.0),
         quantity=f"{side}_mean",
-        dimensions=len(root),
+        dimensions=case.quantities[f"{side}_mean"].size,
         shift=shift,
         meaning=f"Error of the {side} mean, in standard errors from the background's replicates",
         input=side,
     )
 
 
-def other_methods(q: Quantities, background: Background) -> dict[str, Any]:
-    """The case's log10 LR by each method, each with its own calibration and bounds."""
+def specifications(case: PreparedCase) -> Iterator[Specification]:
+    background = case.fitted
+    yield from other_systems(background)
+    details = case.reduction.details
+    if details["pieces"] > 1:
+        for words, share in OTHER_GROUPINGS.items():
+            label = f"a {words} limit for grouping the recovered fragments"
+            yield Specification(label, fitted=background.variant(grouping=share))
+    results = [{True: -1, False: 1, None: 0}[pair["distinguishable"]] for pair in details["pairs"]]
+    if any(results):
+        label = "the match criterion deciding which pairs are different glass"
+        yield Specification(label, quantities={"criterion_result": results})
+
+
+def other_systems(background: Background) -> Iterator[Specification]:
+    """The other methods, bandwidths and calibrator, each with its own trials and bounds."""
     used = background.system
-    log10_lrs = {}
+
     for method in METHODS:
-        system = used if method == used.method else System(used.background, method)
-        outcome = system.compare(
-            q.control_mean, q.recovered_mean, q.control_count, q.recovered_count
-        )
-        log10_lrs[method] = np.asarray(outcome.log10_lr).item()
-    sentence = note("methods", used=used.method, log10_lrs=log10_lrs)
-    return {"log10_lr_by_method": log10_lrs, "sentences": [sentence]}
+        if method != used.method:
+            yield Specification(f"the {method} method", fitted=background.with_method(method))
+    for words, factor in (("half", 0.5), ("twice", 2)):
+        bandwidth = factor * used.scorer.parameters.get("bandwidth", 0)
+        if MIN_BANDWIDTH <= bandwidth <= MAX_BANDWIDTH:
+            fitted = background.with_method(used.method, bandwidth)
+            yield Specification(f"{words} the kernel bandwidth", fitted=fitted)
+    fitted = background.with_method(used.method, curve="logistic")
+    yield Specification("the score calibrated by a logistic curve", fitted=fitted)
 
 
 def simulate_means(
     rng: np.random.Generator, size: int, same_source: bool, q: Quantities, background: Background
 ) -> dict[str, FloatArray]:
-    """Background items measured anew, with normal errors and the case's numbers of replicates."""
-    sources = background.system.background.means
-    first = rng.integers(len(sources), size=size)
-    second = first if same_source else (first + rng.integers(1, len(sources), size)) % len(sources)
-    root = square_root(background.scope.within)
-    return {
-        f"{side}_mean": sources[items]
-        + rng.standard_normal((size, len(root))) @ root / np.sqrt(q[f"{side}_count"][0])
-        for side, items in (("control", first), ("recovered", second))
-    }
+    """Background items measured anew, with normal errors and the case's numbers of fragments.
+
+    Every glass has a source of its own, but for one pair where `same_source`.
+    """
+    sources, root = background.system.background.means, square_root(background.precision.within)
+    counts = [background.precision.counts(glasses_in(q, side))[0] for side in SIDES]
+    controls, groups = map(len, counts)
+    # Steps that cannot add up to a whole turn of the list keep the sources apart.
+    longest = max((len(sources) - 1) // (controls + groups - 1), 1)
+    steps = rng.integers(1, longest + 1, (size, controls + groups)).cumsum(axis=1)
+    items = rng.permutation(len(sources))[
+        (rng.integers(len(sources), size=(size, 1)) + steps) % len(sources)
+    ]
+    if same_source:
+        cases, control = np.arange(size), rng.integers(controls, size=size)
+        items[cases, controls + rng.integers(groups, size=size)] = items[cases, control]
+    drawn = {}
+    for side, own, count in zip(SIDES, np.split(items, [controls], axis=1), counts, strict=True):
+        errors = rng.standard_normal((*own.shape, len(root))) @ root / np.sqrt(count)[:, None]
+        drawn[f"{side}_mean"] = (sources[own] + errors).reshape(size, *q[f"{side}_mean"].shape[1:])
+        drawn[f"{side}_spread"] = np.full((size, *q[f"{side}_spread"].shape[1:]), np.nan)
+    return drawn

@@ -1,4 +1,4 @@
-"""From a case's two tables, or a batch's columns, to the means and counts that are compared."""
+"""From a case's two tables, or a batch's columns, to the quantities that are compared."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,39 +7,42 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import FloatArray, InputError, Reduction, listed, located
+from evidence_core import InputError, Quantities, Reduction, listed, located
 from evidence_core.tables import Table, column_key
-from evidence_glass.elemental.fitting.background import Background
-from evidence_glass.elemental.notes import note
+from evidence_glass.elemental.description import describe_case
+from evidence_glass.elemental.fitting.background import UNITS, Background
+from evidence_glass.elemental.fitting.strays import require_one_glass_each
+from evidence_glass.elemental.fitting.units import ADVICE, require_usual_units
+from evidence_glass.elemental.grouping import grouped
+from evidence_glass.elemental.matching.criteria import CaseCriterion
+from evidence_glass.elemental.matrix import FIELDS, SIDES, compare_pairs
+from evidence_glass.elemental.measurements import Measured
 
-SIDES = ("control", "recovered")
+MAX_PAIRS = 200
 
 
-def reduce_case(control: Table, recovered: Table, background: Background) -> Reduction:
-    x, y = (
-        _replicates("control", control, background),
-        _replicates("recovered", recovered, background),
-    )
-    m, n = len(x), len(y)
-    standard_errors = np.sqrt(np.diag(background.scope.within) * (1 / m + 1 / n))
-    most = int(background.system.background.counts.max())
-    notes = _cautions(x, y, background)
-    if m + n > most:
-        notes.append(note("extrapolated", replicates=m + n, most=most))
-    in_both = [name for name in background.layout.unused(control) if name in recovered]
-    if in_both:
-        notes.append(note("unused", names=in_both))
-    return Reduction(
-        quantities=_quantities("control", x) | _quantities("recovered", y),
-        details=background.describe()
-        | {
-            "standardised_differences": (y.mean(axis=0) - x.mean(axis=0)) / standard_errors,
-            "lowest": background.scope.lowest,
-            "highest": background.scope.highest,
-        },
-        notes=notes,
-        validation=background.system.validation(m, n).summary(notes=[note("cross-validation")]),
-    )
+def reduce_case(
+    control: Table, recovered: Table, background: Background, criterion: CaseCriterion
+) -> Reduction:
+    sides = _measured("control", control, background), _measured("recovered", recovered, background)
+    x, y = (side.items for side in sides)
+    if len(x) * len(y) > MAX_PAIRS:
+        raise InputError(
+            f"inputs: {len(x)} controls against {len(y)} recovered groups are more than the limit "
+            f"of {MAX_PAIRS} pairs; select some with `where`, or use `evidence batch`"
+        )
+    quantities = _quantities("control", sides[0], background)
+    quantities |= _quantities("recovered", sides[1], background)
+    if not background.validated:
+        return Reduction(quantities=quantities)
+    pairs = compare_pairs(Quantities.of_case(quantities), background)
+    for i, j in np.argwhere(np.reshape(pairs.withheld[UNITS], (len(x), len(y)))):
+        apart = np.array(x.variables)[np.round(y.means[j] - x.means[i]) != 0]
+        raise InputError(
+            f"inputs.recovered: {recovered.source}: {str(y.names[j])!r} would agree with "
+            f"{str(x.names[i])!r} but for a power of ten in {listed(apart)}; {ADVICE}"
+        )
+    return attrs.evolve(describe_case(sides, pairs, background, criterion), quantities=quantities)
 
 
 def reduce_batch(
@@ -58,13 +61,15 @@ def reduce_batch(
             if f"{side}_count" not in table:
                 raise InputError(
                     f"{table.source}: add the column '{side}_count': "
-                    "the number of replicates behind each row's values"
+                    "the number of fragments behind each row's values"
                 )
             layout = attrs.evolve(background.layout, variables=columns)
             quantities[f"{side}_mean"] = layout.values(table)
+            unknown = (f"{side}_readings", f"{side}_spread")
+            quantities |= {n: np.full(len(table), np.nan) for n in unknown if n not in table}
         elif side in shared:
             _refuse_near_misses(table, side, columns)
-            of_case = _quantities(side, _replicates(side, shared[side], background))
+            of_case = _quantities(side, _measured(side, shared[side], background), background)
             quantities |= {n: np.asarray(v)[None] for n, v in of_case.items() if n not in table}
         else:
             raise InputError(
@@ -79,34 +84,34 @@ def reduce_batch(
     return quantities
 
 
-def _cautions(x: FloatArray, y: FloatArray, background: Background) -> list[str]:
-    """Notes on findings that are possible, but more often a slip."""
-    scope, means = background.scope, np.array([x.mean(axis=0), y.mean(axis=0)])
-    rows = [{row.tobytes() for row in side} for side in (x, y)]
-    notes = [note("identical")] if rows[0] <= rows[1] or rows[1] <= rows[0] else []
-    if (beyond := ((means < scope.lowest) | (means > scope.highest)).any(axis=0)).any():
-        notes.append(note("beyond", names=np.array(scope.variables)[beyond].tolist()))
-    return notes
-
-
 def _refuse_near_misses(table: Table, side: str, columns: tuple[str, ...]) -> None:
     """Such as `control_Sr88`: the case's glass would be used in its place, with no sign of it."""
+    own = [column_key(f"{side}_{field}") for field in FIELDS]
     for header in table.names:
         key = column_key(header)
-        if key != f"{side}count" and key.startswith(tuple(map(column_key, columns))):
+        if key not in own and key.startswith(tuple(map(column_key, columns))):
             raise InputError(
                 f"{table.source}: is the column {header!r} meant to be a variable of {side}? "
                 f"Name those {listed(columns)}, or give it a less alike name"
             )
 
 
-def _replicates(side: str, table: Table, background: Background) -> FloatArray:
+def _measured(side: str, table: Table, background: Background) -> Measured:
+    """A side's glasses: each control item, or each group of recovered fragments."""
     with located(f"inputs.{side}"):
-        values = background.layout.one_item(table)
-        background.scope.require_inside(table, values)
-        background.scope.require_one_glass(table, values)
-    return values
+        measured = background.layout.read(table, whole=f"the {side} glass")
+        items = measured.items.in_given_order()
+        if side == "recovered":
+            items = grouped(measured, background)
+        # The audit's variants weigh readings that have passed these checks already.
+        if background.validated:
+            require_usual_units(measured, background.scope)
+            require_one_glass_each(items, background.precision, measured.table)
+    return attrs.evolve(measured, items=items)
 
 
-def _quantities(side: str, replicates: FloatArray) -> dict[str, ArrayLike]:
-    return {f"{side}_mean": replicates.mean(axis=0), f"{side}_count": len(replicates)}
+def _quantities(side: str, measured: Measured, background: Background) -> dict[str, ArrayLike]:
+    glasses = background.precision.glasses(measured.items)
+    # One glass is given as plain numbers, as a batch's row gives it.
+    rows = 0 if len(measured.items) == 1 else slice(None)
+    return {f"{side}_{field}": getattr(glasses, field)[rows] for field in FIELDS}

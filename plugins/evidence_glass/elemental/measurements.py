@@ -1,4 +1,4 @@
-"""From tables to replicates: which columns are variables, and which rows are one item."""
+"""From tables to items: which columns are variables, and which rows belong together."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -9,15 +9,28 @@ import numpy as np
 from evidence_core import Array, FloatArray, InputError, listed, unknown
 from evidence_core.tables import Table, column_key
 from evidence_glass.elemental.items import Items
+from evidence_glass.readings import COLUMNS, sort_readings
 
 TRANSFORMS = ("none", "log10")
 SOURCE_COLUMNS = ("item", "source")
 # These number the rows, so they are variables only when asked for. R leaves its own unnamed.
-LABEL_COLUMNS = ("", "id", "piece", "fragment", "replicate", "row", "row_in_item")
+LABEL_COLUMNS = ("", "id", "piece", "replicate", "row", "row_in_item", *COLUMNS)
 MAX_VARIABLES = 100
 MAX_REPLICATES = 1_000
 # No concentration comes near this, and its square is still far from overflowing.
 MAX_MAGNITUDE = 1e30
+
+
+@attrs.frozen(eq=False)
+class Measured:
+    """A table's items. `table` holds the rows that were kept, and `rejected` the others' places."""
+
+    table: Table
+    items: Items
+    rejected: list[dict[str, str]]
+    surfaces: int
+    #: For each kept row, its item's name with its fragment's, if the table tells fragments apart.
+    fragment_names: Array
 
 
 @attrs.frozen
@@ -35,10 +48,14 @@ class Layout:
         source: str | None = None,
         variables: Sequence[str] | None = None,
         transform: str = "none",
+        items_optional: bool = False,
     ) -> Self:
         if transform not in TRANSFORMS:
             raise unknown("transform", transform, TRANSFORMS)
-        source = _source_column(background) if source is None else background.header(source)
+        if items_optional and not any(name in background for name in SOURCE_COLUMNS):
+            source = SOURCE_COLUMNS[0]
+        else:
+            source = _source_column(background) if source is None else background.header(source)
         if variables is None:
             variables = _other_columns(background, [source])
         headers = tuple(map(background.header, variables))
@@ -54,7 +71,7 @@ class Layout:
         return cls(source, headers, transform)
 
     def unused(self, table: Table) -> list[str]:
-        """The columns that are neither compared nor labels."""
+        """The columns of numbers that are neither compared nor labels."""
         return _other_columns(table, [self.source, *self.variables])
 
     def values(self, table: Table) -> FloatArray:
@@ -66,33 +83,26 @@ class Layout:
                 table.refuse(column <= 0, name, "has no logarithm, and the transform is log10")
         return np.log10(values) if self.transform == "log10" else values
 
-    def items(self, table: Table) -> Items:
-        items = Items.from_rows(self.values(table), self._item_names(table), self.variables)
-        require_distinct(items.names, table.source)
-        if items.counts.max() > MAX_REPLICATES:
+    def read(self, table: Table, whole: str | None = None) -> Measured:
+        """The table's items. One with no source column is the single item `whole`, if given."""
+        named = whole is None or self.source in table
+        readings = sort_readings(table, keys=[table.header(self.source)] if named else [])
+        kept = readings.kept
+        names = kept.labels(self.source) if named else np.full(len(kept), whole)
+        items = Items.from_rows(self.values(kept), names, self.variables, readings.fragment)
+        if (rows := np.bincount(items.item_of_row)).max() > MAX_REPLICATES:
             raise InputError(
-                f"{table.source}: item {items.names[items.counts.argmax()]!r} has more than "
+                f"{table.source}: item {str(items.names[rows.argmax()])!r} has more than "
                 f"the limit of {MAX_REPLICATES:,} replicates"
             )
-        return items
-
-    def one_item(self, table: Table) -> FloatArray:
-        """The replicates of a control or of a recovered glass."""
-        if self.source in table and len(names := np.unique(self._item_names(table))) > 1:
-            raise InputError(
-                f"{table.source}: column {table.header(self.source)!r} names {len(names)} items "
-                f"({listed(names, 5)}), and one is compared at a time; select it with `where`"
-            )
-        if len(table) > MAX_REPLICATES:
-            raise InputError(
-                f"{table.source}: more than the limit of {MAX_REPLICATES:,} replicates"
-            )
-        return self.values(table)
-
-    def _item_names(self, table: Table) -> Array:
-        names = table.text(self.source)
-        table.refuse(names == "", self.source, "names no item")
-        return names
+        if "fragment" in kept:
+            labels = zip(names, kept.text("fragment"), strict=True)
+            own = [
+                f"{item}, fragment {label}" if named else f"fragment {label}"
+                for item, label in labels
+            ]
+            names = np.array(own)[readings.first[readings.fragment]]
+        return Measured(kept, items, readings.rejected, int(readings.surface.sum()), names)
 
 
 def require_distinct(names: Iterable[str], place: str) -> None:
@@ -108,7 +118,7 @@ def require_distinct(names: Iterable[str], place: str) -> None:
 
 def _other_columns(table: Table, known: Iterable[str]) -> list[str]:
     passed_over = set(map(column_key, (*known, *SOURCE_COLUMNS, *LABEL_COLUMNS)))
-    return [name for name in table.names if column_key(name) not in passed_over]
+    return [n for n in table.names if column_key(n) not in passed_over and table.holds_numbers(n)]
 
 
 def _source_column(table: Table) -> str:

@@ -1,6 +1,6 @@
 """`glass.elemental`: the multivariate two-level model, as a model of the framework."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -10,9 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence_core import (
+    NON_NEGATIVE,
     Choice,
     Domain,
+    Either,
     Factor,
+    File,
+    Flag,
+    InputError,
     Model,
     Names,
     Outcome,
@@ -21,6 +26,7 @@ from evidence_core import (
     Quantity,
     Reduction,
     Rows,
+    Specification,
     Text,
     measurement,
     setting,
@@ -29,28 +35,41 @@ from evidence_core.document import Block
 from evidence_core.tables import Table, write_table
 from evidence_glass.elemental import audit, findings, section
 from evidence_glass.elemental.fitting.background import Background, fit_background
-from evidence_glass.elemental.fitting.scope import OUTSIDE
+from evidence_glass.elemental.fitting.stored import load_system
+from evidence_glass.elemental.matching.criteria import (
+    CRITERIA,
+    LEAST_RSDS,
+    MULTIPLIERS,
+    CaseCriterion,
+    Criterion,
+)
+from evidence_glass.elemental.matrix import SIDES, compare_cases
 from evidence_glass.elemental.measurements import MAX_REPLICATES, SOURCE_COLUMNS, TRANSFORMS
 from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
 from evidence_glass.elemental.simulation import simulate_study
 
+FITTING = ("method", "variables", "transform", "bandwidth", "source")
 REPLICATES = Domain(1, MAX_REPLICATES, whole=True)
 
 
 @attrs.frozen
 class Inputs:
     control: Table = measurement(
-        "Replicate measurements of the control glass, a column a variable", Rows(SOURCE_COLUMNS)
+        "Readings of one or more control glasses, a column a variable", Rows(SOURCE_COLUMNS)
     )
     recovered: Table = measurement(
-        "Replicate measurements of one recovered glass, in the same columns", Rows(SOURCE_COLUMNS)
+        "Readings of the recovered glass or fragments, in the same columns", Rows(SOURCE_COLUMNS)
     )
-    background: Table = setting(
+    background: Table | None = setting(
         "Replicate measurements of many other glasses, named in a column Item or Source",
         Rows(SOURCE_COLUMNS),
+        default=None,
+    )
+    system: Path | None = setting(
+        "A system from `evidence glass fit`, in place of the background", File(), default=None
     )
     method: str | None = setting(
-        "The method; by default, the one that cross-validates best on the background",
+        "The method; by default, the one that does best in trials on the background",
         Choice(*METHODS),
         default=None,
     )
@@ -59,10 +78,10 @@ class Inputs:
         Names(),
         default=None,
     )
-    transform: str = setting(
+    transform: str | None = setting(
         "What is done to the values of all three tables first; log10 suits raw concentrations",
         Choice(*TRANSFORMS),
-        default="none",
+        default=None,
     )
     bandwidth: float | None = setting(
         "The kernels' width h, as a share of the spread between items; fitted by default",
@@ -72,43 +91,109 @@ class Inputs:
     source: str | None = setting(
         "The column that names the items, if it is not Item or Source", Text(), default=None
     )
+    criterion: str = setting(
+        "The match criterion that is set beside the LR, where there are readings enough",
+        Choice(*CRITERIA),
+        default="e2927",
+    )
+    multiplier: float | None = setting(
+        "The criterion's half-width in standard deviations", MULTIPLIERS, default=None
+    )
+    least_rsd: float | None = setting(
+        "The criterion's least standard deviation, as a share of the mean", LEAST_RSDS, default=None
+    )
+    logarithms: bool | None = setting(
+        "Whether the tables hold base-10 logarithms, which the criterion must know",
+        Flag(),
+        default=None,
+    )
+
+
+def _of_side(side: str) -> dict[str, Quantity]:
+    return {
+        "mean": Quantity(f"mean of each variable in {side}, after the transform"),
+        "count": Quantity(f"number of fragments in {side}", REPLICATES),
+        "readings": Quantity(
+            f"readings of a fragment in {side} (harmonic mean)",
+            Domain(1, MAX_REPLICATES),
+            optional=True,
+        ),
+        "spread": Quantity(
+            f"scatter of the fragments in {side}, as a multiple of the background's",
+            NON_NEGATIVE,
+            optional=True,
+        ),
+    }
 
 
 class Elemental(Model):
     name = "glass.elemental"
-    version = "1"
+    version = "2"
     title = "Elemental composition of glass, by the two-level model"
     level = "source"
     prosecution = "the recovered glass and the control glass have one source"
     defence = "the recovered glass and the control glass have different sources"
     formula = (
-        "LR = the raw value, calibrated and bounded on the background\n"
+        "LR = the smaller of two, each calibrated and bounded on the background: that of the "
+        "score, and that of the closeness\n"
+        "closeness: the first factor of the raw value, which is the density of x - y\n"
+        "score: the raw value. Neither is raised by more fragments than the trials had\n"
         "normal, kernel: raw = N(x - y; 0, U/m + U/n) F(w, m + n) / (F(x, m) F(y, n))\n"
         "heavy-tailed: raw = t(x - y; S/m + S/n) / sqrt(K(x, m) K(y, n))\n"
-        "x, y: control_mean and recovered_mean, of m and n replicates\n"
-        "w: mean of all the replicates\n"
-        "U, S: covariance and scale of a replicate's error\n"
+        "x, y: control_mean and recovered_mean, of m and n fragments\n"
+        "w: mean of all the fragments\n"
+        "U, S: covariance and scale of a fragment's error\n"
         "F, K: density of the background\n"
         "N, t: normal and Student densities\n"
+        "unlikeness: from 0, where the background is of the case's kind, to 1, where it is not\n"
         "The appendix gives the density of the difference, and F or K at w (pooled), x and y"
+    )
+    equations = (
+        r"\mathrm{LR} = \min\left(c_1(s),\ c_2(d)\right)",
+        r"s = d\ \dfrac{F(w)}{F(x)\,F(y)}\ \ \text{(normal, kernel)}"
+        r"\qquad s = \dfrac{d}{\sqrt{F(x)\,F(y)}}\ \ \text{(heavy-tailed)}",
+    )
+    notation = MappingProxyType(
+        {
+            "c1": ("c₁, c₂", "the calibrations, which trials on the background give"),
+            "control_mean": ("x", "mean of each variable in the control, after the transform"),
+            "recovered_mean": ("y", "the same in the recovered glass"),
+            "control_count": ("m", "number of control fragments"),
+            "recovered_count": ("n", "number of recovered fragments"),
+            "log10_difference": ("", "log₁₀ of the density of x - y, in the variables' units"),
+            "log10_pooled": ("log₁₀ F(w)", "density of the background at the mean of both glasses"),
+            "log10_control": ("log₁₀ F(x)", "density of the background at the control"),
+            "log10_recovered": ("log₁₀ F(y)", "density of the background at the recovered glass"),
+            "log10_score": ("log₁₀ s", "score, which weighs closeness and rarity together"),
+            "log10_closeness": ("log₁₀ d", "closeness: the density of x - y, in units of error"),
+            "log10_lr_of_score": ("log₁₀ c₁(s)", "likelihood ratio of the score"),
+            "log10_lr_of_closeness": ("log₁₀ c₂(d)", "likelihood ratio of the closeness"),
+            "log10_lower_bound": ("", "log₁₀ of the least likelihood ratio that can be reported"),
+            "log10_upper_bound": ("", "log₁₀ of the greatest"),
+            "unlikeness": ("", "0 where the background is of the case's kind, up to 1 where not"),
+            "log10_lr_of_strongest_pair": ("", "log₁₀ of the strongest pair's likelihood ratio"),
+        }
     )
     references = (
         "Aitken, C. G. G. and Lucy, D. (2004). Evaluation of trace evidence in the form of "
-        "multivariate data. Applied Statistics 53, 109-122.",
+        "multivariate data. Applied Statistics. doi:10.1046/j.0035-9254.2003.05271.x",
         "Vergeer, P., van Es, A., de Jongh, A., Alberink, I. and Stoel, R. (2016). Numerical "
         "likelihood ratios outputted by LR systems are often based on extrapolation: when to stop "
-        "extrapolating? Science and Justice 56, 482-491.",
+        "extrapolating? Science and Justice. doi:10.1016/j.scijus.2016.06.003",
     )
     assumptions = (
         "The background's items are different sources, and represent the glass that the "
         "recovered glass could otherwise have come from.",
         "The control, the recovered glass and the background were measured by one method, in the "
         "same units and with the same precision.",
-        "The recovered replicates are all of one glass.",
+        "Each control is one glass, and so is each group of recovered fragments.",
         "Measurements of the control and the recovered glass, if they share a source, differ no "
         "more than a background item's replicates do.",
     )
     limits = (
+        "Panes that one plant made within days of each other can be too alike to tell apart. The "
+        "likelihood ratio allows for them only as often as the background holds such pairs.",
+        "The result says nothing about how or when the glass came to be where it was found.",
         "The likelihood ratio is bounded by what the background can show; a larger background "
         "could justify a stronger one.",
         "The calibration rises in steps, so a small change of a measurement can change the "
@@ -117,6 +202,7 @@ class Elemental(Model):
         "replicates contain them.",
     )
     inputs = Inputs
+    alternatives = (Either(("background",), ("system",)),)
     example = MappingProxyType(
         {
             "control": "simulated_control.csv",
@@ -126,22 +212,39 @@ class Elemental(Model):
         }
     )
     reduced = MappingProxyType(
-        {
-            "control_mean": Quantity("mean of each variable in control, after the transform"),
-            "control_count": Quantity("number of replicates in control", REPLICATES),
-            "recovered_mean": Quantity("mean of each variable in recovered, after the transform"),
-            "recovered_count": Quantity("number of replicates in recovered", REPLICATES),
+        {f"{side}_{name}": q for side in SIDES for name, q in _of_side(side).items()}
+        | {
+            "criterion_result": Quantity(
+                "for the audit: -1 where the criterion tells a pair apart, and 1 where it cannot",
+                Domain(-1, 1, whole=True),
+                optional=True,
+            )
         }
     )
     # Each draw visits every background item.
-    draws = 20_000
+    draws = 10_000
+    # Each fits, chooses and calibrates anew.
+    resamples = 20
 
     def fit(self, settings: Mapping[str, Any]) -> Background:
-        options = dict(settings)
-        return fit_background(options.pop("background"), **options)
+        self.alternatives[0].check([name for name, value in settings.items() if value is not None])
+        options = {name: settings[name] for name in FITTING if settings[name] is not None}
+        if settings["system"] is None:
+            return fit_background(settings["background"], **options)
+        background = load_system(settings["system"])
+        if options.get("transform") == background.layout.transform:
+            del options["transform"]
+        if options:
+            raise InputError(f"inputs.{min(options)}: a fitted system has its own; leave this out")
+        return background
 
     def prepare(self, inputs: Inputs, fitted: Background) -> Reduction:
-        return findings.reduce_case(inputs.control, inputs.recovered, fitted)
+        transformed = fitted.layout.transform == "log10"
+        if transformed and inputs.logarithms:
+            raise InputError("inputs.logarithms: tables of logarithms take no log10 transform")
+        rule = Criterion.of(inputs.criterion, inputs.multiplier, inputs.least_rsd)
+        criterion = CaseCriterion(rule, transformed or inputs.logarithms)
+        return findings.reduce_case(inputs.control, inputs.recovered, fitted, criterion)
 
     def batch_quantities(
         self, table: Table, shared: Mapping[str, Any], fitted: Background
@@ -149,30 +252,32 @@ class Elemental(Model):
         return findings.reduce_batch(table, shared, fitted)
 
     def compute(self, q: Quantities, fitted: Background) -> Outcome:
-        x, y = q.control_mean, q.recovered_mean
-        outcome = fitted.system.compare(x, y, q.control_count, q.recovered_count)
-        outside = fitted.scope.outside(x) | fitted.scope.outside(y)
-        raw = np.where(outside, np.nan, np.asarray(outcome.raw_log10_lr))
-        return attrs.evolve(outcome, raw_log10_lr=raw, withheld={OUTSIDE: outside})
+        return compare_cases(q, fitted)
 
     def factors(self, case: PreparedCase) -> Sequence[Factor]:
-        return [audit.error_of_mean(side, case.fitted) for side in findings.SIDES]
+        return [audit.error_of_mean(side, case) for side in SIDES]
 
-    def stress(self, case: PreparedCase) -> Mapping[str, Any]:
-        return audit.other_methods(case.quantities, case.fitted)
+    def specifications(self, case: PreparedCase) -> Iterable[Specification]:
+        return audit.specifications(case)
+
+    def resampled(self, case: PreparedCase, rng: np.random.Generator) -> Specification:
+        return Specification("the background drawn again", fitted=case.fitted.resampled(rng))
 
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: PreparedCase
     ) -> Mapping[str, ArrayLike]:
         return audit.simulate_means(rng, size, prosecution, case.quantities, case.fitted)
 
+    def findings_section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
+        return section.findings_blocks(evaluation)
+
     def section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
-        return section.blocks(evaluation)
+        return section.annex_blocks(evaluation)
 
     def write_example_files(self, folder: Path) -> None:
         study = simulate_study()
         write_table(folder / "simulated_background.csv", study["background"])
-        for side, name in zip(findings.SIDES, ("controls", "recovered"), strict=True):
+        for side, name in zip(SIDES, ("controls", "recovered"), strict=True):
             table = study[name]
             first = {column: cells[table["item"] == 1] for column, cells in table.items()}
             write_table(folder / f"simulated_{side}.csv", first)

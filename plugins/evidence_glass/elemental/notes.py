@@ -9,3 +9,8 @@ TEMPLATES = "evidence_glass/elemental"
 
 def note(name: str, **values: Any) -> str:
     return text_from(f"{TEMPLATES}/notes.jinja", note=name, **values)
+
+
+def caution(name: str, **values: Any) -> str:
+    """Apart from `note`, since a laboratory's older copy of that template would drop these."""
+    return text_from(f"{TEMPLATES}/cautions.jinja", note=name, **values)

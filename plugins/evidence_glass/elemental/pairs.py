@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import Array, BoolArray, FloatArray, InputError, listed
+from evidence_core import Array, BoolArray, InputError, listed
 from evidence_core.document import Block, Document, blocks_from
 from evidence_core.laboratory import Laboratory
 from evidence_core.tables import Table, TableSource, read_table
@@ -18,17 +18,18 @@ from evidence_core.validation import (
     validate_lrs,
     validation_report,
 )
-from evidence_glass.elemental.fitting.background import Background, fit_background
-from evidence_glass.elemental.fitting.scope import OUTSIDE
-from evidence_glass.elemental.fitting.system import System
-from evidence_glass.elemental.fitting.trials import blocks, score_all_pairs
+from evidence_glass.elemental.fitting.background import OUTSIDE, Background, fit_background
+from evidence_glass.elemental.fitting.strays import Strays
+from evidence_glass.elemental.fitting.units import in_other_units, require_usual_units
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.measurements import SOURCE_COLUMNS, require_distinct
-from evidence_glass.elemental.notes import TEMPLATES, note
+from evidence_glass.elemental.notes import TEMPLATES, caution, note
+from evidence_glass.readings import readings_notes
 
 MAX_PAIRS = 20_000_000
-# More items than this outside the background are a fault of the table, not rare glass.
+# More items than this in other units are a fault of the whole table.
 MAX_SHARE_WITHHELD = 0.05
+REFUSED = "A case would refuse one of the items, for readings that disagree or for their units."
 
 
 @attrs.frozen(eq=False)
@@ -45,38 +46,35 @@ class PairValidation:
     raw: Validation
     data: tuple[DataIdentity, ...]
     withheld: BoolArray
-    unlike_items: list[str]
-    overlaps: bool
+    refused: BoolArray
+    withheld_items: list[str]
+    notes: list[str]
 
     def summary(self, laboratory: Laboratory | None = None) -> dict[str, Any]:
         """Plain data, judged by the laboratory's criteria where it has any."""
         criteria = laboratory.criteria if laboratory else None
-        return self.reported.summary(self.data, self._notes(), criteria) | {
+        return self.reported.summary(self.data, self.notes, criteria) | {
             "raw": self.raw.summary(),
             "model": self.background.describe(),
             "log10_lr_range": [float(f(self.reported.log10_lrs)) for f in (np.min, np.max)],
-            "withheld": {"pairs": int(self.withheld.sum()), "items": self.unlike_items},
+            "withheld": {"pairs": int(self.withheld.sum()), "items": self.withheld_items},
         }
 
     def columns(self) -> dict[str, Array]:
         """A row a pair."""
+        reasons = np.array(["", OUTSIDE, REFUSED], dtype=object)
         return {
             "control": np.repeat(self.controls.names, len(self.recovered)),
             "recovered": np.tile(self.recovered.names, len(self.controls)),
             "label": self.reported.labels.astype(np.int8),
             "log10_lr": np.where(self.withheld, np.nan, self.reported.log10_lrs),
             "raw_log10_lr": np.where(self.withheld, np.nan, self.raw.log10_lrs),
-            "withheld": np.array(["", OUTSIDE], dtype=object)[self.withheld.astype(np.int8)],
+            "withheld": reasons[self.withheld.astype(np.int8) + self.refused],
         }
 
     def report(self, summary: Mapping[str, Any]) -> Document:
         extra = _method_blocks(summary)
         return validation_report(self.reported, summary, title=note("title"), extra=extra)
-
-    def _notes(self) -> list[str]:
-        due = {"overlap": self.overlaps, "withheld": bool(self.unlike_items)}
-        values = {"items": listed(self.unlike_items), "pairs": int(self.withheld.sum())}
-        return [note(name, **values) for name in due if due[name]]
 
 
 def validate_pairs(
@@ -108,15 +106,24 @@ def validate_pairs(
         source=source,
         transform=transform,
     )
-    first, unlike_first = _checked_items(fitted, tables[1])
-    second, unlike_second = _checked_items(fitted, tables[2])
+    first, refused_first, first_notes = _checked_items(fitted, tables[1])
+    second, refused_second, second_notes = _checked_items(fitted, tables[2])
     _require_comparable(first, second, f"{tables[1].source} and {tables[2].source}")
     advance(1, 4)
-    raw, reported = compare_all(fitted.system, first, second)
+    raw, reported = fitted.compare_all(*map(fitted.precision.glasses, (first, second)))
+    refused = refused_first[:, None] | refused_second
     # Leaving out the pairs that get no LR would flatter the method, so they count as an LR of 1.
-    withheld = unlike_first[:, None] | unlike_second
+    withheld = refused | np.isnan(reported)
     raw[withheld] = reported[withheld] = 0
-    unlike = sorted({*first.names[unlike_first], *second.names[unlike_second]})
+    named = {*first.names[refused_first], *second.names[refused_second]}
+    for items, rows in ((first, withheld.any(axis=1)), (second, withheld.any(axis=0))):
+        outside = fitted.scope.outside(items.means, fitted.scope.distance(items.means))
+        named |= {*items.names[rows & outside]}
+    notes = [*fitted.notes(), *first_notes, *second_notes]
+    if named:
+        notes.insert(0, note("withheld", items=listed(sorted(named)), pairs=int(withheld.sum())))
+    if any(_share_of_rows_in(fitted.system.background, each) for each in (first, second)):
+        notes.insert(0, note("overlap"))
     sources = _sources(first, second)
     same = sources[:, 0] == sources[:, 1]
     advance(2, 4)
@@ -130,31 +137,29 @@ def validate_pairs(
         raw=validate_lrs(raw.ravel(), same, sources, seed=seed),
         data=tuple(map(identify, given, tables)),
         withheld=withheld.ravel(),
-        unlike_items=unlike,
-        overlaps=any(_share_of_rows_in(fitted.system.background, each) for each in (first, second)),
+        refused=refused.ravel(),
+        withheld_items=sorted(map(str, named)),
+        notes=notes,
     )
 
 
-def compare_all(system: System, controls: Items, recovered: Items) -> tuple[FloatArray, FloatArray]:
-    """Raw and reported log10 LRs, a row a control and a column a recovered item."""
-    counts = controls.counts, recovered.counts
-    raw = score_all_pairs(system.scorer, controls.means, recovered.means, *counts)
-    reported = np.empty_like(raw)
-    for m, n, rows, columns in blocks(*counts):
-        block = np.ix_(rows, columns)
-        reported[block] = system.calibrator(m, n).apply(raw[block])
-    return raw, reported
-
-
-def _checked_items(background: Background, table: Table) -> tuple[Items, BoolArray]:
-    """A table's items, and the rare ones among them that a case would refuse."""
-    scope, values = background.scope, background.layout.values(table)
-    scope.require_on_scale(table, values)
-    items = background.layout.items(table)
-    unlike = np.logical_or.reduceat(scope.unlike_any(items.values), items.starts)
-    if unlike.mean() > MAX_SHARE_WITHHELD:
-        scope.require_inside(table, values)
-    return items, unlike
+def _checked_items(background: Background, table: Table) -> tuple[Items, BoolArray, list[str]]:
+    """A table's items less their stray readings, those that a case would refuse, and notes."""
+    measured = background.layout.read(table)
+    items, notes = measured.items, readings_notes(measured.rejected, False)
+    strays = Strays.of(items, background.precision)
+    # A case would name such a reading, and go on once the examiner had rejected it.
+    if strays.alone.any():
+        places = strays.places(items, measured.table, strays.alone)
+        notes.append(caution("strays", places=places, table="validation"))
+        items = items.without(strays.alone)
+    slips = np.bincount(items.item_of_row, in_other_units(items.rows, background.scope)) > 0
+    if slips.sum() > max(MAX_SHARE_WITHHELD * len(items), 1):
+        require_usual_units(measured, background.scope)
+    strays = Strays.of(items, background.precision)
+    if (mixed := strays.worst_of_mixed(items)).any():
+        notes.append(caution("mixed", places=strays.places(items, measured.table, mixed)))
+    return items, slips | strays.mixed, notes
 
 
 def _require_comparable(controls: Items, recovered: Items, place: str) -> None:
@@ -178,8 +183,8 @@ def _share_of_rows_in(one: Items, other: Items) -> float:
 
     Rounded measurements of a few variables do coincide, but then within a table as well.
     """
-    rows = [{row.tobytes() for row in each.values} for each in (one, other)]
-    if any(len(r) < 0.99 * len(each.values) for r, each in zip(rows, (one, other), strict=True)):
+    rows = [{row.tobytes() for row in each.rows} for each in (one, other)]
+    if any(len(r) < 0.99 * len(each.rows) for r, each in zip(rows, (one, other), strict=True)):
         return 0.0
     share = len(rows[0] & rows[1]) / min(map(len, rows))
     return share if share > 0.1 else 0.0

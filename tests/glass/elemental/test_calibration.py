@@ -1,5 +1,7 @@
 """Cross-validation on the background: what it may see, and what it may claim."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,12 +9,12 @@ from hypothesis import strategies as st
 
 from evidence_core.errors import InputError
 from evidence_core.validation import cllr
-from evidence_glass.elemental.fitting import system as systems
 from evidence_glass.elemental.fitting import trials
-from evidence_glass.elemental.fitting.system import System, fit_system
+from evidence_glass.elemental.fitting.background import Background
+from evidence_glass.elemental.fitting.system import fit_system, require_enough
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.pairs import compare_all
-from evidence_glass.elemental.scores.methods import fit_scorer
+from evidence_glass.elemental.scores.heavy_tailed import fit_heavy_tailed
+from evidence_glass.elemental.scores.two_level import TwoLevel
 
 
 def measured(sources, counts, rng, degrees=None):
@@ -28,20 +30,37 @@ def background_of(items, counts=3, between=4.0, p=2, degrees=None):
     return measured(between * rng.standard_normal((items, p)), counts, rng, degrees)
 
 
-def test_no_trial_is_scored_by_a_fit_that_saw_its_items(monkeypatch):
-    seen = []
+def system_of(background, method):
+    return fit_system(background, method)[0]
 
-    def recording(background, *arguments):
-        seen.append(set(background.names.tolist()))
-        return fit_scorer(background, *arguments)
 
-    monkeypatch.setattr(systems, "fit_scorer", recording)
-    background = background_of(45, [1, 2, 4] * 15)
-    tried = System(background, "kernel").trials(1, 1, repeat=2)
-    for fold, training in enumerate(seen[1:]):
-        tested = set(tried.items[tried.fold == fold].ravel().tolist())
+def tried(system, m, n, repeat=0):
+    return system.trials(trials.design_for(system.background, m, n), repeat)
+
+
+def test_no_trial_is_scored_by_a_fit_that_saw_its_items_or_their_copies(monkeypatch):
+    seen, refitted = [], TwoLevel.refitted
+
+    def recording(scorer, items):
+        seen.append(set(items.names.tolist()))
+        return refitted(scorer, items)
+
+    monkeypatch.setattr(TwoLevel, "refitted", recording)
+    background = background_of(45, [1, 2, 4] * 15).take(np.arange(45).repeat([1, 2, 3] * 15))
+    result = tried(system_of(background, "kernel"), 1, 1, repeat=2)
+    names = background.names[result.items]
+    assert len(seen) == 5
+    for fold, training in enumerate(seen):
+        tested = set(names[result.fold == fold].ravel().tolist())
         assert tested and tested == set(range(45)) - training
-    assert set(tried.items.ravel()) == set(np.flatnonzero(background.counts > 1))
+    assert set(result.items.ravel()) == set(np.flatnonzero(background.counts > 1))
+    assert ((names[:, 0] == names[:, 1]) == result.same_source).all()
+
+
+def test_copies_of_an_item_do_not_narrow_the_kernels():
+    background = background_of(80, between=30, p=3)
+    doubled = background.take(np.arange(80).repeat(2))
+    assert fit_heavy_tailed(doubled).bandwidth == fit_heavy_tailed(background).bandwidth > 0.2
 
 
 class Recorder:
@@ -49,6 +68,10 @@ class Recorder:
 
     def __init__(self):
         self.means = []
+        self.axes = SimpleNamespace(project=lambda values: values)
+
+    def closeness(self, squares, variance):
+        return squares
 
     def all_pairs(self, x, y, m, n):
         self.means.append((x * m, y * n, m, n))
@@ -68,16 +91,16 @@ def test_no_replicate_is_on_both_sides_of_a_trial(replicates, m, n):
         assert not (x * y).any()
         assert (np.count_nonzero(x), np.count_nonzero(y)) == (one, other)
         assert 1 <= one <= min(m, n) and 1 <= other <= max(m, n)
-        assert one + other == min(m + n, replicates)
+        assert one + other == min(m + n, replicates) or not {m, n} <= set(trials.SIDES)
 
 
 def test_the_bounds_count_each_item_and_each_pair_once():
-    system = System(background_of(50, between=1e4, p=3), "normal")
-    tried = np.concatenate([system.trials(1, 2, repeat).items for repeat in range(4)])
-    pairs = {frozenset(pair) for pair in tried.tolist() if pair[0] != pair[1]}
+    system = system_of(background_of(50, between=1e4, p=3), "normal")
+    items = np.concatenate([tried(system, 1, 2, repeat).items for repeat in range(4)])
+    pairs = {frozenset(pair) for pair in items.tolist() if pair[0] != pair[1]}
     assert 600 < len(pairs) < 900
     # The classes are perfectly separated, so only their sizes limit the LR.
-    assert system.calibrator(1, 2).bounds == pytest.approx(
+    assert system.calibration(1, 2).bounds == pytest.approx(
         (-np.log10(50), np.log10(len(pairs))), abs=0.02
     )
 
@@ -94,40 +117,43 @@ def test_reported_lrs_are_nearly_as_good_as_the_true_ones():
     shrink = 16 / (16 + 1 / 3)
     true = (log_normal(y - shrink * x, 1 + shrink / 3) - log_normal(y, 17.0)) / np.log(10)
     same = np.eye(400, dtype=bool).ravel()
-    _, reported = compare_all(System(background_of(400, 4), "heavy-tailed"), controls, recovered)
-    assert cllr(reported.ravel(), same) == pytest.approx(cllr(true.ravel(), same), abs=0.02)
+    fitted = Background.of(None, system_of(background_of(400, 4), "heavy-tailed"), {}, None)
+    raw, reported = fitted.compare_all(*map(fitted.precision.glasses, (controls, recovered)))
+    calibrated, best = fitted.system.calibration(3, 1).raw.apply(raw), cllr(true.ravel(), same)
+    assert cllr(calibrated.ravel(), same) == pytest.approx(best, abs=0.02)
+    # Where the model is true, the limit that closeness sets can only cost, and costs little.
+    assert cllr(reported.ravel(), same) < 1.1 * best
 
 
 def test_a_background_without_signal_supports_no_strong_lr():
     system, ranking = fit_system(background_of(200, between=0))
     assert min(ranking.values()) > 0.98
-    assert np.abs(system.calibrator(1, 2).bounds).max() < 0.5
+    assert np.abs(system.calibration(1, 2).bounds).max() < 0.5
 
 
 def test_the_default_is_the_method_that_validates_best():
     background = background_of(150, between=30, p=4, degrees=2)
     system, ranking = fit_system(background)
-    assert ranking == {name: System(background, name).cllr for name in ranking}
+    assert ranking == {name: system_of(background, name).cllr for name in ranking}
     assert system.method == min(ranking, key=ranking.get) == "heavy-tailed"
 
 
 def test_trials_grow_in_step_with_a_large_background(monkeypatch):
     monkeypatch.setattr(trials, "SET_ITEMS", 10)
-    tried = System(background_of(200), "normal").trials(1, 2)
-    assert (len(tried.scores), tried.same_source.sum()) == (3 * 200 * 10, 3 * 200)
+    result = tried(system_of(background_of(200), "normal"), 1, 2)
+    assert (np.sum(~result.same_source), result.same_source.sum()) == (20 * 45, 3 * 200)
 
 
 def test_blocks_cover_every_pair_with_its_own_counts(monkeypatch):
     monkeypatch.setattr(trials, "BLOCK_SIDE", 2)
-    items = background_of(21, [1, 2, 3] * 7)
-    scorer = fit_scorer(items, "kernel")
-    x, m = items.means, items.counts
-    expected = [
-        [scorer.combined(**scorer.densities(x[[i]], x[[j]], m[i], m[j])).item() for j in range(8)]
-        for i in range(21)
-    ]
-    scores = trials.score_all_pairs(scorer, x, x[:8], m, m[:8])
-    assert scores == pytest.approx(np.array(expected))
+    items = background_of(45, [1, 2, 3] * 15)
+    fitted = Background.of(None, system_of(items, "kernel"), {}, None)
+    x = fitted.precision.glasses(items)
+    i, j = np.indices((21, 8)).reshape(2, -1)
+    expected = fitted.compare(x.take(i), x.take(j))
+    raw, reported = fitted.compare_all(x.take(np.arange(21)), x.take(np.arange(8)))
+    assert raw.ravel() == pytest.approx(expected.raw_log10_lr)
+    assert reported.ravel() == pytest.approx(expected.log10_lr)
 
 
 @pytest.mark.parametrize(
@@ -144,4 +170,5 @@ def test_blocks_cover_every_pair_with_its_own_counts(monkeypatch):
 )
 def test_what_cannot_be_fitted_is_refused(items, counts, options, message):
     with pytest.raises(InputError, match=message):
-        fit_system(background_of(items, counts), **options)
+        require_enough(background := background_of(items, counts))
+        fit_system(background, **options)

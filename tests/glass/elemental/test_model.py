@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import gmean
 
 from evidence_core import InputError, batch, evaluate_inputs
 from evidence_core.document.blocks import Figure
@@ -14,17 +15,6 @@ from evidence_glass.elemental.pairs import validate_pairs
 from evidence_glass.elemental.simulation import ELEMENTS
 
 NAMES = list(ELEMENTS)
-
-
-@pytest.fixture
-def case(study):
-    return {
-        "control": study["controls"].query("item == 1"),
-        "recovered": study["recovered"].query("item == 1"),
-        "background": study["background"],
-        "transform": "log10",
-        "method": "kernel",
-    }
 
 
 def evaluated(case, **changes):
@@ -43,9 +33,8 @@ def test_the_example_is_evaluated_audited_and_reported(evidence, tmp_path):
     assert result["details"]["method"] == min(ranking, key=ranking.get)
     assert 2 < result["log10_lr"] <= result["validation"]["elub"][1] < result["raw_log10_lr"]
     assert result["audit"]["measurement"]["distance_to_flip"] > 1
-    by_method = result["audit"]["stress"]["log10_lr_by_method"]
-    assert by_method[result["details"]["method"]] == result["log10_lr"]
-    assert len(set(by_method.values())) == 3
+    assert len({each["log10_lr"] for each in result["audit"]["specifications"]}) >= 3
+    assert result["audit"]["reference"]
 
 
 def test_a_different_glass_is_held_at_the_lower_bound(case, study):
@@ -53,10 +42,12 @@ def test_a_different_glass_is_held_at_the_lower_bound(case, study):
     record = result.to_dict()
     assert result.raw_log10_lr < -10
     assert result.bounded and result.log10_lr == record["validation"]["elub"][0] > -np.log10(61)
-    paragraph, table, figure = Elemental().section(record)
+    table, _, figure, _, paragraph = Elemental().section(record)
     assert "base-10 logarithms of K, Ti" in paragraph.text
     assert [row[0] for row in table.rows] == NAMES
+    assert float(table.rows[3][1]) == pytest.approx(gmean(case["control"].Sr), rel=1e-3)
     assert isinstance(figure, Figure)
+    assert "They differ clearly in" in Elemental().findings_section(record)[0].text
 
 
 def test_a_declared_transform_equals_logarithms_given(case):
@@ -74,7 +65,9 @@ def test_the_order_of_items_and_columns_changes_nothing(case):
 
 def test_labels_are_no_variables_and_variables_can_be_chosen(case):
     background = case["background"].rename(columns={"item": "Window"})
-    background = background.assign(id=range(300), Piece=[1, 2, 3, 4, 5] * 60)
+    background = background.assign(
+        id=range(300), Piece=[1, 2, 3, 4, 5] * 60, plant="A", made="2017-01-03"
+    )
     details = evaluated(case, background=background, source="window").to_dict()["details"]
     assert details["variables"] == NAMES
     details = evaluated(case, variables=["sr"], bandwidth=0.3).to_dict()["details"]
@@ -101,17 +94,21 @@ def with_cell(frame, value):
         ("recovered", lambda t: with_cell(t, 0), "row 2, column 'Ti': '0' has no logarithm"),
         ("recovered", lambda t: with_cell(t, 1e200), "too large"),
         ("recovered", lambda t: t.assign(**t[NAMES] * 1000), "far outside.*check the units"),
-        ("recovered", lambda t: t.assign(Sr=t.Sr / 1e4), "column 'Sr'.*far outside"),
+        ("recovered", lambda t: t.assign(Sr=t.Sr / 1e4), "but for a power of ten in Sr;"),
+        ("recovered", lambda t: t.assign(**t[NAMES] * 10), "but for a power of ten in K, Ti"),
         ("control", logged, "far outside"),
         ("control", lambda t: t.drop(columns="Zr"), "unknown column 'Zr'"),
-        ("control", lambda t: t.assign(item=[1, 1, 2]), "names 2 items"),
         ("control", lambda t: t.iloc[[0] * 1001], "limit of 1,000 replicates"),
         ("recovered", lambda t: t.assign(K=t.K * [1, 3]), "mixture"),
         ("background", lambda t: t.drop(columns="item"), "named Item or Source"),
-        ("background", lambda t: t.assign(item=t.item.where(t.index != 7)), "row 8.*no item"),
+        (
+            "background",
+            lambda t: t.assign(item=t.item.where(t.index != 7)),
+            "row 8.*not name anything",
+        ),
         ("background", lambda t: t.assign(item=range(300)), "two or more replicates"),
-        ("background", lambda t: t.assign(colour="green"), "column 'colour'.*not a number"),
-        ("background", lambda t: t.assign(item=["a", "A", *t.item[2:]]), "'A' and 'a' one item"),
+        ("background", lambda t: t.assign(Pb="<LOD"), "row 1, column 'Pb'"),
+        ("background", lambda t: t.assign(item=["a", "A", *t.item[2:]]), "'A' differs from 'a'"),
         ("variables", lambda _: ["item", "K"], "names the items"),
         ("variables", lambda _: ["K", "k"], "only once"),
     ],
@@ -121,14 +118,13 @@ def test_bad_input_is_refused_with_its_place_and_cause(case, name, spoil, messag
         evaluated(case, **{name: spoil(case.get(name))})
 
 
-def test_an_unheard_of_combination_of_ordinary_values_is_refused(case):
+def test_an_unheard_of_combination_of_ordinary_values_gets_no_lr(case):
     rng = np.random.default_rng(0)
     level = np.repeat(rng.normal(size=60), 2)
     background = pd.DataFrame(level[:, None] + rng.normal(0, 0.01, (120, 2)), columns=["a", "b"])
     glass = pd.DataFrame({"a": [1.0], "b": [-1.0]})
     inputs = {"control": glass, "recovered": glass, "background": background.assign(item=level)}
-    with pytest.raises(InputError, match="standard deviations from its nearest item"):
-        evaluate_inputs(Elemental(), inputs)
+    assert "far outside" in evaluate_inputs(Elemental(), inputs).withheld
 
 
 def as_columns(frame, side):
@@ -145,21 +141,28 @@ def test_cases_batches_and_validation_give_one_lr(case, study):
     expected = pd.DataFrame(pairs.columns()).astype({"control": int, "recovered": int})
     expected = expected.set_index(["control", "recovered"]).log10_lr.unstack().to_numpy()
     table = as_columns(recovered, "recovered")
+    table["recovered_spread"] = pairs.background.precision.glasses(pairs.recovered).spread[
+        np.argsort(pairs.recovered.names.astype(int))
+    ]
     whole_case = batch(Elemental(), table, inputs=case)
     control_only = batch(Elemental(), table, inputs=case | {"recovered": None})
     assert whole_case.log10_lr.tolist() == control_only.log10_lr.tolist() == expected[0].tolist()
     both = table.join(as_columns(study["controls"], "control"))
+    both["control_spread"] = pairs.background.precision.glasses(pairs.controls).spread[
+        np.argsort(pairs.controls.names.astype(int))
+    ]
     settings = case | {"control": None, "recovered": None}
     assert batch(Elemental(), both, inputs=settings).log10_lr.tolist() == np.diag(expected).tolist()
     assert evaluated(case, recovered=recovered.query("item == 1")).log10_lr == expected[0, 0]
 
 
-def test_a_batch_withholds_only_the_row_in_wrong_units(case, study):
+def test_a_batch_withholds_only_the_rows_in_wrong_units(case, study):
     table = as_columns(study["recovered"], "recovered")
-    table.loc[3, "recovered_Ba"] *= 1e4
+    table.loc[0, "recovered_Ba"] *= 1e4
+    table.loc[3, [f"recovered_{name}" for name in NAMES]] /= 1e4
     result = batch(Elemental(), table, inputs=case)
-    assert result.index[result.log10_lr.isna()].tolist() == [3]
-    assert "far outside" in result.withheld[3]
+    assert result.index[result.log10_lr.isna()].tolist() == [0, 3]
+    assert "other units" in result.withheld[3]
 
 
 @pytest.mark.parametrize(
@@ -204,11 +207,12 @@ def test_a_case_loads_no_heavy_library():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_mistyped_cell_in_the_background_is_refused(case):
+def test_a_mistyped_cell_in_the_background_is_named_and_left_out(case):
     background = case["background"].copy()
     background.loc[7, "K"] *= 1000
-    with pytest.raises(InputError, match=r"item '2' alone.* in K"):
-        evaluate_inputs("glass.elemental", case | {"background": background})
+    result = evaluated(case, background=background)
+    assert "row 8, column 'K'" in result.to_dict()["notes"][0]
+    assert result.log10_lr == evaluated(case, background=background.drop(index=7)).log10_lr
 
 
 def test_likely_slips_are_noted(case):

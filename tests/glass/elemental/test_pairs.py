@@ -7,6 +7,9 @@ import pytest
 from evidence_core import InputError
 from evidence_glass.elemental import pairs
 from evidence_glass.elemental.pairs import validate_pairs
+from evidence_glass.elemental.simulation import ELEMENTS
+
+NAMES = list(ELEMENTS)
 
 
 def validated(study, **changes):
@@ -74,13 +77,31 @@ def with_odd_glass(study, items):
     return table
 
 
-def test_a_rare_glass_is_named_and_counts_as_an_lr_of_one(study):
-    result = validated(study, recovered=with_odd_glass(study, [7]))
+def test_a_glass_outside_the_background_gets_no_lr_only_where_it_is_alike(study):
+    controls = study["controls"].copy()
+    odd = with_odd_glass(study, [7])
+    controls.loc[controls.item == 7, NAMES] = (
+        1.01 * odd.loc[odd.item == 7, NAMES].iloc[0].to_numpy()
+    )
+    result = validated(study, controls=controls, recovered=odd)
     summary, table = result.summary(), pd.DataFrame(result.columns())
-    assert summary["withheld"] == {"pairs": 25, "items": ["7"]}
-    assert "25 pairs got no LR" in summary["notes"][0]
+    assert summary["withheld"] == {"pairs": 1, "items": ["7"]}
+    assert (table.log10_lr[(table.recovered == "7") & (table.label == 0)] < 0).all()
     assert set(table.recovered[table.log10_lr.isna()]) == set(table.recovered[table.withheld != ""])
     assert summary["cllr"] == pytest.approx(cost(table.fillna(0), "log10_lr"))
+
+
+def test_one_bad_reading_is_named_and_does_not_end_a_validation(study):
+    controls, recovered = study["controls"].copy(), study["recovered"].copy()
+    controls.loc[4, "Zr"] *= 1e4
+    recovered.loc[6, "Ba"] /= 100
+    result = validated(study, controls=controls, recovered=recovered)
+    notes = " ".join(result.summary()["notes"])
+    assert "row 5, column 'Zr'" in notes and "row 7, column 'Ba'" in notes
+    # Two readings outvote a third. Of only two, neither can be trusted.
+    assert result.summary()["withheld"] == {"pairs": 25, "items": ["4"]}
+    without = validated(study, controls=controls.drop(index=4), recovered=recovered)
+    assert result.reported.log10_lrs.tolist() == without.reported.log10_lrs.tolist()
 
 
 def test_testing_on_the_background_is_called_no_validation(study):
@@ -96,8 +117,7 @@ def test_testing_on_the_background_is_called_no_validation(study):
         (lambda s: s["controls"], "compared with itself"),
         (lambda s: s["recovered"].astype({"item": str}).replace("7", "07"), "'7' and '07'"),
         (lambda s: s["recovered"].assign(item=lambda t: t.item + 100), "no item is named in both"),
-        (lambda s: s["recovered"].assign(K=lambda t: t.K * 1e4 ** (t.item == 3)), "row 5.*outside"),
-        (lambda s: with_odd_glass(s, [3, 4]), "row 5.*from its nearest item"),
+        (lambda s: s["recovered"].assign(**s["recovered"][NAMES] / 1e4), "row 1.*other units"),
         (lambda s: s["recovered"].drop(columns="item"), "unknown column 'item'"),
     ],
 )

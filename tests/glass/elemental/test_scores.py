@@ -108,7 +108,7 @@ def test_all_pairs_equal_the_pairs_one_by_one_in_either_order(method, between):
 def test_the_units_of_the_variables_change_nothing(method):
     background = items_of([2, 3] * 15)
     moved = Items.from_rows(
-        background.values * [1e-6, 1, 1e5] + [0, 7, 0], background.item_of_row, ("a", "b", "c")
+        background.values * [1e-6, 1, 1e5] + [0, 7, 0], background.item_of_fragment, ("a", "b", "c")
     )
     one, other = (
         fit_scorer(each, method).all_pairs(each.values[:6], each.means[:6], 1, 2)

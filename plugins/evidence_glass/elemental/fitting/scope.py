@@ -5,121 +5,180 @@ from typing import Self
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, InputError
-from evidence_core.tables import Table
-from evidence_glass.elemental.items import Items
+from evidence_core import BoolArray, FloatArray
+from evidence_glass.elemental.items import Glasses, Items
 from evidence_glass.elemental.scores.covariance import whitening, within_covariance
 from evidence_glass.elemental.scores.distances import reduce_distances
 
-# Each limit is a multiple of what 99% of the background's own items stay within, or its floor.
-USUAL_SHARE = 0.99
+# The background is of a case's kind within these quantiles of its own items' distances to their
+# nearest neighbours, and of their spreads. It is wholly unlike at this multiple of any limit.
+USUAL_DISTANCE, USUAL_SPREADS, WHOLLY_UNLIKE = 0.9, (0.025, 0.5, 0.99), 1.25
+# No LR is given past a multiple of what 99% of the items stay within, or past its floor.
 DISTANCE_MULTIPLE, LEAST_DISTANCE_LIMIT = 2.0, 6.0
 SPREAD_MULTIPLE, LEAST_SPREAD_LIMIT = 3.0, 4.0
-MOST_SHARE_OF_ERROR = 0.9
-
-ADVICE = "check the units, and that all tables hold logarithms to the same base or none does"
-OUTSIDE = f"A glass lies far outside the background; {ADVICE}."
+# Where items lie evenly or close, the quantile marks no gap, so the distance has floors: a
+# multiple of the median, and one standard deviation.
+MEDIAN_MULTIPLE, LEAST_USUAL_DISTANCE = 2.0, 1.0
+# A spread within this factor of the median is usual, however alike the items' own spreads are.
+LEAST_SPREAD_FACTOR = 1.75
+# Rows that repeat each other have no spread, and no logarithm of it.
+SMALLEST_SPREAD = 0.01
 
 
 @attrs.frozen(eq=False)
-class Scope:
-    """Distances are in the background's overall standard deviations, spreads in those of U."""
+class Precision:
+    """How the background's fragments scatter about their items, and readings about fragments.
 
-    variables: tuple[str, ...]
-    lowest: FloatArray
-    highest: FloatArray
-    origin: FloatArray
-    overall_whitening: FloatArray
-    centres: FloatArray
-    distance_limit: float
+    U is the covariance of a fragment read `readings` times, and `reading_share` is the share of
+    it that comes from the readings. Spreads are in the standard deviations of U.
+    """
+
     within: FloatArray
-    spread_limit: float
+    whitening: FloatArray
+    readings: float
+    reading_share: float
+    freedom: float
+    usual_spreads: FloatArray
+    usual_deviation: float = 0.0
 
     @classmethod
     def of(cls, background: Items) -> Self:
         within = within_covariance(background)
-        origin = background.means.mean(axis=0)
+        white, readings = whitening(within), 1 / float(np.mean(1 / background.readings))
+        errors = background.rows - np.repeat(background.values, background.readings, axis=0)
+        repeats = max(len(background.rows) - len(background.values), 1)
+        share = np.square(errors @ white).mean(axis=1).sum() / repeats / readings
+        # The inverse of an estimated covariance is too large, by the reciprocal of this.
+        share *= 1 - (len(within) + 1) / (len(background.values) - len(background))
+        repeated = background.counts > 1
+        usual = np.quantile(_scatter(background, white)[repeated], USUAL_SPREADS)
+        freedom = float(np.median(background.counts[repeated])) - 1
+        precision = cls(
+            within, white, readings, min(share, 1), freedom, usual.clip(SMALLEST_SPREAD)
+        )
+        distances = precision.size(precision.deviations(background))
+        return attrs.evolve(precision, usual_deviation=float(np.quantile(distances, 0.99)))
+
+    @property
+    def spread_limit(self) -> float:
+        return max(SPREAD_MULTIPLE * float(self.usual_spreads[-1]), LEAST_SPREAD_LIMIT)
+
+    @property
+    def reading_limit(self) -> float:
+        """How far one reading may lie from the median of its glass."""
+        return max(SPREAD_MULTIPLE * self.usual_deviation, self.spread_limit)
+
+    def variance(self, readings: FloatArray) -> FloatArray:
+        """That of a fragment with this many readings, as a multiple of U."""
+        ratio = np.where(np.isnan(readings), 1, self.readings / readings)
+        return 1 - self.reading_share + self.reading_share * ratio
+
+    def counts(self, glasses: Glasses) -> FloatArray:
+        """How many of the background's fragments each glass's fragments are worth."""
+        worth: FloatArray = glasses.count / self.variance(glasses.readings)
+        # Rounded, since pairs that share their counts are weighed together.
+        return np.asarray(worth.round(2).clip(0.01))
+
+    def glasses(self, items: Items) -> Glasses:
+        readings = items.counts / np.add.reduceat(1 / items.readings, items.starts)
+        spread = _scatter(items, self.whitening) / np.sqrt(self.variance(readings))
+        return Glasses(items.means, items.counts.astype(np.float64), readings, spread)
+
+    def deviations(self, items: Items) -> FloatArray:
+        """Each reading less the median of its item, scaled to a fragment's error."""
+        item, lengths = items.item_of_row, np.bincount(items.item_of_row)
+        medians = np.empty((len(items), len(items.variables)))
+        for length in set(lengths.tolist()):
+            rows = items.rows[lengths[item] == length].reshape(-1, length, medians.shape[1])
+            medians[lengths == length] = np.median(rows, axis=1)
+        return np.asarray((items.rows - medians[item]) / np.sqrt(self.variance(np.ones(1))))
+
+    def size(self, deviations: FloatArray) -> FloatArray:
+        """Each row's root mean square, in the standard deviations of U."""
+        return np.asarray(np.sqrt(np.square(deviations @ self.whitening).mean(axis=1)))
+
+    def own_scale(self, spread: FloatArray, freedom: FloatArray) -> FloatArray:
+        """A case's errors as a multiple of the usual ones, which count as one more fragment."""
+        squares = freedom * (spread / self.usual_spreads[1]) ** 2
+        return np.asarray(np.nan_to_num(np.sqrt((squares + 1) / (freedom + 1)), nan=1))
+
+    def unlikeness(self, spread: FloatArray, freedom: FloatArray) -> FloatArray:
+        """From 0 to 1. A spread that rests on fewer fragments than an item's must stray further."""
+        low, middle, high = np.log(self.usual_spreads)
+        offset = np.log(spread) - middle
+        width = np.where(offset < 0, middle - low, high - middle).clip(np.log(LEAST_SPREAD_FACTOR))
+        width = width * np.sqrt(np.maximum(self.freedom / freedom, 1))
+        return _ramp(np.abs(offset) - width)
+
+
+@attrs.frozen(eq=False)
+class Scope:
+    """Where the background's items lie. Distances are in their overall standard deviations."""
+
+    lowest: FloatArray
+    highest: FloatArray
+    origin: FloatArray
+    whitening: FloatArray
+    centres: FloatArray
+    usual_distance: float
+    distance_limit: float
+
+    @classmethod
+    def of(cls, background: Items, within: FloatArray) -> Self:
         white = whitening(np.cov(background.means, rowvar=False) + within)
-        centres = (background.means - origin) @ white
+        means = background.means[np.unique(background.sources, return_index=True)[1]]
+        centres = (means - (origin := means.mean(axis=0))) @ white
         # An item's nearest centre is its own.
         neighbours = reduce_distances(centres, centres, lambda rows: np.partition(rows, 1)[:, 1])
-        usual_distance = float(np.quantile(np.sqrt(neighbours), USUAL_SHARE))
-        repeated = background.select(background.counts > 1)
-        usual_spread = float(np.quantile(spreads(repeated, within), USUAL_SHARE))
+        median, usual, rare = np.quantile(np.sqrt(neighbours), [0.5, USUAL_DISTANCE, 0.99]).tolist()
         return cls(
-            variables=background.variables,
-            lowest=background.values.min(axis=0),
-            highest=background.values.max(axis=0),
+            lowest=background.rows.min(axis=0),
+            highest=background.rows.max(axis=0),
             origin=origin,
-            overall_whitening=white,
+            whitening=white,
             centres=centres,
-            distance_limit=max(DISTANCE_MULTIPLE * usual_distance, LEAST_DISTANCE_LIMIT),
-            within=within,
-            spread_limit=max(SPREAD_MULTIPLE * usual_spread, LEAST_SPREAD_LIMIT),
+            usual_distance=max(usual, MEDIAN_MULTIPLE * median, LEAST_USUAL_DISTANCE),
+            distance_limit=max(DISTANCE_MULTIPLE * rare, LEAST_DISTANCE_LIMIT),
         )
 
     def distance(self, values: FloatArray) -> FloatArray:
-        """From each row to the nearest background item."""
-        points = (values - self.origin) @ self.overall_whitening
-        return np.sqrt(reduce_distances(points, self.centres, lambda rows: rows.min(axis=1)))
+        """From each row to the nearest item. A usual one may be overstated, but stays usual."""
+        points = (values - self.origin) @ self.whitening
+        if not len(points):
+            return np.zeros(0)
+        # An audit's draws lie together, so the item nearest to one vouches for most of the rest.
+        nearest = self.centres[np.square(self.centres - points[0]).sum(axis=1).argmin()]
+        squares: FloatArray = np.square(points - nearest).sum(axis=1)
+        far = ~(squares <= min(self.usual_distance, self.distance_limit / 2) ** 2)
+        squares[far] = reduce_distances(points[far], self.centres, lambda rows: rows.min(axis=1))
+        return np.sqrt(squares)
 
-    def unlike_any(self, values: FloatArray) -> BoolArray:
-        """The rows that no background item is near."""
-        return self.distance(values) > self.distance_limit
+    def unlikeness(self, distance: FloatArray) -> FloatArray:
+        return _ramp(np.log(np.maximum(distance / self.usual_distance, 1)))
 
     def off_scale(self, values: FloatArray) -> BoolArray:
         """The values that lie outside the background's range by more than its whole width."""
         width = self.highest - self.lowest
         return (values < self.lowest - width) | (values > self.highest + width)
 
-    def outside(self, values: FloatArray) -> BoolArray:
-        return self.unlike_any(values) | self.off_scale(values).any(axis=1)
-
-    def require_on_scale(self, table: Table, values: FloatArray) -> None:
-        if (cells := np.argwhere(self.off_scale(values))).size:
-            row, i = cells[0]
-            raise InputError(
-                f"{table.place(row, self.variables[i])}: {values[row, i]:.4g} (after any "
-                f"transform) is far outside the background, which runs from "
-                f"{self.lowest[i]:.4g} to {self.highest[i]:.4g}; {ADVICE}"
-            )
-
-    def require_inside(self, table: Table, values: FloatArray) -> None:
-        self.require_on_scale(table, values)
-        if (rows := np.flatnonzero(self.unlike_any(values))).size:
-            raise InputError(
-                f"{table.place(rows[0])}: this glass is far outside the background, "
-                f"{self.distance(values[rows[:1]])[0]:.3g} standard deviations from its nearest "
-                f"item where the limit is {self.distance_limit:.3g}; {ADVICE}"
-            )
-
-    def require_one_glass(self, table: Table, values: FloatArray) -> None:
-        """Refuse replicates that disagree: their mean would be a glass that does not exist."""
-        if len(values) < 2:
-            return
-        item = Items.from_rows(values, np.zeros(len(values)), self.variables)
-        (spread,) = spreads(item, self.within)
-        if spread > self.spread_limit:
-            raise InputError(
-                f"{table.source}: the replicates spread {spread:.3g} times as widely as the "
-                f"background's, where the limit is {self.spread_limit:.3g}, so they are a mixture "
-                "of glasses or hold an error; compare each glass on its own"
-            )
+    def outside(self, values: FloatArray, distance: FloatArray) -> BoolArray:
+        return (distance > self.distance_limit) | self.off_scale(values).any(axis=-1)
 
 
-def refuse_gross_errors(background: Items) -> None:
-    """One mistyped cell would widen U, and make different glasses look alike."""
-    squares = np.add.reduceat(np.square(background.residuals), background.starts)
-    if (found := np.argwhere(squares > MOST_SHARE_OF_ERROR * squares.sum(axis=0))).size:
-        item, i = found[0]
-        raise InputError(
-            f"item {background.names[item]!r} alone gives over {MOST_SHARE_OF_ERROR:.0%} of the "
-            f"variation between replicates in {background.variables[i]}; "
-            "correct any mistyped value, or leave the item out"
-        )
+def pooled_spread(x: Glasses, y: Glasses) -> tuple[FloatArray, FloatArray]:
+    """The spread of both glasses' fragments and its degrees of freedom, or else NaN."""
+    freedoms = [np.where(np.isnan(g.spread), 0, g.count - 1) for g in (x, y)]
+    squares = [np.nan_to_num(g.spread) ** 2 * f for g, f in zip((x, y), freedoms, strict=True)]
+    freedom = np.where((total := np.add(*freedoms)) > 0, total, np.nan)
+    return np.sqrt(np.add(*squares) / freedom).clip(SMALLEST_SPREAD), freedom
 
 
-def spreads(items: Items, within: FloatArray) -> FloatArray:
-    """Each item's root mean square scatter, which is near 1 if its replicates vary as U says."""
-    squares = np.square(items.residuals @ whitening(within)).mean(axis=1)
-    return np.asarray(np.sqrt(np.add.reduceat(squares, items.starts) / (items.counts - 1)))
+def _scatter(items: Items, white: FloatArray) -> FloatArray:
+    """Each item's root mean square scatter, which is near 1 if its fragments vary as U says."""
+    squares = np.add.reduceat(np.square(items.residuals @ white).mean(axis=1), items.starts)
+    return np.asarray(np.sqrt(squares / np.where(items.counts > 1, items.counts - 1, np.nan)))
+
+
+def _ramp(log_excess: FloatArray) -> FloatArray:
+    """A slope, so that no small change of a measurement moves an LR far."""
+    return np.asarray(np.nan_to_num(log_excess / np.log(WHOLLY_UNLIKE)).clip(0, 1))

@@ -1,21 +1,27 @@
-"""From a background to reported LRs: a method, calibrated and bounded by cross-validation."""
+"""One method, fitted to a background and calibrated by cross-validation on it."""
 
 import math
-from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
+import attrs
 import numpy as np
 
-from evidence_core import FloatArray, InputError, IntArray, Outcome
-from evidence_core.validation import Calibrator, Validation, cllr, validate_lrs
+from evidence_core import FloatArray, InputError, IntArray
+from evidence_core.validation import Summary, cllr, validate_lrs
+from evidence_glass.elemental.fitting.calibration import (
+    Calibration,
+    held_out_log10_lrs,
+    nearest_to_one,
+)
 from evidence_glass.elemental.fitting.trials import (
     FOLDS,
     Design,
     Trials,
     assign_folds,
     design_for,
-    known_scores,
     run_trials,
+    sizes_tried,
 )
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.scores.methods import METHODS, Scorer, check_method, fit_scorer
@@ -31,89 +37,160 @@ MOST_REPEATS = 4
 RESAMPLES = 200
 
 
+@attrs.frozen(eq=False)
 class System:
-    """One method fitted to a background, with a calibration for each number of replicates."""
+    """A scorer, with a calibration and a validation for each design, made when first needed."""
 
-    def __init__(self, background: Items, method: str, bandwidth: float | None = None) -> None:
-        self.background = background
-        self.method = method
-        self.scorer = fit_scorer(background, method, bandwidth)
-        self._bandwidth = bandwidth
-        self._folds: dict[int, tuple[IntArray, list[Scorer]]] = {}
-        self._calibrators: dict[Design, Calibrator] = {}
+    background: Items
+    method: str
+    scorer: Scorer
+    curve: str = "hull"
+    items_tried: int = ENOUGH_ITEMS_TRIED
+    calibrations: dict[Design, Calibration] = attrs.Factory(dict)
+    validations: dict[Design, Summary] = attrs.Factory(dict)
+    _folds: dict[int, tuple[IntArray, list[Scorer]]] = attrs.Factory(dict)
+    _trials: dict[tuple[Design, int], Trials] = attrs.Factory(dict)
+    _curves: dict[tuple[Design, int], Calibration] = attrs.field(factory=dict, init=False)
 
-    def trials(self, m: int, n: int, repeat: int = 0) -> Trials:
-        """Mock cases as like one of m against n replicates as the background allows."""
+    def trials(self, design: Design, repeat: int = 0) -> Trials:
         if repeat not in self._folds:
             folds = assign_folds(self.background, repeat)
-            training = (self.background.select(folds != fold) for fold in range(FOLDS))
-            scorers = [fit_scorer(items, self.method, self._bandwidth) for items in training]
-            self._folds[repeat] = folds, scorers
-        return run_trials(self.background, *self._folds[repeat], design_for(self.background, m, n))
+            training = (self.background.take(folds != fold) for fold in range(FOLDS))
+            self._folds[repeat] = folds, [self.scorer.refitted(items) for items in training]
+        if (design, repeat) not in self._trials:
+            self._trials[design, repeat] = run_trials(self.background, *self._folds[repeat], design)
+        return self._trials[design, repeat]
 
-    def calibrator(self, m: int, n: int) -> Calibrator:
+    def calibration(self, m: float, n: float) -> Calibration:
+        """From mock cases as like one of m against n fragments as the background allows."""
         design = design_for(self.background, m, n)
-        if design not in self._calibrators:
+        if design not in self.calibrations:
             repeated = int((self.background.counts > 1).sum())
-            repeats = min(math.ceil(ENOUGH_ITEMS_TRIED / repeated), MOST_REPEATS)
-            known = known_scores([self.trials(m, n, repeat) for repeat in range(repeats)])
-            self._calibrators[design] = known.calibrator()
-        return self._calibrators[design]
+            repeats = min(math.ceil(self.items_tried / repeated), MOST_REPEATS)
+            self.calibrations[design] = self._calibrated(design, repeats)
+        return self.calibrations[design]
 
-    def validation(self, m: int, n: int) -> Validation:
-        """The held-out LRs' measures, beside the calibration and bounds that a case gets."""
-        trials = self.trials(m, n)
-        return validate_lrs(
-            trials.held_out_log10_lrs(),
-            trials.same_source,
-            trials.items,
-            resamples=RESAMPLES,
-            scores=trials.scores,
-            calibrator=self.calibrator(m, n),
-            folds=FOLDS,
-        )
-
-    def compare(self, x: FloatArray, y: FloatArray, m: FloatArray, n: FloatArray) -> Outcome:
-        """Row against row: the log10 LRs, with their raw values, densities and bounds."""
-        raw, log10_lr = np.empty(len(x)), np.empty(len(x))
-        terms: defaultdict[str, FloatArray] = defaultdict(lambda: np.empty(len(x)))
-        order = np.lexsort((m, n))
-        changes = np.flatnonzero((np.diff(m[order]) != 0) | (np.diff(n[order]) != 0)) + 1
-        for rows in filter(len, np.split(order, changes)):
-            counts = int(m[rows[0]]), int(n[rows[0]])
-            calibrator = self.calibrator(*counts)
-            densities = self.scorer.densities(x[rows], y[rows], *counts)
-            raw[rows] = self.scorer.combined(**densities)
-            log10_lr[rows] = calibrator.apply(raw[rows])
-            for name, values in densities.items():
-                terms[name][rows] = values
-            terms["log10_lower_bound"][rows], terms["log10_upper_bound"][rows] = calibrator.bounds
-        bounded = (log10_lr == terms["log10_lower_bound"]) | (
-            log10_lr == terms["log10_upper_bound"]
-        )
-        return Outcome(log10_lr, raw_log10_lr=raw, bounded=bounded, terms=dict(terms))
+    def validation(self, m: float, n: float, seed: int = 0) -> Summary:
+        """The held-out LRs' measures, beside the bounds that a case gets."""
+        design = design_for(self.background, m, n)
+        if design not in self.validations:
+            trials, calibration = self.trials(design), self.calibration(m, n)
+            self.validations[design] = (
+                validate_lrs(
+                    held_out_log10_lrs(trials),
+                    trials.same_source,
+                    trials.items,
+                    resamples=RESAMPLES,
+                    seed=seed,
+                    calibrator=attrs.evolve(calibration.raw, bounds=calibration.bounds),
+                    folds=FOLDS,
+                )
+                .summary()
+                .content
+            )
+        return self.validations[design]
 
     @cached_property
     def cllr(self) -> float:
-        """Cross-validated, with every item's replicates halved. It does not depend on a case."""
+        """Of one split's trials, with every item's fragments halved. It depends on no case."""
         most = int(self.background.counts.max())
-        trials = self.trials(most, most)
-        return cllr(trials.held_out_log10_lrs(), trials.same_source)
+        design = design_for(self.background, most, most)
+        trials = self.trials(design)
+        calibration = self._calibrated(design, 1)
+        log10_lrs = calibration.log10_lr(trials.closeness, trials.raw - trials.closeness)
+        return cllr(log10_lrs, trials.same_source)
+
+    def closeness(self, squares: FloatArray, m: float, n: float) -> FloatArray:
+        """More fragments than the trials had can show a difference, but add no support."""
+        variance = 1 / m + 1 / n
+        as_tried = max(variance, self.calibration(m, n).variance)
+        return np.minimum(*(self.scorer.closeness(squares, v) for v in (variance, as_tried)))
+
+    def log10_lr(
+        self,
+        raw: FloatArray,
+        squares: FloatArray,
+        counts: tuple[float, float],
+        unlikeness: FloatArray,
+        error_scale: FloatArray,
+    ) -> FloatArray:
+        """The LRs of pairs with these raw values and squared distances between their means.
+
+        As `unlikeness` goes from 0 to 1, the background ceases to be of a pair's kind. The pair is
+        then also weighed as common glass whose errors are `error_scale` times the background's,
+        and the weaker result stands.
+        """
+        m, n = counts
+        calibration, closeness = self.calibration(m, n), self.closeness(squares, m, n)
+        rarity = raw - self.scorer.closeness(squares, 1 / m + 1 / n)
+        log10_lr = calibration.log10_lr(closeness, rarity)
+        rows = unlikeness > 0
+        rarity = rarity[rows]
+        rarity -= unlikeness[rows] * np.maximum(rarity - calibration.common_rarity, 0)
+        rescaled = self.closeness(squares[rows] / error_scale[rows] ** 2, m, n)
+        log10_lr[rows] = nearest_to_one(log10_lr[rows], calibration.log10_lr(rescaled, rarity))
+        return np.minimum(log10_lr, self._upper_bound(calibration, unlikeness))
+
+    def steps(
+        self,
+        raw: FloatArray,
+        squares: FloatArray,
+        counts: tuple[float, float],
+        unlikeness: FloatArray,
+    ) -> dict[str, Any]:
+        """What lies between the raw values and the LRs, for a report."""
+        m, n = counts
+        calibration, closeness = self.calibration(m, n), self.closeness(squares, m, n)
+        score = raw + closeness - self.scorer.closeness(squares, 1 / m + 1 / n)
+        return {
+            "log10_score": score,
+            "log10_closeness": closeness,
+            "log10_lr_of_score": calibration.raw.apply(score),
+            "log10_lr_of_closeness": calibration.closeness.apply(closeness),
+            "log10_lower_bound": calibration.bounds[0],
+            "log10_upper_bound": self._upper_bound(calibration, unlikeness),
+        }
+
+    def forget_trials(self) -> None:
+        """Free the trials' memory, once their design is calibrated and validated."""
+        self._trials.clear()
+
+    def with_curve(self, curve: str) -> "System":
+        """The same trials under another curve for the score."""
+        return attrs.evolve(self, curve=curve, calibrations={}, validations={})
+
+    def _upper_bound(self, calibration: Calibration, unlikeness: FloatArray) -> FloatArray:
+        """Pairs of items say nothing of another kind of glass, and k items can show 1 in k."""
+        high = calibration.bounds[1]
+        return high - unlikeness * max(high - math.log10(len(self.background)), 0)
+
+    def _calibrated(self, design: Design, repeats: int) -> Calibration:
+        if (design, repeats) not in self._curves:
+            sizes = sizes_tried(self.background, design)[self.background.counts > 1]
+            trials = Trials.joined([self.trials(design, repeat) for repeat in range(repeats)])
+            variance = float(np.median((1 / sizes).sum(axis=1)))
+            self._curves[design, repeats] = Calibration.of(trials, variance, self.curve)
+        return self._curves[design, repeats]
 
 
 def fit_system(
-    background: Items, method: str | None = None, bandwidth: float | None = None
+    background: Items,
+    method: str | None = None,
+    bandwidth: float | None = None,
+    items_tried: int = ENOUGH_ITEMS_TRIED,
 ) -> tuple[System, dict[str, float]]:
     """The named method, or else the one with the lowest Cllr, and the Cllr of each one tried."""
     check_method(method, bandwidth)
-    _require_enough(background)
+    systems = [
+        System(background, name, fit_scorer(background, name, bandwidth), items_tried=items_tried)
+        for name in (METHODS if method is None else [method])
+    ]
     if method is not None:
-        return System(background, method, bandwidth), {}
-    systems = [System(background, name) for name in METHODS]
+        return systems[0], {}
     return min(systems, key=lambda each: each.cllr), {each.method: each.cllr for each in systems}
 
 
-def _require_enough(background: Items) -> None:
+def require_enough(background: Items) -> None:
     if len(background) > MAX_ITEMS:
         raise InputError(f"{len(background):,} items are more than the limit of {MAX_ITEMS:,}")
     variables = len(background.variables)
@@ -122,5 +199,6 @@ def _require_enough(background: Items) -> None:
     if repeated < needed:
         raise InputError(
             f"a background for {variables} variable(s) needs at least {needed} items with two "
-            f"or more replicates each, and this one has {repeated}"
+            f"or more replicates each, and this one has {repeated}; readings of one fragment "
+            "are one replicate"
         )

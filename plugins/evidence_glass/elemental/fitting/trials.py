@@ -3,107 +3,126 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Self
 
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, IntArray
+from evidence_core import Array, BoolArray, FloatArray, IntArray
 from evidence_core.validation import KnownScores
 from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.distances import squared_distances
 from evidence_glass.elemental.scores.methods import Scorer
 
 FOLDS = 5
-# How many times each item's replicates are divided between control and recovered.
+# How many times each item's fragments are divided between control and recovered.
 DIVISIONS = 3
 # Items are compared within sets of at most this many, so that the work grows in step with them.
 SET_ITEMS = 150
 BLOCK_SIDE = 1024
+# The numbers of fragments a side that are tried. A case takes the largest that it reaches.
+SIDES = (1, 2, 3, 5, 8)
 
-# For each number of replicates that background items have: how many play control and recovered.
+# For each number of fragments that background items have: how many play control and recovered.
 Design = tuple[tuple[int, tuple[int, int]], ...]
 
 
 @attrs.frozen(eq=False)
 class Trials:
-    """A row a comparison."""
+    """A row a comparison, with its raw value and its closeness."""
 
-    scores: FloatArray
+    raw: FloatArray
+    closeness: FloatArray
     items: IntArray  # (comparisons, 2)
     fold: IntArray
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*map(attrs.astuple, parts), strict=True)))
 
     @property
     def same_source(self) -> BoolArray:
         return np.equal(self.items[:, 0], self.items[:, 1])
 
-    def held_out_log10_lrs(self) -> FloatArray:
-        """Each trial's LR, from a calibrator fitted to the other folds' trials."""
-        return known_scores([self]).held_out_lrs(folds=self.fold)
-
-
-def known_scores(repeats: Sequence[Trials]) -> KnownScores:
-    """The trials of several splits into folds. Trying a pair again does not widen the bounds."""
-    scores = np.concatenate([trials.scores for trials in repeats])
-    items = np.concatenate([trials.items for trials in repeats])
-    return KnownScores.of(scores, items[:, 0] == items[:, 1], items)
+    def known(self) -> list[KnownScores]:
+        """The raw values and the closenesses. Trying a pair again does not widen the bounds."""
+        raw = KnownScores.of(self.raw, self.same_source, self.items)
+        return [raw, attrs.evolve(raw, scores=self.closeness)]
 
 
 def assign_folds(background: Items, repeat: int) -> IntArray:
-    """Each item's fold. An item with one replicate cannot be tried, and always trains (-1)."""
-    repeated = np.flatnonzero(background.counts > 1)
+    """Each item's fold, which its copies share. One with a single fragment always trains (-1)."""
+    repeated = background.counts > 1
+    sources, source = np.unique(background.sources[repeated], return_inverse=True)
     fold = np.full(len(background), -1)
     # Unlike a Generator's, RandomState's stream is the same in every version of numpy,
     # so a reported LR can be recomputed years later.
-    fold[repeated] = np.random.RandomState(repeat).permutation(len(repeated)) % FOLDS
+    fold[repeated] = (np.random.RandomState(repeat).permutation(len(sources)) % FOLDS)[source]
     return fold
 
 
-def divide(replicates: int, m: int, n: int) -> tuple[int, int]:
-    """The nearest that an item comes to a case of m against n replicates, smaller side first."""
+def divide(fragments: int, m: int, n: int) -> tuple[int, int]:
+    """The nearest that an item comes to a case of m against n fragments, smaller side first."""
     fewer, more = sorted((m, n))
-    if fewer + more <= replicates:
+    if fewer + more <= fragments:
         return fewer, more
-    fewer = max(replicates * fewer // (fewer + more), 1)
-    return fewer, replicates - fewer
+    fewer = max(fragments * fewer // (fewer + more), 1)
+    return fewer, fragments - fewer
 
 
-def design_for(background: Items, m: int, n: int) -> Design:
-    return tuple((r, divide(r, m, n)) for r in sorted(set(background.counts.tolist())) if r > 1)
+def design_for(background: Items, m: float, n: float) -> Design:
+    m, n = (max(side for side in SIDES if side <= max(count + 0.5, 1)) for count in (m, n))
+    return tuple((r, divide(r, m, n)) for r in background.distinct_counts if r > 1)
+
+
+def sizes_tried(background: Items, design: Design) -> IntArray:
+    """How many of each item's fragments play the control and the recovered glass."""
+    sizes = np.zeros((background.counts.max() + 1, 2), dtype=np.int64)
+    for fragments, parts in design:
+        sizes[fragments] = parts
+    return sizes[background.counts]
 
 
 def run_trials(
     background: Items, fold: IntArray, scorers: Sequence[Scorer], design: Design
 ) -> Trials:
     """Compare held-out items with themselves and each other. `scorers[i]` never saw fold i."""
-    sizes = np.array([dict(design).get(r, (0, 0)) for r in background.counts.tolist()])
-    scores, items, folds = [], [], []
+    sizes, parts = sizes_tried(background, design), []
     for number, members in _sets(fold):
-        first, second = np.repeat(members, len(members)), np.tile(members, len(members))
+        own = np.eye(len(members), dtype=bool)
+        # Each pair is tried once. Two copies of one item are no pair of different sources.
+        others = np.less.outer(background.sources[members], background.sources[members])
+        (m, n), scorer = sizes[members].T, scorers[number]
         for division in range(DIVISIONS):
-            x, y = _divided_means(background, members, sizes[members], division)
-            matrix = score_all_pairs(scorers[number], x, y, sizes[members, 0], sizes[members, 1])
-            scores.append(matrix.ravel())
-            items.append(np.column_stack([first, second]))
-            folds.append(np.full(matrix.size, number))
-    return Trials(*map(np.concatenate, (scores, items, folds)))
+            x, y = _divided_means(background, members, m, n, division)
+            i, j = np.nonzero(own if division else own | others)
+            squares = squared_distances(scorer.axes.project(x), scorer.axes.project(y))[i, j]
+            closeness = scorer.closeness(squares, 1 / m[i] + 1 / n[j])
+            items = np.column_stack([members[i], members[j]])
+            raw = _raw_values(scorer, x, y, m, n)[i, j]
+            parts.append(Trials(raw, closeness, items, np.full(len(i), number)))
+    return Trials.joined(parts)
 
 
-def blocks(m: IntArray, n: IntArray) -> Iterator[tuple[int, int, IntArray, IntArray]]:
+def blocks(m: Array, n: Array) -> Iterator[tuple[float, float, IntArray, IntArray]]:
     """Blocks of pairs that share their counts: the two counts, the rows and the columns."""
     for (one, rows), (other, columns) in product(_runs(m), _runs(n)):
         yield one, other, rows, columns
 
 
-def score_all_pairs(
+def _raw_values(
     scorer: Scorer, x: FloatArray, y: FloatArray, m: IntArray, n: IntArray
 ) -> FloatArray:
-    """Every x against every y, where each mean has its own number of replicates."""
-    scores = np.empty((len(x), len(y)))
+    """Every x against every y, where each mean has its own number of fragments."""
+    if not (np.ptp(m) or np.ptp(n)):
+        return scorer.all_pairs(x, y, m[0], n[0])
+    raw = np.empty((len(x), len(y)))
     for one, other, rows, columns in blocks(m, n):
-        scores[np.ix_(rows, columns)] = scorer.all_pairs(x[rows], y[columns], one, other)
-    return scores
+        raw[np.ix_(rows, columns)] = scorer.all_pairs(x[rows], y[columns], one, other)
+    return raw
 
 
-def _runs(counts: IntArray) -> Iterator[tuple[int, IntArray]]:
+def _runs(counts: Array) -> Iterator[tuple[float, IntArray]]:
     for count in sorted(set(counts.tolist())):
         places = np.flatnonzero(counts == count)
         for start in range(0, len(places), BLOCK_SIDE):
@@ -119,14 +138,13 @@ def _sets(fold: IntArray) -> Iterator[tuple[int, IntArray]]:
 
 
 def _divided_means(
-    background: Items, members: IntArray, sizes: IntArray, division: int
+    background: Items, members: IntArray, m: IntArray, n: IntArray, division: int
 ) -> tuple[FloatArray, FloatArray]:
-    """Means of two separate runs of each item's replicates, as far apart as they can lie.
+    """Means of two separate runs of each item's fragments, as far apart as they can lie.
 
-    Neighbouring rows often come from one fragment, and would flatter the method if divided.
+    Neighbouring rows were often measured together, and would flatter the method if divided.
     """
     counts = background.counts[members]
-    m, n = sizes.T
 
     def mean_of_run(start: IntArray, length: IntArray) -> FloatArray:
         steps = np.arange(length.max())
@@ -134,4 +152,5 @@ def _divided_means(
         weights = (steps < length[:, None]) / length[:, None]
         return np.asarray(np.einsum("is,isv->iv", weights, background.values[rows]))
 
-    return mean_of_run(division * m, m), mean_of_run((division + 1) * m + (counts - m - n) // 2, n)
+    second = (division + 1) * m + (counts - m - n) // 2
+    return mean_of_run(division * m, m), mean_of_run(second, n)

@@ -71,7 +71,7 @@ def principal_axes(origin: FloatArray, within: FloatArray, between: FloatArray) 
 def _require_full_rank(within: FloatArray, background: Items) -> None:
     names = np.array(background.variables)
     sd = np.sqrt(np.diag(within))
-    constant = sd <= SMALLEST_RELATIVE_SD * np.abs(background.values).max(axis=0)
+    constant = sd <= SMALLEST_RELATIVE_SD * np.abs(background.rows).max(axis=0)
     if constant.any():
         raise InputError(
             f"too few items vary between replicates in {', '.join(names[constant])} to estimate "

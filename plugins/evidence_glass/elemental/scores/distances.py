@@ -11,10 +11,7 @@ BLOCK_CELLS = 2**15
 
 def squared_distances(points: FloatArray, centres: FloatArray) -> FloatArray:
     """Squared Euclidean distances, a row a point and a column a centre."""
-    squares = points @ (-2 * centres.T)
-    squares += np.square(points).sum(axis=1)[:, None]
-    squares += np.square(centres).sum(axis=1)
-    return np.maximum(squares, 0, out=squares)
+    return _products(_with_squares(points), _against(centres))
 
 
 def reduce_distances(
@@ -22,8 +19,24 @@ def reduce_distances(
 ) -> FloatArray:
     """One number a point, from its squared distances to all centres, in bounded memory."""
     step = max(BLOCK_CELLS // len(centres), 32)
-    result = np.empty(len(points))
+    left, right, result = _with_squares(points), _against(centres), np.empty(len(points))
     for start in range(0, len(points), step):
         block = slice(start, start + step)
-        result[block] = reduce(squared_distances(points[block], centres))
+        result[block] = reduce(_products(left[block], right))
     return result
+
+
+# |p - c|² = (p, |p|², 1) · (-2 c, 1, |c|²), so one product of matrices gives every distance.
+def _with_squares(points: FloatArray) -> FloatArray:
+    return np.column_stack([points, np.einsum("ij,ij->i", points, points), np.ones(len(points))])
+
+
+def _against(centres: FloatArray) -> FloatArray:
+    squares = np.einsum("ij,ij->i", centres, centres)
+    return np.vstack([-2 * centres.T, np.ones(len(centres)), squares])
+
+
+def _products(left: FloatArray, right: FloatArray) -> FloatArray:
+    squares = left @ right
+    # Rounding can take a distance of 0 just below it.
+    return np.abs(squares, out=squares)

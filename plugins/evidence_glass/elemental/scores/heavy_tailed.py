@@ -42,11 +42,11 @@ class HeavyTailed:
     def parameters(self) -> dict[str, float]:
         return {"bandwidth": self.bandwidth, "degrees_of_freedom": self.degrees}
 
-    def densities(self, x: FloatArray, y: FloatArray, m: int, n: int) -> dict[str, FloatArray]:
+    def densities(self, x: FloatArray, y: FloatArray, m: float, n: float) -> dict[str, FloatArray]:
         """Row against row: t(x - y; S/m + S/n), K(x, m) and K(y, n)."""
         x, y = self.axes.project(x), self.axes.project(y)
         return self.axes.log10_densities(
-            difference=self._log_difference(np.square(x - y).sum(axis=1), m, n),
+            difference=self._log_difference(np.square(x - y).sum(axis=1), 1 / m + 1 / n),
             control=self._log_population(x, m),
             recovered=self._log_population(y, n),
         )
@@ -58,19 +58,31 @@ class HeavyTailed:
         """score = t(x - y; S/m + S/n) / sqrt(K(x, m) K(y, n))."""
         return log10_difference - (log10_control + log10_recovered) / 2
 
-    def all_pairs(self, x: FloatArray, y: FloatArray, m: int, n: int) -> FloatArray:
+    def all_pairs(self, x: FloatArray, y: FloatArray, m: float, n: float) -> FloatArray:
         """The same score for every x (rows) against every y (columns)."""
         x, y = self.axes.project(x), self.axes.project(y)
-        score = self._log_difference(squared_distances(x, y), m, n)
+        score = self._log_difference(squared_distances(x, y), 1 / m + 1 / n)
         score -= (self._log_population(x, m)[:, None] + self._log_population(y, n)) / 2
         return score / LN_10
 
-    def _log_difference(self, squares: FloatArray, m: int, n: int) -> FloatArray:
-        """t(x - y; S/m + S/n), from the squared length of x - y."""
-        variance, p = 1 / m + 1 / n, len(self.axes.between)
-        return log_student(squares / variance, self.degrees, p) - p / 2 * math.log(variance)
+    def closeness(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
+        """log10 of the density of the difference alone, where `variance` is 1/m + 1/n."""
+        return self._log_difference(squares, variance) / LN_10
 
-    def _log_population(self, z: FloatArray, q: int) -> FloatArray:
+    def refitted(self, items: Items) -> "HeavyTailed":
+        """Fitted to other items, with the same bandwidth and degrees of freedom."""
+        within = within_covariance(items)
+        start = np.linalg.inv(self.axes.rotation @ self.axes.rotation.T).astype(np.float64)
+        scale, _ = _fit_scale(_errors(items), self.degrees, start, SMALLEST_SHARE_OF_U * within)
+        axes = principal_axes(items.means.mean(axis=0), scale, between_covariance(items, within))
+        return attrs.evolve(self, axes=axes, centres=axes.project(items.means))
+
+    def _log_difference(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
+        """t(x - y; S/m + S/n), from the squared length of x - y."""
+        p = len(self.axes.between)
+        return log_student(squares / variance, self.degrees, p) - p / 2 * np.log(variance)
+
+    def _log_population(self, z: FloatArray, q: float) -> FloatArray:
         """K(z, q) = mean over i of t(z - centre_i; h² C + S/q), with 2 degrees of freedom."""
         scale = _kernel_scale(self.axes, self.bandwidth, q)
         sums = reduce_distances(
@@ -93,21 +105,24 @@ def fit_heavy_tailed(background: Items, bandwidth: float | None = None) -> Heavy
     axes = principal_axes(background.means.mean(axis=0), scale, between)
     centres = axes.project(background.means)
     if bandwidth is None:
-        q = int(np.median(background.counts))
-        bandwidth = max(BANDWIDTHS, key=lambda h: _left_out_likelihood(axes, centres, h, q))
+        bandwidth = max(BANDWIDTHS, key=lambda h: _left_out_likelihood(background, axes, h))
     return HeavyTailed(axes, centres, bandwidth, degrees)
 
 
 def fit_errors(background: Items, within: FloatArray) -> tuple[float, FloatArray]:
     """The likeliest degrees of freedom and scale matrix of a replicate's error."""
-    counts = background.counts[background.item_of_row]
-    repeated = counts[counts > 1]
-    errors = background.residuals[counts > 1] * np.sqrt(repeated / (repeated - 1))[:, None]
-    fits, scale = [], within
+    errors, fits, scale = _errors(background), [], within
     for degrees in ERROR_DEGREES:
         scale, likelihood = _fit_scale(errors, degrees, scale, SMALLEST_SHARE_OF_U * within)
         fits.append((likelihood, degrees, scale))
     return max(fits, key=lambda fit: fit[0])[1:]
+
+
+def _errors(items: Items) -> FloatArray:
+    """The fragments' residuals, scaled up to the size of their errors."""
+    counts = items.counts[items.item_of_fragment]
+    repeated = counts[counts > 1]
+    return np.asarray(items.residuals[counts > 1] * np.sqrt(repeated / (repeated - 1))[:, None])
 
 
 def _fit_scale(
@@ -127,16 +142,17 @@ def _fit_scale(
     return scale, likelihood
 
 
-def _left_out_likelihood(axes: Axes, centres: FloatArray, bandwidth: float, q: int) -> float:
-    """Mean log density of evenly spaced items under the others' kernels, less a constant."""
-    scale = _kernel_scale(axes, bandwidth, q)
-    left_out = np.arange(0, len(centres), math.ceil(len(centres) / MOST_LEFT_OUT))
-    squares = squared_distances(centres[left_out] / scale, centres / scale)
-    squares[np.arange(len(left_out)), left_out] = np.inf
+def _left_out_likelihood(items: Items, axes: Axes, bandwidth: float) -> float:
+    """Mean log density of evenly spaced items under other sources' kernels, less a constant."""
+    scale = _kernel_scale(axes, bandwidth, int(np.median(items.counts)))
+    centres = axes.project(items.means) / scale
+    left_out = slice(0, None, math.ceil(len(items) / MOST_LEFT_OUT))
+    squares = squared_distances(centres[left_out], centres)
+    squares[items.sources[left_out, None] == items.sources] = np.inf
     return float(_log_kernel_sum(squares, len(scale)).mean() - np.log(scale).sum())
 
 
-def _kernel_scale(axes: Axes, bandwidth: float, q: int) -> FloatArray:
+def _kernel_scale(axes: Axes, bandwidth: float, q: float) -> FloatArray:
     return np.sqrt(bandwidth**2 * axes.between + 1 / q)
 
 

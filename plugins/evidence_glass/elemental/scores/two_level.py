@@ -38,11 +38,11 @@ class TwoLevel:
     def parameters(self) -> dict[str, float]:
         return {"bandwidth": self.bandwidth} if len(self.centres) > 1 else {}
 
-    def densities(self, x: FloatArray, y: FloatArray, m: int, n: int) -> dict[str, FloatArray]:
+    def densities(self, x: FloatArray, y: FloatArray, m: float, n: float) -> dict[str, FloatArray]:
         """Row against row: N(x - y; 0, U/m + U/n), F(w, m + n), F(x, m) and F(y, n)."""
         x, y = self.axes.project(x), self.axes.project(y)
         return self.axes.log10_densities(
-            difference=self._log_difference(np.square(x - y).sum(axis=1), m, n),
+            difference=self._log_difference(np.square(x - y).sum(axis=1), 1 / m + 1 / n),
             pooled=self._log_population((m * x + n * y) / (m + n), m + n),
             control=self._log_population(x, m),
             recovered=self._log_population(y, n),
@@ -58,26 +58,35 @@ class TwoLevel:
         """LR = N(x - y; 0, U/m + U/n) F(w, m + n) / (F(x, m) F(y, n))."""
         return log10_difference + log10_pooled - log10_control - log10_recovered
 
-    def all_pairs(self, x: FloatArray, y: FloatArray, m: int, n: int) -> FloatArray:
+    def all_pairs(self, x: FloatArray, y: FloatArray, m: float, n: float) -> FloatArray:
         """The same LR for every x (rows) against every y (columns)."""
         x, y = self.axes.project(x), self.axes.project(y)
-        log_lr = self._log_difference(squared_distances(x, y), m, n)
+        log_lr = self._log_difference(squared_distances(x, y), 1 / m + 1 / n)
         log_lr += self._log_population_of_pairs(x, y, m, n)
         log_lr -= self._log_population(x, m)[:, None] + self._log_population(y, n)
         return log_lr / LN_10
 
-    def _log_difference(self, squares: FloatArray, m: int, n: int) -> FloatArray:
-        """N(x - y; 0, U/m + U/n), from the squared length of x - y."""
-        variance = 1 / m + 1 / n
-        constant = len(self.axes.between) * float(np.log(2 * np.pi * variance))
-        return -(squares / variance + constant) / 2
+    def closeness(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
+        """log10 of the density of the difference alone, where `variance` is 1/m + 1/n."""
+        return self._log_difference(squares, variance) / LN_10
 
-    def _log_population(self, z: FloatArray, q: int) -> FloatArray:
+    def refitted(self, items: Items) -> "TwoLevel":
+        """Fitted to other items, with the same bandwidth."""
+        return fit_kernel(items, self.bandwidth) if len(self.centres) > 1 else fit_normal(items)
+
+    def _log_difference(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
+        """N(x - y; 0, U/m + U/n), from the squared length of x - y."""
+        constant = len(self.axes.between) * np.log(2 * np.pi * variance)
+        return np.asarray(-(squares / variance + constant) / 2)
+
+    def _log_population(self, z: FloatArray, q: float) -> FloatArray:
         """F(z, q) = mean over i of N(z; centre_i, h² C + U/q)."""
         sd = self._kernel_sd(q)
         return reduce_distances(z / sd, self.centres / sd, _log_kernel_sum) - self._log_mass(sd)
 
-    def _log_population_of_pairs(self, x: FloatArray, y: FloatArray, m: int, n: int) -> FloatArray:
+    def _log_population_of_pairs(
+        self, x: FloatArray, y: FloatArray, m: float, n: float
+    ) -> FloatArray:
         """F(w, m + n) for all pairs, as one product of matrices.
 
         With w = a x + b y and a + b = 1, |w - c|² = a |x - c|² + b |y - c|² - a b |x - y|², so
@@ -94,7 +103,7 @@ class TwoLevel:
         log_sums[i, j] = reduce_distances(a * x[i] + b * y[j], centres, _log_kernel_sum)
         return log_sums - self._log_mass(sd)
 
-    def _kernel_sd(self, q: int) -> FloatArray:
+    def _kernel_sd(self, q: float) -> FloatArray:
         return np.sqrt(self.bandwidth**2 * self.axes.between + 1 / q)
 
     def _log_mass(self, sd: FloatArray) -> float:

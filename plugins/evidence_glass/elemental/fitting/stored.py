@@ -1,0 +1,236 @@
+"""A system that is fitted, calibrated and validated once, and the file that holds it.
+
+The file is a zip archive of one JSON header and named NumPy arrays, with nothing executable.
+"""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import attrs
+import msgspec
+import numpy as np
+
+from evidence_core import (
+    Array,
+    InputError,
+    PathLike,
+    protecting_files,
+    read_bytes,
+    require_free,
+    write_file,
+)
+from evidence_core.document import Block, blocks_from
+from evidence_core.tables import TableSource, read_table
+from evidence_core.validation import Calibrator, DataIdentity, Summary, identify, summary_blocks
+from evidence_glass.elemental.fitting.background import Background, fit_background
+from evidence_glass.elemental.fitting.calibration import Calibration
+from evidence_glass.elemental.fitting.system import System
+from evidence_glass.elemental.fitting.trials import SIDES, Design, design_for
+from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.measurements import SOURCE_COLUMNS, Layout
+from evidence_glass.elemental.notes import TEMPLATES, note
+from evidence_glass.elemental.scores.covariance import Axes
+from evidence_glass.elemental.scores.heavy_tailed import HeavyTailed
+from evidence_glass.elemental.scores.two_level import TwoLevel
+
+MAX_BYTES = 512 * 2**20
+HEADER = "system.json"
+ARRAYS = ("counts", "readings", "rows", "origin", "rotation", "between", "centres")
+UNREADABLE = (zipfile.BadZipFile, msgspec.DecodeError, KeyError, ValueError, EOFError, RuntimeError)
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class StoredDesign(msgspec.Struct, forbid_unknown_fields=True):
+    design: Design
+    score: dict[str, Any]
+    closeness: dict[str, Any]
+    common_rarity: float
+    variance: Positive
+    validation: Summary
+
+
+class Header(msgspec.Struct, forbid_unknown_fields=True):
+    format_version: Literal[1]
+    data: DataIdentity
+    source: str
+    variables: tuple[str, ...]
+    transform: Literal["none", "log10"]
+    method: Literal["normal", "kernel", "heavy-tailed"]
+    cllr_by_method: dict[str, float]
+    named_bandwidth: Positive | None
+    bandwidth: Positive
+    degrees_of_freedom: Positive | None
+    items: list[str]
+    rejected: list[dict[str, str]]
+    strays: list[str]
+    designs: list[StoredDesign]
+
+
+@attrs.frozen(eq=False)
+class FittedSystem:
+    """A background that has been made ready for every case, and the file written of it."""
+
+    background: Background
+
+    def summary(self) -> dict[str, Any]:
+        """The validation with every item's fragments halved, and the system under `model`."""
+        system = self.background.system
+        half = system.background.counts.max() / 2
+        validation = system.validation(half, half)
+        notes = [note("cross-validation"), *self.background.notes()]
+        return {**validation, "notes": notes, "model": self.background.describe()}
+
+    def blocks(self) -> list[Block]:
+        summary: Any = self.summary()
+        method = blocks_from(f"{TEMPLATES}/fit.jinja", model=summary["model"])
+        return [*summary_blocks(summary), *method]
+
+
+@protecting_files()
+def fit_elemental(
+    background: TableSource,
+    out: PathLike,
+    *,
+    method: str | None = None,
+    bandwidth: float | None = None,
+    variables: Sequence[str] | None = None,
+    source: str | None = None,
+    transform: str = "none",
+    seed: int = 0,
+    force: bool = False,
+    advance: Callable[[int, int], None] = lambda done, total: None,
+) -> FittedSystem:
+    """Fit, choose, calibrate and validate for any numbers of fragments, and write the system.
+
+    `seed` moves only the validation's intervals.
+    """
+    table = read_table(background, [*SOURCE_COLUMNS, *filter(None, [source]), *(variables or ())])
+    require_free(out, force)
+    fitted = fit_background(
+        table,
+        method=method,
+        bandwidth=bandwidth,
+        variables=variables,
+        source=source,
+        transform=transform,
+    )
+    sides = list(combinations_with_replacement(SIDES, 2))
+    for done, counts in enumerate(sides, 1):
+        fitted.system.validation(*counts, seed)
+        fitted.system.forget_trials()
+        advance(done, len(sides))
+    write_file(out, _encoded(fitted, identify(background, table)), force)
+    return FittedSystem(load_system(Path(out)))
+
+
+def load_system(path: Path) -> Background:
+    return _loaded(path, read_bytes(path, MAX_BYTES))
+
+
+# Cases that name one system share it, and with it the fits that their audits make.
+@lru_cache(maxsize=1)
+def _loaded(path: Path, content: bytes) -> Background:
+    try:
+        header, arrays = _decoded(content)
+        identity = {"file": path.name, "sha256": hashlib.sha256(content).hexdigest()}
+        return _background(header, arrays, identity | {"data": header.data})
+    except UNREADABLE as error:
+        raise InputError(
+            f"{path} is no system from `evidence glass fit`, is damaged, or is from a later "
+            f"release: {error}"
+        ) from None
+
+
+def _encoded(background: Background, data: DataIdentity) -> bytes:
+    system, layout = background.system, background.layout
+    scorer, items = system.scorer, system.background
+    designs = [
+        StoredDesign(
+            design,
+            dict(each.raw.to_json()),
+            dict(each.closeness.to_json()),
+            each.common_rarity,
+            each.variance,
+            system.validations[design],
+        )
+        for design, each in system.calibrations.items()
+    ]
+    header = {
+        "format_version": 1,
+        "data": data,
+        **attrs.asdict(layout),
+        "method": system.method,
+        "cllr_by_method": background.ranking,
+        "named_bandwidth": background.bandwidth,
+        "bandwidth": scorer.bandwidth,
+        "degrees_of_freedom": scorer.parameters.get("degrees_of_freedom"),
+        "items": list(map(str, items.names)),
+        "rejected": background.rejected,
+        "strays": background.strays,
+        "designs": msgspec.to_builtins(designs),
+    }
+    arrays = items.counts, items.readings, items.rows, *attrs.astuple(scorer.axes), scorer.centres
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        # Entries carry no date, so that the same fit gives the same hash.
+        archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, allow_nan=False))
+        for name, array in zip(ARRAYS, arrays, strict=True):
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
+                np.save(entry, array, allow_pickle=False)
+    return stream.getvalue()
+
+
+def _decoded(content: bytes) -> tuple[Header, list[Array]]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        entries = archive.infolist()
+        if any(e.compress_type != zipfile.ZIP_STORED or e.flag_bits & 1 for e in entries):
+            raise ValueError("it has been compressed or encrypted")
+        header = msgspec.json.decode(archive.read(HEADER), type=Header)
+        files = (io.BytesIO(archive.read(f"{name}.npy")) for name in ARRAYS)
+        return header, [np.load(file, allow_pickle=False) for file in files]
+
+
+def _background(header: Header, arrays: list[Array], identity: dict[str, Any]) -> Background:
+    counts, readings, rows, origin, rotation, between, centres = arrays
+    k, p = len(header.items), len(header.variables)
+    numbers = all(a.dtype.kind == "i" and a.size and a.min() > 0 for a in arrays[:2]) and all(
+        a.dtype.kind == "f" and np.isfinite(a).all() for a in arrays[2:]
+    )
+    kernels = 1 if header.method == "normal" else k
+    if not numbers or [a.shape for a in arrays] != [
+        *[(k,), (counts.sum(),), (readings.sum(), p)],
+        *[(p,), (p, p), (p,), (kernels, p)],
+    ]:
+        raise ValueError("its arrays do not fit its header")
+    names = np.array(header.items)
+    items = Items(
+        header.variables, names, counts, readings, rows, np.arange(len(rows)), np.arange(k)
+    )
+    if {each.design for each in header.designs} != {
+        design_for(items, *sides) for sides in combinations_with_replacement(SIDES, 2)
+    }:
+        raise ValueError("its calibrations do not fit its items")
+    parts = Axes(origin, rotation, between), centres, header.bandwidth
+    degrees = header.degrees_of_freedom
+    scorer = TwoLevel(*parts) if degrees is None else HeavyTailed(*parts, degrees)
+    system = System(items, header.method, scorer)
+    for each in header.designs:
+        curves = Calibrator.from_json(each.score), Calibrator.from_json(each.closeness)
+        system.calibrations[each.design] = Calibration(*curves, each.common_rarity, each.variance)
+        system.validations[each.design] = each.validation
+    return Background.of(
+        Layout(header.source, header.variables, header.transform),
+        system,
+        header.cllr_by_method,
+        header.named_bandwidth,
+        rejected=header.rejected,
+        strays=header.strays,
+        identity=identity,
+    )

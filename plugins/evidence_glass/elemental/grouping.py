@@ -1,0 +1,56 @@
+"""Sorting recovered fragments into groups that could each be one glass."""
+
+import numpy as np
+
+from evidence_core import InputError, IntArray
+from evidence_glass.elemental.fitting.background import Background
+from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.measurements import Measured
+from evidence_glass.elemental.scores.distances import squared_distances
+
+MAX_PIECES = 500
+
+
+def grouped(recovered: Measured, background: Background) -> Items:
+    """The recovered glass as groups, each named for its items or fragments.
+
+    The pieces that are grouped are the fragments where the table names them, and else the items.
+    """
+    items, piece_names = recovered.items, recovered.fragment_names
+    pieces = items.regrouped(piece_names)
+    if len(pieces) > MAX_PIECES:
+        raise InputError(
+            f"{recovered.table.source}: {len(pieces):,} fragments or items are more than the "
+            f"limit of {MAX_PIECES}"
+        )
+    group, item = np.empty((2, len(piece_names)), dtype=np.int64)
+    group[pieces.places] = _group_numbers(pieces, background)[pieces.item_of_row]
+    item[items.places] = items.item_of_row
+    # An item whose fragments all fall in one group goes by its own name.
+    parted = np.array([np.ptp(group[item == i]) > 0 for i in range(len(items))])
+    members = np.where(parted[item], piece_names, items.names[item])
+    names = [" + ".join(dict.fromkeys(members[group == g])) for g in range(group.max() + 1)]
+    return items.regrouped(np.array(names)[group])
+
+
+def _group_numbers(pieces: Items, fitted: Background) -> IntArray:
+    """Each piece's group, numbered from 0 as they appear, by average linkage.
+
+    Groups are joined while their pieces lie, on average, no further apart than the `grouping`
+    share of the background's fragments lie from the next of their own item.
+    """
+    background, precision = fitted.system.background, fitted.precision
+    if len(pieces) == 1:
+        return np.zeros(1, dtype=np.int64)
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    of_one_item = np.diff(background.item_of_fragment) == 0
+    steps = np.diff(background.values, axis=0)[of_one_item] @ precision.whitening
+    limit = np.quantile(np.sqrt(np.square(steps).sum(axis=1) / 2), fitted.grouping)
+    means = (pieces.means - pieces.means.mean(axis=0)) @ precision.whitening
+    variance = 1 / precision.counts(precision.glasses(pieces))
+    distances = np.sqrt(squared_distances(means, means) / (variance[:, None] + variance))
+    tree = linkage(distances[np.triu_indices(len(pieces), 1)], "average")
+    labels = fcluster(tree, limit, "distance").tolist()
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+    return np.array([numbers[label] for label in labels])

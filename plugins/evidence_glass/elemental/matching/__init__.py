@@ -1,0 +1,1 @@
+"""Match criteria, which need no background."""
