@@ -185,7 +185,7 @@ def is_in_memory(raw: Any) -> bool:
     """Whether this is a DataFrame, a `Table` or a mapping of columns."""
     if isinstance(raw, Mapping):
         return bool(raw) and all(
-            isinstance(cells, list | tuple | range) or np.ndim(cells) for cells in raw.values()
+            isinstance(cells, list | tuple | range) or np.ndim(cells) == 1 for cells in raw.values()
         )
     return hasattr(raw, "columns")
 

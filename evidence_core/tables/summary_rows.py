@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
@@ -75,13 +76,18 @@ def refuse_summary_values(table: Table) -> None:
     labels, comparison = _label_columns(table), _Comparison(table)
     numbered = {name: cells.str.contains(_NUMBERED).to_numpy() for name, cells in labels.items()}
 
+    first = next(filter(None, table.names), "")
+
     @cache
     def has_own_number(row: int) -> bool:
-        return any(numbered[name][row] and _is_unique(labels[name], row) for name in labels)
+        cells = table.columns[first]
+        return (str(cells[row]).isdigit() and _is_unique(cells, row)) or any(
+            numbered[name][row] and _is_unique(labels[name], row) for name in labels
+        )
 
     most = _MOST_SUSPECTS if len(table) <= _ROWS_SEARCHED else _BLOCK_ROWS
     for name, cells in labels.items():
-        unlike = _unlike_the_rest(cells, numbered[name])
+        unlike = _unlike_the_rest(cells, numbered[name], name == first)
         others = np.flatnonzero(~unlike)
         # A row that is named in another column merely lacks a cell.
         last = np.flatnonzero(unlike)[-most:].tolist()
@@ -131,14 +137,14 @@ def _label_columns(table: Table) -> dict[str, "pl.Series"]:
     }
 
 
-def _unlike_the_rest(cells: "pl.Series", numbered: BoolArray) -> BoolArray:
-    blank = (cells == "").to_numpy()
+def _unlike_the_rest(cells: "pl.Series", numbered: BoolArray, is_first: bool) -> BoolArray:
     named, ends = np.zeros(len(cells), dtype=bool), np.arange(len(cells))[-_ROWS_SEARCHED:]
     ends[0] = 0
     named[ends] = cells.gather(ends).str.contains(f"{_POSSIBLE_WORD}|{_SUMMARY_WORD}").to_numpy()
-    lower_case = cells.str.contains("^[a-z]").to_numpy()
-    for unlike in (named | ~numbered, named | ~lower_case, named | blank, named):
-        if 2 * unlike.sum() <= len(cells):
+    # A later column of words holds remarks, which differ from row to row and are often blank.
+    words = (cells.str.contains(usual).to_numpy() for usual in ("^[a-z]", ".") if is_first)
+    for usual in chain([numbered], words, [~named]):
+        if 2 * (unlike := named | ~usual).sum() <= len(cells):
             return np.asarray(unlike)
     return np.zeros(len(cells), dtype=bool)
 

@@ -104,6 +104,14 @@ def test_a_measurement_that_equals_the_others_mean_is_read(saved, labels):
     assert len(read_table(saved("\n".join(["piece,ri", *rows])))) == 4
 
 
+@pytest.mark.parametrize(
+    "remarks",
+    [["no", "no", ""], ["yes", "no", ""], ["no", "no", "Too faint"], ["4 March", "4 March", ""]],
+)
+def test_a_column_of_remarks_makes_no_summary(remarks):
+    assert len(read_table({"fragment": [1, 1, 2], "remark": remarks, "ri": RI})) == 3
+
+
 def test_digits_from_arithmetic_do_not_make_a_summary():
     assert len(read_table({"ri": [1.5181, 1.5183, 1.5182000000000002]})) == 3
 
@@ -227,6 +235,7 @@ def test_a_mapping_of_columns_is_a_table():
     assert numbers_in(columns, column="ri", where={"file": "a"}) == RI[:2]
     reader = ec.InputReader(None, "control")
     assert reader.numbers({"ri": RI}, ec.Domain()).tolist() == RI
+    assert numbers_in(pd.DataFrame({"ri": RI})) == RI
     assert reader.table(columns).names == ["file", "ri"]
 
 
