@@ -75,7 +75,6 @@ def refuse_summary_values(table: Table) -> None:
         return
     labels, comparison = _label_columns(table), _Comparison(table)
     numbered = {name: cells.str.contains(_NUMBERED).to_numpy() for name, cells in labels.items()}
-
     first = next(filter(None, table.names), "")
 
     @cache
@@ -181,7 +180,8 @@ class _Comparison:
                 continue
             value, rest = self._values(column)[row], self._values(column)[others]
             rest = rest[np.isfinite(rest)]
-            if len(rest) < 2 or _counts_rows(self._values(column)):
+            # A summary may also give its number of rows, or be numbered on with them.
+            if len(rest) < 2 or value == len(rest) or _counts_rows(self._values(column)):
                 continue
             usual = self._finest_place(column, others)
             # A spreadsheet drops a last zero, so a short number is not a coarse one.

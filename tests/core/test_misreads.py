@@ -58,6 +58,7 @@ def test_a_mean_is_refused_in_any_language_and_place(saved, label, value):
         JACKET + "moyenne,1.51857\n",
         JACKET + "Vidurkis,1.51857\n",
         JACKET + ",1.51857\n",
+        "piece,readings,ri\nf1,1,1.51855\nf2,4,1.51859\nVidurkis,2,1.51857\n",
         "ri\n1.51855\n1.51859\n1.51857\n\n1.51857\n",
         "ri\n1.51855\n1.51859\n1.51856\n1.518566667\n",
         "item,piece,K\ns1,f1,2.1\ns1,f2,2.3\ns1,Vidurkis,2.2\ns2,f1,5.0\ns2,f2,5.4\ns2,Vidurkis,5.2",
