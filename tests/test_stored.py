@@ -12,7 +12,7 @@ from evidence_reports import record_of, write_report
 
 pytestmark = pytest.mark.parametrize(
     "folder",
-    sorted((Path(__file__).parent / "stored").glob("version_*")),
+    sorted(path.parent for path in Path(__file__).parent.glob("stored/version_*/record.json")),
     ids=lambda path: path.name,
 )
 

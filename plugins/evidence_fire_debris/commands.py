@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from evidence_core import InputError, require_free
-from evidence_core.commands import Force, Jobs, Json, Seed, print_blocks, print_json, progress
+from evidence_core.commands import Force, Jobs, Json, Lab, Seed, print_blocks, print_json, progress
 from evidence_fire_debris.instruments.command import tis
 from evidence_fire_debris.simulation.command import simulate
 
@@ -60,6 +60,12 @@ def train(
     svm_search: SvmSearch = False,
     max_uncertainty: MaxUncertainty = 0.10,
     max_fpr: MaxFpr = 0.05,
+    calibrate_on: Annotated[
+        str, _option("unfamiliar substrates, or the paper's familiar ones.", "Limits")
+    ] = "unfamiliar",
+    classes: Annotated[
+        bool, _option("Add an opinion on the liquid's class.", "Members", "--classes")
+    ] = False,
     ions: Ions = "select",
     without_ions: WithoutIons = "",
     label: Label = "label",
@@ -72,6 +78,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train an ensemble on a spectra table, validate it, and save it as one file."""
+    from evidence_fire_debris.classes.section import confusion_blocks
     from evidence_fire_debris.ensemble import training
     from evidence_fire_debris.ensemble.settings import Settings
     from evidence_fire_debris.spectra.tables import Labels
@@ -87,6 +94,8 @@ def train(
         without_ions=_whole_numbers("--without-ions", without_ions),
         max_uncertainty=max_uncertainty,
         max_fpr=max_fpr,
+        calibrate_on=calibrate_on,
+        classes=classes,
         seed=seed,
     )
     labels = Labels(label, positive, negative)
@@ -94,15 +103,41 @@ def train(
         ensemble = training.train(
             table, validation, settings, labels=labels, running=running, out=out, force=force
         )
-    summary = ensemble.description() | {"validation": ensemble.validation}
-    _show(summary, as_json, out, lambda: _blocks("training", ensemble=summary))
+    summary: dict[str, Any] = ensemble.description() | {
+        "validation": ensemble.validation,
+        "with_comparisons": {str(n): found for n, found in ensemble.validations.items() if n},
+        "classes": ensemble.classes and ensemble.classes.description(),
+    }
+
+    def blocks() -> list["Block"]:
+        confusion = confusion_blocks(summary["classes"]) if ensemble.classes else []
+        return [*_blocks("training", ensemble=summary), *confusion]
+
+    _show(summary, as_json, out, blocks)
 
 
 @fire.command()
 def predict(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A trained ensemble.")],
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="Spectra, a row a sample.")],
+    samples: Annotated[
+        list[Path],
+        typer.Argument(metavar="SAMPLES...", help="Spectra tables, runs, or folders of runs."),
+    ],
     out: Annotated[Path, typer.Option(help="The table to write.")],
+    comparison: Annotated[
+        list[Path] | None, _option("The substrate with no liquid; may be repeated.", "Controls")
+    ] = None,
+    blank: Annotated[
+        list[Path] | None, _option("A sample no stronger than it gets no LR.", "Controls")
+    ] = None,
+    least_signal: Annotated[
+        float | None, _option("A sample with less total signal gets no LR.", "Controls")
+    ] = None,
+    start: Annotated[float | None, _option("Minutes at which each run begins.", "Runs")] = None,
+    end: Annotated[float | None, _option("Minutes at which each run ends.", "Runs")] = None,
+    keep_solvent: Annotated[
+        bool, _option("Accept a window that a solvent dominates.", "Runs", "--keep-solvent")
+    ] = False,
     decide: Annotated[
         bool, typer.Option("--decide", help="Add a decision, and print its error rates.")
     ] = False,
@@ -113,7 +148,7 @@ def predict(
     as_json: Json = False,
     force: Force = False,
 ) -> None:
-    """Give an opinion for each row of a spectra table, with its LR or why it is withheld."""
+    """Give an opinion for each sample, with its LR or why it is withheld."""
     require_free(out, force)
     from evidence_core.tables import write_table
     from evidence_fire_debris.ensemble import prediction
@@ -123,7 +158,13 @@ def predict(
     with progress("Samples") as advance:
         answers = prediction.predict(
             ensemble,
-            table,
+            samples,
+            comparison=comparison,
+            blank=blank,
+            least_signal=least_signal,
+            start=start,
+            end=end,
+            keep_solvent=keep_solvent,
             decide=decide,
             allow_outliers=allow_outliers,
             jobs=jobs,
@@ -167,6 +208,7 @@ def study(
     report_format: Annotated[
         str, typer.Option("--format", help="Of the report: pdf, html, docx or md.")
     ] = "pdf",
+    lab: Lab = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -174,6 +216,7 @@ def study(
     force: Force = False,
 ) -> None:
     """Repeat the paper's study on this data: its Tables 2 to 6, its figures and one report."""
+    from evidence_core.laboratory import load_laboratory
     from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
     from evidence_fire_debris.spectra.tables import Labels
     from evidence_fire_debris.study.output import run_study, study_summary, table_blocks
@@ -192,6 +235,7 @@ def study(
             without_ions=_whole_numbers("--without-ions", without_ions),
             max_uncertainty=max_uncertainty,
             max_fpr=max_fpr,
+            calibrate_on="familiar",
             seed=seed,
         ),
     )
@@ -205,6 +249,7 @@ def study(
             labels=labels,
             running=running,
             report_format=report_format,
+            laboratory=load_laboratory(lab),
             force=force,
         )
     summary = study_summary(result)

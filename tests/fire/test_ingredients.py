@@ -6,7 +6,7 @@ from evidence_fire_debris.ensemble.prediction import prediction_summary
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Labels
 
-SETTINGS = Settings(learner="lda", members=5)
+SETTINGS = Settings(learner="lda", members=5, calibrate_on="familiar")
 
 
 @pytest.fixture(scope="module")

@@ -97,7 +97,7 @@ def test_a_decision_and_the_examiners_opinion_appear_on_request(case, answers, m
     captions = " ".join(block.caption for block in blocks if isinstance(block, Figure))
     for words in ("triangle", "fitted beta", "convex hull"):
         assert words in captions
-    assert "Consensus" in str(blocks) and "Eligibility factor" in str(blocks)
+    assert "Consensus" in str(blocks) and "eligibility factor" in str(blocks)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import json
 import mmap
 import zipfile
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,14 @@ from evidence_fire_debris.ensemble.training import Running, train
 def test_a_saved_ensemble_answers_the_same_and_has_the_same_bytes_for_any_jobs(
     learner, training_spectra, validation_spectra, tmp_path
 ):
-    settings = Settings(learner=learner, members=4, trees=20, size=200, max_uncertainty=0.5)
+    settings = Settings(
+        learner=learner,
+        members=4,
+        trees=20,
+        size=200,
+        max_uncertainty=0.5,
+        calibrate_on="unfamiliar" if learner == "lda" else "familiar",
+    )
     for jobs in (1, 2):
         out, running = tmp_path / f"{jobs}.npz", Running(jobs=jobs)
         ensemble = train(training_spectra, validation_spectra, settings, running=running, out=out)
@@ -75,18 +84,20 @@ def test_a_foreign_file_is_refused(kind, fire_files, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["format_version"], 2, "format version 2"),
+        (["format_version"], 3, "format version 3"),
         (["settings", "members"], 31, "holds 30 members"),
         (["settings", "learner"], "rf", "damaged"),
         (["pretreatment", "ions"], [43, 57], "damaged"),
-        (["calibration", "bounds"], [1, 2], "bounds"),
-        (["calibration", "with_liquid"], 0, "counts more samples"),
+        (["calibrations", "0", "bounds"], [1, 2], "bounds"),
+        (["calibrations", "0", "with_liquid"], 0, "counts more samples"),
+        (["calibrations", "0", "score"], "other", "unknown score"),
+        (["validations"], {}, "do not fit together"),
         (["training_data"], None, "damaged"),
     ],
 )
 def test_parts_that_do_not_fit_together_are_refused(keys, value, message, fire_files, tmp_path):
     header, arrays = read_archive(fire_files / "lda.npz")
-    (header[keys[0]] if len(keys) == 2 else header)[keys[-1]] = value
+    reduce(getitem, keys[:-1], header)[keys[-1]] = value
     with (tmp_path / "e.npz").open("wb") as stream:
         write_archive(stream, header, arrays)
     with pytest.raises(InputError, match=message):

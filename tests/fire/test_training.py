@@ -13,7 +13,7 @@ from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import save_ensemble
 from evidence_fire_debris.ensemble.training import Running, train
 
-QUICK = Settings(learner="lda", members=10)
+QUICK = Settings(learner="lda", members=10, calibrate_on="familiar")
 
 
 def with_origin(spectra, origin):
@@ -44,6 +44,7 @@ def test_only_an_eligible_sample_that_is_no_outlier_gets_an_lr_and_a_decision(
     for column in (answers.log10_lr.notna(), answers.withheld == "", answers.decision != ""):
         assert (column == given).all()
     found = answers.score[given] >= lda_ensemble.calibration.threshold.score
+    found &= answers.log10_lr[given] >= np.log10(2)
     assert ((answers.decision[given] == "liquid found") == found).all()
     assert "decision" not in predict(lda_ensemble, validation_spectra)
 
@@ -109,7 +110,8 @@ def test_marks_follow_the_datas_origin(
         with_origin(training_spectra, trained_on),
         with_origin(validation_spectra, validated_on),
     )
-    marks = train(*tables, QUICK).marks
+    *marks, familiar = train(*tables, QUICK).marks
+    assert "familiar substrates only" in familiar
     assert len(marks) == len(causes)
     for mark, cause in zip(marks, causes, strict=True):
         assert mark.startswith("NOT FOR CASEWORK") and mark.endswith(cause)
@@ -118,7 +120,7 @@ def test_marks_follow_the_datas_origin(
 def test_any_classifier_can_be_the_member_but_is_not_saved(
     training_spectra, validation_spectra, tmp_path
 ):
-    settings = Settings(learner=GaussianNB(), members=5, max_uncertainty=1)
+    settings = Settings(learner=GaussianNB(), members=5, max_uncertainty=1, calibrate_on="familiar")
     ensemble = train(training_spectra, validation_spectra, settings)
     assert ensemble.validation["auc"] > 0.6
     with pytest.raises(InputError, match="pickle"):
@@ -138,6 +140,7 @@ def test_any_classifier_can_be_the_member_but_is_not_saved(
         {"max_uncertainty": 0},
         {"max_uncertainty": float("nan")},
         {"max_fpr": 1},
+        {"calibrate_on": "all"},
     ],
 )
 def test_settings_out_of_range_are_refused(wrong):

@@ -1,5 +1,6 @@
-"""Cross-validated error rates of the LRs and decisions, overall and by a sample's strength."""
+"""Cross-validated error rates of the LRs and decisions, overall and by the kind of sample."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from evidence_core import BoolArray, FloatArray
 from evidence_core.validation import auc, rate
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Spectra
+
+MOST_KINDS = 12
 
 
 def strengths(spectra: Spectra) -> dict[str, BoolArray]:
@@ -19,6 +22,25 @@ def strengths(spectra: Spectra) -> dict[str, BoolArray]:
         return {}
     ratio = np.where(spectra.required_labels(), spectra.il_ratio, np.nan)
     return {"weak": ratio < 0.5, "moderate": (ratio >= 0.5) & (ratio <= 1), "strong": ratio > 1}
+
+
+def rates_by(
+    column: str, spectra: Spectra, liquid: bool, log10_lrs: FloatArray, found: BoolArray
+) -> dict[str, dict[str, Any]]:
+    """The shares of all samples of each kind, with or without a liquid. NaN is a withheld LR."""
+    kinds, wanted = np.array(spectra.column(column)), spectra.required_labels() == liquid
+    events = {
+        "withheld": np.isnan(log10_lrs),
+        "misleading": (-log10_lrs if liquid else log10_lrs) > 0,
+        "tenfold_for_liquid": log10_lrs >= 1,
+        "decided_liquid": found,
+    }
+    commonest = Counter(kind for kind in kinds[wanted].tolist() if kind).most_common(MOST_KINDS)
+    groups = {kind: wanted & (kinds == kind) for kind, _ in sorted(commonest)}
+    return {
+        kind: {"samples": int(rows.sum())} | {k: float(x[rows].mean()) for k, x in events.items()}
+        for kind, rows in groups.items()
+    }
 
 
 def error_rates(

@@ -12,6 +12,7 @@ from evidence_fire_debris.learners.arrays import require_whole
 from evidence_fire_debris.spectra.pretreatment import IonChoice
 
 LEARNERS = ("lda", "rf", "svm")
+SUBSTRATES = ("unfamiliar", "familiar")
 MAX_SEED = 2**32 - 1
 
 
@@ -36,6 +37,9 @@ class Settings:
     svm_search: run the paper's grid search, in place of its C and sigma.
     ions: `select` among the ASTM ions, the `paper`'s 26, or a list of m/z values.
     max_uncertainty: a sample above it gets no LR and no decision.
+    calibrate_on: `unfamiliar` substrates, whose families were held out of training, or the
+        `familiar` ones of the paper's protocol. This default alone is not the paper's.
+    classes: also train members for an opinion on the liquid's class.
     max_fpr: the false positive rate that sets the threshold for a decision.
     """
 
@@ -49,11 +53,15 @@ class Settings:
     without_ions: tuple[int, ...] = attrs.field(default=(), converter=_ions)
     max_uncertainty: float = 0.10
     max_fpr: float = 0.05
+    calibrate_on: str = "unfamiliar"
+    classes: bool = False
     seed: int = 0
 
     def __attrs_post_init__(self) -> None:
         self.member()
         require_whole("seed", self.seed, 0, MAX_SEED)
+        if self.calibrate_on not in SUBSTRATES:
+            raise unknown("kind of substrate to calibrate on", self.calibrate_on, SUBSTRATES)
         for name in ("members", "max_uncertainty", "max_fpr"):
             with located(name):
                 checked_number(getattr(self, name))

@@ -31,10 +31,13 @@ def prepare(
 ) -> Material:
     """Read both tables, and learn the pretreatment from the training rows alone."""
     spectra = read_spectra(training, labels=labels)
+    spectra.require_one_range(settings.without_ions)
     if validation is None:
         return _training_material(training, spectra, settings)
 
-    held = hold_out(spectra, read_spectra(validation, labels=labels))
+    tested = read_spectra(validation, labels=labels)
+    tested.require_one_range(settings.without_ions)
+    held = hold_out(spectra, tested)
     material = _training_material(training, held.training, settings)
     untrained = _without_training_rows(held.validation, material)
     unseen = _without_copies(untrained, material)

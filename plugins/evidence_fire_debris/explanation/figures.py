@@ -1,6 +1,7 @@
 """The case report's pictures of a run, a spectrum, its driving ions and its stress tests."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,11 @@ from evidence_core.document import ACCENT, DARK, LIGHT, MID, Figure, figure, pow
 
 Findings = Mapping[str, Any]
 LABELLED_PEAKS = 8
-MOST_BARS = 10
+MOST_BARS = 6
+_CONTROLS: Mapping[str, dict[str, Any]] = {
+    "comparison": {"color": ACCENT},
+    "blank": {"color": MID, "linestyle": "--"},
+}
 
 
 def captioned(draw: Callable[..., None], height: float) -> Callable[[Findings, str], Figure]:
@@ -18,74 +23,112 @@ def captioned(draw: Callable[..., None], height: float) -> Callable[[Findings, s
     return lambda found, caption: figure(lambda canvas: draw(canvas, found), caption, (6.3, height))
 
 
-def chromatogram(canvas: Any, run: Findings) -> None:
-    """The whole run, with the parts outside the window shaded."""
-    axes = canvas.subplots()
-    minutes, top = run["minutes"], run["tallest_in_window"]
+def by_name(findings: Findings, controls: Findings | None) -> dict[str, Callable[..., Figure]]:
+    """The figures of one sample, under the names by which templates call them."""
+
+    def spectrum_and_drivers(canvas: Any, found: Findings) -> None:
+        left, right = canvas.subfigures(1, 2, width_ratios=[1.25, 1])
+        spectrum(left, findings["spectrum"], controls)
+        drivers(right, found)
+
+    return {
+        "chromatogram_figure": captioned(partial(chromatogram, controls=controls), 1.9),
+        "profiles_figure": captioned(partial(ion_profiles, controls=controls), 2.3),
+        "spectrum_figure": captioned(partial(spectrum, controls=controls), 2.0),
+        "drivers_figure": captioned(drivers, 1.7),
+        "spectrum_and_drivers_figure": captioned(spectrum_and_drivers, 2.0),
+    }
+
+
+def _runs(run: Findings, controls: Findings | None) -> Iterator[tuple[Findings, dict[str, Any]]]:
+    """The sample's run and then the controls', each with its style. Each kind is named once."""
+    yield run, {"color": DARK, "label": "Sample", "linewidth": 0.7}
+    for kind, style in _CONTROLS.items():
+        for number, other in enumerate(((controls or {}).get(kind) or {}).get("runs", ())):
+            yield other, style | {"label": None if number else kind.capitalize(), "linewidth": 0.6}
+
+
+def chromatogram(canvas: Any, run: Findings, controls: Findings | None = None) -> None:
+    """The whole run under its controls, on one scale, with the parts outside the window shaded."""
+    axes, runs = canvas.subplots(), list(_runs(run, controls))
+    minutes, top = run["minutes"], max(one["tallest_in_window"] for one, _ in runs)
     ends = minutes[0], max(minutes[-1], run["end"])
     for left, right in ((ends[0], run["start"]), (run["end"], ends[1])):
-        if left < right:
+        if right - left > 0.01 * (ends[1] - ends[0]):
             axes.axvspan(left, right, color=LIGHT, linewidth=0)
-    axes.plot(minutes, np.divide(run["signal"], top), linewidth=0.6)
-    for edge in (run["start"], run["end"]):
-        axes.axvline(edge, color=ACCENT, linestyle="--", linewidth=0.9)
+    for one, style in runs:
+        axes.plot(one["minutes"], one["signal"], **style)
     axes.margins(x=0.005)
-    axes.set(xlabel="Minutes", ylabel="Signal (tallest in window = 1)", ylim=(0, 1.15))
+    axes.set(xlabel="Minutes", ylabel="Signal", ylim=(0, 1.15 * top))
+    axes.yaxis.set_major_formatter(_signal_label)
+    if len(runs) > 1:
+        axes.legend(loc="upper right", ncols=3, fontsize=8)
 
 
-def ion_profiles(canvas: Any, run: Findings) -> None:
-    """Each class's extracted-ion profile within the window, on one common unit."""
-    profiles = run["profiles"]
-    panels = canvas.subplots(len(profiles), sharex=True, squeeze=False)[:, 0]
-    for axes, profile in zip(panels, profiles, strict=True):
-        signal = np.divide(profile["signal"], run["tallest_in_window"])
-        axes.plot(run["profile_minutes"], signal, linewidth=0.6)
+def _signal_label(value: float, position: int) -> str:
+    return f"{value / 1e6:g} million" if value >= 1e6 else f"{value:,g}"
+
+
+def ion_profiles(canvas: Any, run: Findings, controls: Findings | None = None) -> None:
+    """Each class's extracted-ion profile within the window, under those of the controls."""
+    profiles, runs = run["profiles"], list(_runs(run, controls))
+    top = max(one["tallest_in_window"] for one, _ in runs)
+    panels = canvas.subplots(-(-(len(profiles) + 1) // 2), 2, sharex=True, squeeze=False).ravel()
+    for place, (axes, profile) in enumerate(zip(panels, profiles, strict=False)):
+        for one, style in runs:
+            axes.plot(
+                one["profile_minutes"], np.divide(one["profiles"][place]["signal"], top), **style
+            )
         ions = ", ".join(map(str, profile["ions"]))
-        axes.set_title(f"{profile['class'].capitalize()}: m/z {ions}", loc="right", pad=2)
+        axes.set_title(f"{_short(profile['class']).capitalize()}: {ions}", pad=2, size=7)
         axes.margins(x=0.005)
         axes.set_ylim(bottom=0)
-    panels[-1].set_xlabel("Minutes")
-    canvas.supylabel("Signal (as in the chromatogram)", fontsize=9)
+        axes.tick_params(labelsize=7)
+    for axes in panels[len(profiles) :]:
+        axes.axis("off")
+    panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", ncols=3, fontsize=7)
+    panels[-2].set_xlabel("Minutes", size=8)
+    canvas.supylabel("Signal (tallest peak = 1)", fontsize=8)
 
 
-def spectrum(canvas: Any, found: Findings) -> None:
-    """The sample's spectrum, with the nearest training spectrum mirrored below it."""
+def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> None:
+    """The sample's spectrum under its controls, with the nearest training spectrum mirrored."""
     ions, heights = np.array(found["ions"]), np.array(found["intensities"])
-    used = np.isin(ions, found["features"])
     axes = canvas.subplots()
-    axes.vlines(ions[used], 0, heights[used], DARK, lw=2, label="Sample: ions used")
-    axes.vlines(ions[~used], 0, heights[~used], MID, lw=0.7, label="Sample: other ions")
-    nearest = np.negative(found["nearest"])
-    axes.vlines(found["nearest_ions"], 0, nearest, ACCENT, lw=1.2)
-    axes.text(0.99, 0.03, "Nearest training spectrum", ha="right", transform=axes.transAxes)
+    axes.vlines(ions, 0, heights, DARK, lw=1.1, label="Sample")
+    for kind, style in _CONTROLS.items():
+        if given := (controls or {}).get(kind):
+            tops = np.ravel(given["intensities"])
+            seen, masses = tops > 0.03, np.resize(given["ions"], tops.size)
+            marker = "o" if kind == "comparison" else "x"
+            axes.plot(
+                masses[seen],
+                tops[seen],
+                marker,
+                color=style["color"],
+                ms=2,
+                label=kind.capitalize(),
+            )
+    axes.vlines(found["nearest_ions"], 0, np.negative(found["nearest"]), MID, lw=1.1)
+    axes.text(0.99, 0.03, "Nearest training spectrum", ha="right", size=7, transform=axes.transAxes)
     labelled: list[int] = []
-    for i in np.argsort(-heights)[: 2 * LABELLED_PEAKS]:
-        if heights[i] > 0.05 and all(abs(ions[i] - ion) > 4 for ion in labelled):
+    for i in np.argsort(-heights)[:LABELLED_PEAKS]:
+        if heights[i] > 0.1 and all(abs(ions[i] - ion) > 8 for ion in labelled):
             labelled.append(ions[i])
-            axes.text(ions[i], heights[i] + 0.02, ions[i], ha="center", va="bottom", size=8)
+            axes.text(ions[i], heights[i] + 0.03, ions[i], ha="center", va="bottom", size=7)
     axes.axhline(0, color="black", linewidth=0.6)
-    axes.set_yticks([-1, -0.5, 0, 0.5, 1], ["1", "0.5", "0", "0.5", "1"])
-    axes.set(xlabel="m/z", ylabel="Relative intensity", ylim=(-1.2, 1.2))
-    canvas.legend(loc="outside upper right", ncols=2)
+    axes.set_yticks([-1, 0, 1], ["1", "0", "1"])
+    axes.set(xlabel="m/z", ylabel="Relative intensity", ylim=(-1.3, 1.3))
+    axes.legend(loc="upper right", fontsize=7, borderaxespad=0, handlelength=1, labelspacing=0.2)
 
 
 def drivers(canvas: Any, found: Findings) -> None:
-    """Contributions to the projected probability, by compound class and by ion."""
-    classes, ions = found["classes"][:MOST_BARS], found["ions"][:MOST_BARS]
-    left, right = canvas.subplots(1, 2, sharex=True, gridspec_kw={"wspace": 0.1})
-    _bars(left, [f"{_short(row['class'])}, {row['level']}" for row in classes], classes)
-    left.errorbar(
-        [row["contribution"] for row in classes],
-        range(len(classes)),
-        xerr=[row["standard_error"] for row in classes],
-        fmt="none",
-        color=MID,
-        linewidth=1,
-    )
-    _bars(right, [f"{row['ion']} ({_short(row['class'])}), {row['level']}" for row in ions], ions)
-    left.set_title("By compound class")
-    right.set_title("By ion (m/z)")
-    canvas.supxlabel("Toward no liquid (hatched)  |  toward a liquid (solid)", fontsize=9)
+    """Contributions to the projected probability, by compound class."""
+    classes, axes = found["classes"][:MOST_BARS], canvas.subplots()
+    _bars(axes, [f"{_short(row['class'])}, {row['level']}" for row in classes], classes)
+    sizes, errors = ([row[key] for row in classes] for key in ("contribution", "standard_error"))
+    axes.errorbar(sizes, range(len(classes)), xerr=errors, fmt="none", color=MID, linewidth=1)
+    axes.set_xlabel("Toward a liquid")
 
 
 def _short(compound_class: str) -> str:
@@ -109,7 +152,7 @@ def stress(canvas: Any, found: Findings) -> None:
     for path in dilution["paths"]:
         panels[0].plot(dilution["shares"], _gapped(path), ".-", color=MID, lw=0.5, ms=2.5)
     dilution_axis(panels[0])
-    panels[0].set(title="Dilution: a line for each substrate")
+    panels[0].set(title="Dilution")
     limits = [dilution["holds_to"]]
     if evaporation:
         lost = np.multiply(evaporation["lost"], 100)
@@ -122,7 +165,7 @@ def stress(canvas: Any, found: Findings) -> None:
     if found["follows"] == "log10_lr":
         likelihood_ratio_axis(panels[0])
     else:
-        panels[0].set_ylabel("Opinion's score (0 is even)")
+        panels[0].set_ylabel("Opinion's score")
 
 
 def dilution_axis(axes: Any) -> None:

@@ -1,6 +1,6 @@
 """What a report says of a sample's chemistry: its run, its spectrum, its drivers and neighbours."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 
 from evidence_core import FloatArray
 from evidence_core.document import Block, blocks_from
+from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.explanation.driving_ions import driving_ions
@@ -62,16 +63,41 @@ def explain_sample(
     }
 
 
-def explanation_blocks(findings: Mapping[str, Any]) -> list[Block]:
-    """The report's sections for what `explain_sample` found."""
-    panels = len(findings.get("run", {}).get("profiles", ()))
+def control_findings(
+    sample: Spectra,
+    controls: Controls,
+    comparison: Sequence[Spectra | Run] | None,
+    blank: Sequence[Spectra | Run] | None,
+    window: Window,
+) -> dict[str, Any]:
+    """The controls, as JSON, with what a figure needs to lay them over the sample."""
+    findings: dict[str, Any] = {
+        "least_signal": controls.least_signal,
+        "times_the_blank": controls.blanks and controls.times_the_blank(sample)[0],
+    }
+    for kind, spectra, given in (
+        ("comparison", controls.comparisons, comparison),
+        ("blank", controls.blanks, blank),
+    ):
+        runs = [_traces(one, window, sample) for one in given or () if isinstance(one, Run)]
+        ions = [ion for ion in spectra.ions if ion in TABLE_IONS] if spectra else []
+        findings[kind] = spectra and {
+            "samples": spectra.samples,
+            "ions": ions,
+            "intensities": [_rounded(row) for row in scale_to_base_peak(spectra.at(ions))],
+            "runs": runs,
+        }
+    return findings
+
+
+def explanation_blocks(
+    findings: Mapping[str, Any], controls: Mapping[str, Any] | None = None
+) -> list[Block]:
+    """The report's sections for what `explain_sample` and `control_findings` found."""
     return blocks_from(
         "evidence_fire_debris/chemistry/explanation.jinja",
         **{"run": None, **findings},
-        chromatogram_figure=figures.captioned(figures.chromatogram, 2.4),
-        profiles_figure=figures.captioned(figures.ion_profiles, 0.6 + 0.95 * panels),
-        spectrum_figure=figures.captioned(figures.spectrum, 3.1),
-        drivers_figure=figures.captioned(figures.drivers, 2.9),
+        **figures.by_name(findings, controls),
     )
 
 

@@ -1,13 +1,14 @@
 """Perturbations with chemical meaning: dilution in substrate, and evaporation."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from evidence_core import FloatArray, IntArray
 from evidence_core.document import Block, Paragraph, blocks_from
+from evidence_fire_debris.ensemble.calibration import LEAST_SUPPORT
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.instruments.run import Run
@@ -19,8 +20,8 @@ from evidence_fire_debris.spectra.tables import Predict, Spectra, over, unit_sig
 DILUTIONS = ((1, 1), (9, 10), (3, 4), (2, 3), *((1, n) for n in (2, 3, 4, 5, 7, 10, 20, 50, 100)))
 EVAPORATED = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 SUBSTRATES = 21
-# A likelihood ratio between this and its reciprocal supports neither proposition.
-LEAST_SUPPORT = 2
+# Of the most liquid that a sample has room for, the share that is sure to leave some behind.
+SURE_SHARE = 0.5
 
 
 def stress_sample(
@@ -29,23 +30,36 @@ def stress_sample(
     predict: Predict,
     run: Run | None = None,
     window: Window = WHOLE_RUN,
+    *,
+    comparisons: Spectra | None = None,
+    predict_from: Callable[[Spectra, float], Any] | None = None,
+    liquid_share: float = 1.0,
 ) -> dict[str, Any]:
     """How far a sample can be diluted or evaporated before its conclusion changes, as JSON.
 
     The conclusion holds while the likelihood ratio is stated and supports the same proposition.
     For a sample with no likelihood ratio, the side to which the opinion leans is followed instead.
+
+    The late part of a run may be substrate alone. `predict_from` allows for that, by comparison
+    runs that start at the same minute. Without it, support for a liquid is followed only while
+    the signal lost is well within `liquid_share`, the most that a liquid could give.
     """
     found = predict(sample)
-    column = "score" if np.isnan(found["log10_lr"].iloc[0]) else "log10_lr"
+    column = "score" if np.isnan(found["log10_lr"][0]) else "log10_lr"
     margin = 0.0 if column == "score" else math.log10(LEAST_SUPPORT)
-    side = int(sides(found[column].to_numpy(), margin)[0])
+    side = int(sides(np.asarray(found[column]), margin)[0])
 
     def values(ions: tuple[int, ...], spectra: FloatArray) -> FloatArray:
         flat = np.asarray(predict(unnamed(ions, spectra))[column], float)
         return flat.reshape(spectra.shape[:-1])
 
     ions = tuple(ion for ion in sample.ions if ion in check.reference.ions)
-    substrates = check.reference.intensities(check.reference.spread_over(False, SUBSTRATES), ions)
+    if comparisons is None:
+        rows = check.reference.spread_over(False, SUBSTRATES)
+        substrates = check.reference.intensities(rows, ions)
+    else:
+        ions = tuple(ion for ion in ions if ion in comparisons.ions)
+        substrates = comparisons.at(ions)
     shares = np.array([above / below for above, below in DILUTIONS])
     paths = values(ions, diluted(sample.at(ions), substrates, shares, ions))
     last = last_holding(sides(paths, margin), side)
@@ -57,6 +71,7 @@ def stress_sample(
         "dilution": {
             "shares": shares.tolist(),
             "substrates": len(paths),
+            "in_comparisons": comparisons is not None,
             "paths": [_with_gaps(path) for path in paths],
             "holds_to": float(shares[last[typical]]),
             "holds_to_fraction": list(DILUTIONS[last[typical]]),
@@ -67,10 +82,18 @@ def stress_sample(
     }
     if run is not None:
         spectra, minutes, lost = evaporated(run, window.scans(run), sample.ions)
-        path = values(sample.ions, spectra)
+        cut_short = side > 0 and predict_from is None
+        tried = lost <= (SURE_SHARE * liquid_share if cut_short else 1)
+        spectra, minutes, lost = spectra[tried], minutes[tried], lost[tried]
+        if predict_from is None:
+            path = values(sample.ions, spectra)
+        else:
+            steps = zip(spectra, minutes.tolist(), strict=True)
+            path = np.array([predict_from(unnamed(sample.ions, x), t)[column][0] for x, t in steps])
         step = int(last_holding(sides(path[None], margin), side)[0])
         findings["evaporation"] = {
             "lost": lost.tolist(),
+            "cut_short": not tried.all(),
             "minutes": minutes.tolist(),
             "path": _with_gaps(path),
             "holds_to": float(lost[step]),
@@ -142,7 +165,7 @@ def stress_sentences(findings: Mapping[str, Any]) -> list[str]:
 
 def stress_blocks(findings: Mapping[str, Any]) -> list[Block]:
     """The report's section for what `stress_sample` found."""
-    draw = figures.captioned(figures.stress, 2.7)
+    draw = figures.captioned(figures.stress, 1.7)
     return blocks_from(
         "evidence_fire_debris/chemistry/stress.jinja", found=findings, stress_figure=draw
     )

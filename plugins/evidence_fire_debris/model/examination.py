@@ -1,95 +1,156 @@
 """The once-a-case step: one sample's spectrum, and all that a report says of it."""
 
-from collections.abc import Callable
-from functools import partial
+import math
+from collections.abc import Mapping
 from typing import Any
 
-from evidence_core import InputError, Reduction, plain
+import attrs
+
+from evidence_core import InputError, Opinion, Reduction, plain
 from evidence_core.document import blocks_from
+from evidence_fire_debris.classes.findings import class_details
 from evidence_fire_debris.ensemble.beta_fits import ks_critical_distance
 from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.ensemble.prediction import (
     Assessment,
     assess,
     assessment_columns,
     decision_rule,
-    decisions,
-    predict,
+    read_controls,
+    require_runs,
 )
-from evidence_fire_debris.explanation.sample_chemistry import explain_sample
+from evidence_fire_debris.explanation.sample_chemistry import control_findings, explain_sample
 from evidence_fire_debris.explanation.stress_tests import stress_sample, stress_sentences
 from evidence_fire_debris.instruments.run import Run
 from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
 from evidence_fire_debris.model.inputs import Inputs
+from evidence_fire_debris.model.weighing import Weighing
 from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak
 
+# Jøsang's degree of conflict, from which two opinions that do not lean the same way are not fused.
+CONFLICT = 0.2
+_RATES = ("rates", "familiar_rates", "rates_by_class", "rates_by_family")
 
-def examine(inputs: Inputs) -> Reduction:
+
+def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
     """Reduce the sample to a spectrum, refusing one that lacks an ion which the ensemble needs."""
-    ensemble = inputs.ensemble
+    if "weighing" in fitted:
+        return Reduction(quantities=fitted["weighing"].quantities)
+    ensemble, examiner = inputs.ensemble, inputs.examiner_opinion
     spectrum, run, window = _observed(inputs)
-    found = assess(ensemble, spectrum, allow_outliers=inputs.allow_outliers)
-    calibration, examiner = ensemble.calibration, inputs.examiner_opinion
-    answered = calibration if found.answered[0] else None
+    controls = read_controls(inputs.comparison, inputs.blank, inputs.least_signal, window)
+    found = assess(ensemble, spectrum, controls, allow_outliers=inputs.allow_outliers)
+    calibration, validation = found.calibration, ensemble.validations.get(found.comparisons, {})
+    conflict = bool(examiner and in_conflict(found.opinions.opinion[0], examiner))
+
+    def opinions(spectra: Spectra) -> dict[str, Any]:
+        return {"projected_probability": ensemble.opinions(spectra).projected_probability}
+
     details = plain(
         {
             "sample": spectrum.samples[0],
             "sample_note": spectrum.column("note")[0] if run else "",
-            **{name: column[0] for name, column in assessment_columns(found).items()},
+            **{name: column[0] for name, column in assessment_columns(found, spectrum).items()},
             "ks_critical_distance": ks_critical_distance(ensemble.members.count),
             "member_probabilities": found.opinions.probabilities[0],
             "ensemble": ensemble.description(),
             "calibration": calibration and calibration.to_json(),
-            "factors": answered and _factors(answered, found),
-            "rates": ensemble.validation and ensemble.validation["rates"],
-            "decision": str(decisions(ensemble, found)[0]) or None if inputs.decide else None,
-            "decision_rule": decision_rule(ensemble) if inputs.decide else None,
+            "calibrated_comparisons": found.comparisons,
+            "factors": _factors(calibration, found)
+            if calibration and not found.withheld[0]
+            else None,
+            **{name: validation.get(name) for name in _RATES},
+            "controls": control_findings(
+                spectrum, controls, inputs.comparison, inputs.blank, window
+            ),
+            "unvalidated": bool(
+                inputs.allow_outliers and assess(ensemble, spectrum, controls).withheld[0]
+            ),
+            "decision": str(found.decisions[0]) or None if inputs.decide else None,
+            "decision_rule": decision_rule(ensemble, found.comparisons) if inputs.decide else None,
             "examiner_opinion": examiner,
-            "consensus": examiner and found.opinions.opinion[0].fused_with(examiner),
+            "conflict": conflict,
+            "consensus": None
+            if conflict
+            else examiner and found.opinions.opinion[0].fused_with(examiner),
             "explanation": explain_sample(
-                spectrum, ensemble.outliers, ensemble.ions, _predictor(inputs), run, window
+                spectrum, ensemble.outliers, ensemble.ions, opinions, run, window
+            ),
+            "classes": ensemble.classes
+            and class_details(
+                ensemble.classes, spectrum, bool(found.supported[0]), ensemble.outliers.reference
             ),
         }
     )
     notes = blocks_from("evidence_fire_debris/model/notes.jinja", **details, decide=inputs.decide)
+    known = None
+    if ensemble.known and calibration:
+        known = ensemble.known.known(calibration.score, found.comparisons)
+    weighing = Weighing(spectrum, controls, found, known)
     return Reduction(
-        quantities={
-            "spectrum": scale_to_base_peak(spectrum.intensities[0]),
-            "spectrum_mz": spectrum.ions,
-        },
+        quantities=weighing.quantities,
         details=details,
         notes=[note.text for note in notes],  # type: ignore[union-attr]
-        validation=ensemble.validation if calibration else None,
+        validation=validation if calibration else None,
+        fitted={**fitted, "weighing": weighing},
     )
 
 
-def stress(inputs: Inputs) -> dict[str, Any]:
+def in_conflict(one: Opinion, other: Opinion) -> bool:
+    """Whether an average would hide a real disagreement."""
+    first, second = one.projected_probability - 0.5, other.projected_probability - 0.5
+    degree = abs(first - second) * (1 - one.uncertainty) * (1 - other.uncertainty)
+    return bool(first * second <= 0 and degree >= CONFLICT)
+
+
+def stress(inputs: Inputs, case: Weighing) -> dict[str, Any] | None:
     """How far the conclusion survives dilution and, where the run is at hand, evaporation."""
-    spectrum, run, window = _observed(inputs)
-    results = stress_sample(spectrum, inputs.ensemble.outliers, _predictor(inputs), run, window)
+    found, ensemble, compared = case.found, inputs.ensemble, case.controls.comparisons
+    # The controls' reasons for giving no LR would not follow the sample into a made-up mixture.
+    if found.withheld[0] in (*found.one_sided, *case.controls.too_weak(case.spectrum)):
+        return None
+    _, run, window = _observed(inputs)
+    runs = [one for one in inputs.comparison or () if isinstance(one, Run)]
+
+    def answers(spectra: Spectra, start: float | None = None) -> dict[str, Any]:
+        """With `start`, the comparison runs lose their early part as the sample has."""
+        controls = Controls(compared)
+        if start is not None:
+            try:
+                later = Window(start, window.end, keep_solvent=True)
+                controls = read_controls(inputs.comparison, None, None, later)
+            except InputError:  # a comparison run has nothing left
+                return {"score": [math.nan], "log10_lr": [math.nan]}
+        again = assess(ensemble, spectra, controls, allow_outliers=inputs.allow_outliers)
+        return {"score": again.opinions.score, "log10_lr": again.log10_lr}
+
+    components = ensemble.components.on(ensemble.components.shared_ions(case.spectrum))
+    results = stress_sample(
+        case.spectrum,
+        ensemble.outliers,
+        answers,
+        run,
+        window,
+        comparisons=compared,
+        predict_from=answers if runs and len(runs) == len(inputs.comparison or ()) else None,
+        liquid_share=components.room(case.spectrum.at(components.ions)).max(),
+    )
     return results | {"sentences": stress_sentences(results)}
 
 
 def _observed(inputs: Inputs) -> tuple[Spectra, Run | None, Window]:
-    window = Window(inputs.start, inputs.end, inputs.keep_solvent)
-    if isinstance(inputs.sample, Run):
-        return total_ion_spectrum(inputs.sample, window), inputs.sample, window
-    if window != Window():
-        raise InputError(
-            "inputs: `start`, `end` and `keep_solvent` are for an instrument's run, "
-            "but `sample` is a table"
-        )
-    return inputs.sample, None, window
-
-
-def _predictor(inputs: Inputs) -> Callable[[Spectra], Any]:
-    return partial(predict, inputs.ensemble, allow_outliers=inputs.allow_outliers)
+    window, sample = Window(inputs.start, inputs.end, inputs.keep_solvent), inputs.sample
+    if isinstance(sample, Run):
+        return total_ion_spectrum(sample, window), sample, window
+    require_runs(window, [*(inputs.comparison or ()), *(inputs.blank or ())])
+    return attrs.evolve(sample, intensities=scale_to_base_peak(sample.intensities)), None, window
 
 
 def _factors(calibration: Calibration, found: Assessment) -> dict[str, Any]:
     """The two factors of the LR, with the counts behind the slope."""
     hull, calibrator = calibration.hull, calibration.calibrator
-    segment = int(hull.segment(found.opinions.score)[0])
+    segment = int(hull.segment(found.score)[0])
     with_liquid, without_liquid = hull.positives[segment], hull.negatives[segment]
     two_classes = with_liquid and without_liquid
     return {

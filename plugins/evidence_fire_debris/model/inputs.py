@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 import evidence_core as ec
+from evidence_fire_debris.ensemble.controls import MOST_CONTROLS
 from evidence_fire_debris.spectra.tables import EXPECTED_COLUMNS, Spectra, read_spectra
 
 if TYPE_CHECKING:
@@ -35,15 +36,8 @@ class Sample(ec.Kind):
     """One spectrum, or the run that it is to be summed from."""
 
     def parse(self, raw: Any, reader: ec.InputReader) -> "Spectra | Run":
-        from evidence_fire_debris.instruments.formats import is_run, read_run
-
-        file = raw["file"] if isinstance(raw, Mapping) and list(raw) == ["file"] else raw
-        if isinstance(file, str | os.PathLike) and is_run(file):
-            return read_run(reader.path(file))
-        spectra = read_spectra(
-            raw if isinstance(raw, Spectra) else reader.table(raw, EXPECTED_COLUMNS)
-        )
-        if len(spectra) != 1:
+        spectra = _spectra_or_run(raw, reader)
+        if isinstance(spectra, Spectra) and len(spectra) != 1:
             raise ec.InputError(
                 f"{spectra.source} has {len(spectra):,} rows, and a case takes one spectrum; "
                 f'pick it as in {{ file = "...", where = {{ sample = "{spectra.samples[0]}" }} }}'
@@ -55,6 +49,32 @@ class Sample(ec.Kind):
 
     def __str__(self) -> str:
         return "a one-row spectra table, { file, where }, or an instrument file"
+
+
+@attrs.frozen
+class ControlSamples(ec.Kind):
+    """Any number of spectra and runs."""
+
+    def parse(self, raw: Any, reader: ec.InputReader) -> "tuple[Spectra | Run, ...]":
+        given = raw if isinstance(raw, list | tuple) else [raw]
+        if not 1 <= len(given) <= MOST_CONTROLS:
+            raise ec.InputError(f"give from 1 to {MOST_CONTROLS} samples, not {len(given):,}")
+        return tuple(_spectra_or_run(one, reader) for one in given)
+
+    def shown(self, value: Any) -> None:
+        return None
+
+    def __str__(self) -> str:
+        return "a spectra table, { file, where }, an instrument file, or a list of those"
+
+
+def _spectra_or_run(raw: Any, reader: ec.InputReader) -> "Spectra | Run":
+    from evidence_fire_debris.instruments.formats import is_run, read_run
+
+    file = raw["file"] if isinstance(raw, Mapping) and list(raw) == ["file"] else raw
+    if isinstance(file, str | os.PathLike) and is_run(file):
+        return read_run(reader.path(file))
+    return read_spectra(raw if isinstance(raw, Spectra) else reader.table(raw, EXPECTED_COLUMNS))
 
 
 @attrs.frozen
@@ -81,6 +101,15 @@ class StatedOpinion(ec.Kind):
 class Inputs:
     ensemble: "Ensemble" = ec.setting("the trained ensemble", EnsembleFile())
     sample: "Spectra | Run" = ec.measurement("the total ion spectrum of the debris", Sample())
+    comparison: "tuple[Spectra | Run, ...] | None" = ec.measurement(
+        "comparison samples: the substrate with no liquid", ControlSamples(), default=None
+    )
+    blank: "tuple[Spectra | Run, ...] | None" = ec.measurement(
+        "the blank that was run with the sample", ControlSamples(), default=None
+    )
+    least_signal: float | None = ec.setting(
+        "the least total signal for which an LR is given", ec.NON_NEGATIVE, default=None
+    )
     start: float | None = ec.setting(
         "where the spectrum of a run begins, after the solvent",
         ec.NON_NEGATIVE,

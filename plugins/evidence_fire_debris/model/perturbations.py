@@ -15,7 +15,7 @@ _multiplier = partial(Factor, centre=1.0, domain=Domain(1e-6, 1e6), input="sampl
 
 
 def ion_noise(ions: Sequence[int]) -> Factor:
-    """An independent relative error on each ion that the members use."""
+    """An independent relative error on each ion that the result rests on."""
 
     def shift(q: Quantities, multipliers: FloatArray) -> dict[str, FloatArray]:
         spectrum = q.spectrum.copy()
@@ -28,7 +28,7 @@ def ion_noise(ions: Sequence[int]) -> Factor:
         ION_NOISE,
         shift=shift,
         dimensions=len(ions),
-        meaning="the intensity of each ion that the ensemble uses",
+        meaning="the intensity of each ion that the result rests on",
     )
 
 

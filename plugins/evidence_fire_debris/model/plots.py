@@ -15,6 +15,14 @@ _BINS = 20
 _NARROWEST_AXIS = 0.01
 
 
+def draw_panels(canvas: Canvas, details: Mapping[str, Any]) -> None:
+    """The opinion, the members and, for a sample that has a place on it, the hull."""
+    draws = [draw_opinion, draw_members, *([draw_place_on_hull] if details["factors"] else [])]
+    panels: Any = canvas.subfigures(1, len(draws), width_ratios=[1.35, 1, 1][: len(draws)])
+    for draw, panel in zip(draws, panels, strict=True):
+        draw(panel, details)
+
+
 def draw_opinion(canvas: Canvas, details: Mapping[str, Any]) -> None:
     """The ensemble's opinion on the triangle, with the examiner's and their consensus if given."""
     axes = ternary_axes(canvas)
@@ -30,7 +38,11 @@ def draw_opinion(canvas: Canvas, details: Mapping[str, Any]) -> None:
                 *masses, s=45, marker=marker, color=fill, edgecolors="black", linewidths=0.7,
                 label=label, clip_on=False, zorder=4,
             )  # fmt: skip
-    axes.legend(loc="upper left", bbox_to_anchor=(0.72, 1.05), fontsize=8)
+    if details["examiner_opinion"]:
+        marks = [one[1:] for one in axes.get_legend_handles_labels()]
+        axes.legend(
+            *marks, loc="upper left", bbox_to_anchor=(0.6, 1.1), fontsize=6.5, handletextpad=0
+        )
 
 
 def draw_members(canvas: Canvas, details: Mapping[str, Any]) -> None:
@@ -43,21 +55,18 @@ def draw_members(canvas: Canvas, details: Mapping[str, Any]) -> None:
     expected = len(probabilities) * np.diff(betainc(alpha, beta, edges))
 
     axes = canvas.add_subplot()
-    axes.hist(
-        probabilities, edges.tolist(), color=LIGHT, edgecolor=MID, linewidth=0.6, label="Members"
-    )
-    axes.plot((edges[1:] + edges[:-1]) / 2, expected, ".-", color=DARK, label="Fitted beta")
-    axes.set(xlabel="Probability of a liquid, as each member gives it", ylabel="Members")
+    axes.hist(probabilities, edges.tolist(), color=LIGHT, edgecolor=MID, linewidth=0.6)
+    axes.plot((edges[1:] + edges[:-1]) / 2, expected, ".-", color=DARK)
+    axes.set(xlabel="Each member's probability", ylabel="Members")
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    canvas.legend(loc="outside right upper")
 
 
 def draw_place_on_hull(canvas: Canvas, details: Mapping[str, Any]) -> None:
     """The validation's hull, with this sample's segment if it was answered."""
-    calibration = Calibration.from_json(details["calibration"])
+    calibration, axes = Calibration.from_json(details["calibration"]), canvas.add_subplot()
     draw_roc(
-        canvas.add_subplot(aspect="equal"),
+        axes,
         calibration.hull,
         threshold=calibration.threshold if details["decision_rule"] else None,
-        mark=details["score"] if details["factors"] else None,
+        mark=details.get("lr_score", details["score"]) if details["factors"] else None,
     )

@@ -5,19 +5,35 @@ from functools import partial
 from typing import Any
 
 from evidence_core.document import Block, Figure, blocks_from, figure
+from evidence_fire_debris.classes.section import class_blocks
+from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.explanation.sample_chemistry import explanation_blocks
 from evidence_fire_debris.explanation.stress_tests import stress_blocks
 from evidence_fire_debris.model import plots
 
 _FIGURES = {
+    "panels": (plots.draw_panels, (6.3, 2.0)),
     "opinion": (plots.draw_opinion, (4.8, 3.3)),
     "members": (plots.draw_members, (5.4, 2.2)),
     "hull": (plots.draw_place_on_hull, (3.2, 3.0)),
 }
+# What the first version of the model did not record.
+_LATER = dict.fromkeys(
+    ["controls", "conflict", "classes", "unmixing_score", "total_signal", "calibrated_comparisons"]
+) | dict.fromkeys(["familiar_rates", "rates_by_class", "rates_by_family"])
+
+
+def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
+    details = _LATER | evaluation["details"]
+    return blocks_from(
+        "evidence_fire_debris/model/findings.jinja",
+        **details,
+        **figures.by_name(details["explanation"], details["controls"]),
+    )
 
 
 def section_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
-    details = evaluation["details"]
+    details = _LATER | evaluation["details"]
     stress = (evaluation.get("audit") or {}).get("stress")
 
     def picture(name: str, caption: str) -> Figure:
@@ -29,6 +45,7 @@ def section_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
         **details,
         evaluation=evaluation,
         picture=picture,
-        explanation_blocks=explanation_blocks(details["explanation"]),
+        explanation_blocks=explanation_blocks(details["explanation"], details["controls"]),
         stress_blocks=stress_blocks(stress) if stress else [],
+        class_blocks=class_blocks(details["classes"]) if details["classes"] else [],
     )

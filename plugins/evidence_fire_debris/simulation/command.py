@@ -47,5 +47,7 @@ def simulate(
     )
     write_table(out, table, force)
     typer.echo(f"Wrote {size:,} simulated samples to {out}.")
+    ions = table.filter(regex="^mz").columns
+    typer.echo(f"They hold the {len(ions)} ions that both libraries have, {ions[0]} to {ions[-1]}.")
     if table["origin"].iloc[0] == "demonstration":
         typer.echo("The demonstration library is approximate and model-written: not for casework.")

@@ -9,6 +9,7 @@ from evidence_core import BoolArray, FloatArray, InputError, IntArray, unknown
 from evidence_fire_debris.ensemble.settings import MAX_SEED
 from evidence_fire_debris.learners.arrays import require_whole
 from evidence_fire_debris.simulation.libraries import (
+    UNCLASSIFIED,
     Library,
     demonstration_library,
     set_aside,
@@ -121,7 +122,13 @@ def simulate_spectra(
 def _library(table: SpectraSource | Library | None, kind: str) -> Library:
     if table is None:
         return demonstration_library(kind)
-    return table if isinstance(table, Library) else user_library(read_spectra(table))
+    if isinstance(table, Library):
+        return table
+    spectra = read_spectra(table)
+    spectra.require_one_range()
+    if kind == "substrates" and "family" in spectra.columns:
+        spectra = attrs.evolve(spectra, columns={"class": spectra.columns["family"]})
+    return user_library(spectra)
 
 
 def _draw_rows(
@@ -167,6 +174,11 @@ def mix(
     for rows, share in zip(substrate.T, shares.T, strict=True):
         signal += share[:, None] * backgrounds[rows]
     demonstration = liquids.amounts is not None or substrates.amounts is not None
+    mixed = [[row for row in rows if row >= 0] for rows in np.where(used, substrate, -1).tolist()]
+    kinds = (dict.fromkeys(substrates.classes[row] for row in rows) for rows in mixed)
+    families = (
+        {} if UNCLASSIFIED in substrates.classes else {"family": tuple(map(SEPARATOR.join, kinds))}
+    )
     return Spectra(
         ions=ions,
         intensities=_as_measured(signal, ions, mixing.noise, rng).round(DECIMALS),
@@ -178,9 +190,9 @@ def mix(
             "class": _where(labels, liquids.classes, liquid, "substrate"),
             "liquid": _where(labels, liquids.names, liquid, ""),
             "substrates": tuple(
-                SEPARATOR.join(substrates.names[row] for row in rows if row >= 0)
-                for rows in np.where(used, substrate, -1).tolist()
+                SEPARATOR.join(substrates.names[row] for row in rows) for rows in mixed
             ),
+            **families,
             "weathering": _where(labels, tuple(f"{lost:.3g}" for lost in levels), level, ""),
             "origin": ("demonstration" if demonstration else "simulated",) * size,
         },

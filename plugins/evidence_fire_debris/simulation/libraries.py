@@ -15,9 +15,10 @@ from evidence_fire_debris.simulation.compounds import (
     vapour_pressure,
 )
 from evidence_fire_debris.spectra.ingredients import SEPARATOR
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import PLACEHOLDERS, TABLE_IONS, Spectra, unit_signal
 
 MAX_LIBRARY_ROWS = 10_000
+UNCLASSIFIED = "unclassified"
 # Products of one recipe differ by these: a log-normal factor on each part, and a shift in Celsius.
 PRODUCT_SPREAD = {"liquids": 0.3, "substrates": 0.6}
 BOILING_SHIFT = 7.0
@@ -49,7 +50,10 @@ def user_library(spectra: Spectra) -> Library:
             name.replace(SEPARATOR, ",").strip() or f"unnamed {number}"
             for number, name in enumerate(spectra.samples, 1)
         ),
-        classes=tuple(kind or "unclassified" for kind in spectra.column("class")),
+        classes=tuple(
+            UNCLASSIFIED if kind.casefold() in PLACEHOLDERS else kind
+            for kind in spectra.column("class")
+        ),
         ions=spectra.ions,
         spectra=unit_signal(spectra.intensities),
     )

@@ -1,13 +1,13 @@
 """Tables of total ion spectra: a row a sample, a column an ion."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Union
 
 import attrs
 import numpy as np
 
-from evidence_core import Array, BoolArray, FloatArray, InputError, listed
+from evidence_core import Array, BoolArray, FloatArray, InputError, IntArray, listed
 from evidence_core.tables import Table, TableSource, column_key, read_table
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ TABLE_IONS = tuple(range(30, 161))
 _ION_COLUMN = re.compile(r"(?:m[/._ ]?z|x)?[\s._=-]*0*([1-9][0-9]{1,3})(?:\.0+)?", re.IGNORECASE)
 _KNOWN_COLUMNS = (
     *("sample", "label", "class", "il_ratio", "liquid", "substrates", "source", "origin", "part"),
+    *("family", "total_signal"),
 )
 # R and pandas write row names under an empty header.
 _NAME_COLUMNS = ("sample", "sample name", "sample id", "name", "id", "")
@@ -45,7 +46,7 @@ class Spectra:
     """Intensities of shape (samples, ions), at any scale. An ion never scanned is absent.
 
     `columns` holds the table's other columns as text, and `blank` the first blank cell of each
-    ion that was left out for not having been scanned.
+    ion that was left out for not having been scanned. Some rows do have the ions in `lost`.
     """
 
     ions: tuple[int, ...]
@@ -56,6 +57,7 @@ class Spectra:
     il_ratio: FloatArray | None = None
     columns: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)
     blank: Mapping[int, str] = attrs.field(factory=dict)
+    lost: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.intensities)
@@ -90,6 +92,24 @@ class Spectra:
         """A column of text, which is blank if the table has none."""
         return self.columns.get(name, ("",) * len(self))
 
+    def total_signal(self) -> FloatArray:
+        """Each sample's absolute signal, which its intensities do not give."""
+        if "total_signal" not in self.columns:
+            raise InputError(
+                f"{self.source}: a blank or a least signal needs the absolute signal; give the "
+                "runs, or tables with the column total_signal that `evidence fire tis` writes"
+            )
+        return np.array(self.columns["total_signal"], float)
+
+    def require_one_range(self, without: Collection[int] = ()) -> None:
+        """Refuse a library that one run's narrower scan range would rob of ions."""
+        if lost := [ion for ion in self.lost if ion in TABLE_IONS and ion not in without]:
+            raise InputError(
+                f"{self.blank[lost[0]]}: m/z {listed(lost)} not scanned in every row, so the whole "
+                "table would lose them. Remove the rows with the narrower range, or those columns "
+                f"(in training, with --without-ions {','.join(map(str, lost))})"
+            )
+
     def required_labels(self) -> BoolArray:
         """The labels, which must show both classes."""
         if self.labels is None:
@@ -111,14 +131,41 @@ class Spectra:
 
 
 SpectraSource = Union[TableSource, Spectra]  # noqa: UP007 (TableSource holds a forward reference)
-# `predict` with its ensemble filled in.
-Predict = Callable[[Spectra], "pd.DataFrame"]
+# Gives some columns of `predict`, by name, with the ensemble filled in.
+Predict = Callable[[Spectra], Any]
 
 
 def unnamed(ions: tuple[int, ...], intensities: FloatArray) -> Spectra:
     """Spectra from an array whose last axis is the ions."""
     rows = intensities.reshape(-1, len(ions))
     return Spectra(ions, rows, ("",) * len(rows))
+
+
+def joined(*tables: Spectra) -> Spectra:
+    """The rows of several tables, on the ions that all of them have."""
+    ions = tuple(sorted(set.intersection(*(set(one.ions) for one in tables))))
+    source = listed(dict.fromkeys(one.source for one in tables))
+    if not ions:
+        raise InputError(f"{source}: these have no ion in common")
+    names = dict.fromkeys(name for one in tables for name in one.columns)
+    columns = {name: tuple(x for one in tables for x in one.column(name)) for name in names}
+    # The signal of the ions that are left out goes with them.
+    if columns.pop("total_signal", None) and all("total_signal" in t.columns for t in tables):
+        kept = [
+            t.total_signal() * (unit_signal(t.intensities) @ np.isin(t.ions, ions)) for t in tables
+        ]
+        columns["total_signal"] = tuple(map(str, np.concatenate(kept)))
+    labels = [one.labels for one in tables if one.labels is not None]
+    ratios = [np.full(len(t), np.nan) if t.il_ratio is None else t.il_ratio for t in tables]
+    return Spectra(
+        ions=ions,
+        intensities=np.vstack([one.at(ions) for one in tables]),
+        samples=tuple(name for one in tables for name in one.samples),
+        source=source,
+        labels=np.concatenate(labels) if len(labels) == len(tables) else None,
+        il_ratio=None if all(t.il_ratio is None for t in tables) else np.concatenate(ratios),
+        columns=columns,
+    )
 
 
 def scale_to_base_peak(intensities: FloatArray) -> FloatArray:
@@ -143,13 +190,16 @@ def read_spectra(source: SpectraSource, *, labels: Labels | None = None) -> Spec
     if isinstance(source, Spectra):
         return source
     table = read_table(source, EXPECTED_COLUMNS)
+    if "source" in table:
+        filled = [cell.casefold() not in PLACEHOLDERS for cell in table.text("source").tolist()]
+        table.take(np.flatnonzero(filled)).labels("source")
     headers = _ion_headers(table)
     values = {ion: table.numbers(name, blank=True) for ion, name in headers.items()}
     blank = _unscanned(table, headers, values)
     scanned = {ion: x for ion, x in values.items() if ion not in blank}
     read_apart = {
         *headers.values(),
-        *(table.header(n) for n in ("sample", "il_ratio") if n in table),
+        *(table.header(n) for n in ("sample", "il_ratio", "total_signal") if n in table),
     }
     if labels is not None:
         read_apart.add(table.header(labels.column))
@@ -164,9 +214,38 @@ def read_spectra(source: SpectraSource, *, labels: Labels | None = None) -> Spec
             _usual_spelling(name): tuple(table.text(name).tolist())
             for name in table.names
             if name and name not in read_apart
-        },
+        }
+        | _total_signal(table),
         blank=blank,
+        lost=tuple(ion for ion in blank if not np.isnan(values[ion]).all()),
     )
+
+
+def read_by_range(source: SpectraSource) -> list[tuple[IntArray, Spectra]]:
+    """The rows of each scan range, with their spectra, so that no row loses ions to another."""
+    if isinstance(source, Spectra):
+        return [(np.arange(len(source)), source)]
+    table = read_table(source, EXPECTED_COLUMNS)
+    whole = read_spectra(table)
+    if not whole.lost:
+        return [(np.arange(len(whole)), whole)]
+    headers = _ion_headers(table)
+    blank = np.isnan([table.numbers(headers[ion], blank=True) for ion in whole.lost]).T
+    ranges = np.unique(blank, axis=0, return_inverse=True)[1].ravel()
+    groups = [np.flatnonzero(ranges == each) for each in range(ranges.max() + 1)]
+    return [
+        (rows, attrs.evolve(read_spectra(table.take(rows)), samples=whole.take(rows).samples))
+        for rows in groups
+    ]
+
+
+def _total_signal(table: Table) -> dict[str, tuple[str, ...]]:
+    """The column in one spelling of numbers, if every row has one."""
+    if "total_signal" not in table:
+        return {}
+    signal = table.numbers("total_signal", blank=True)
+    table.refuse(signal < 0, "total_signal", "is a negative signal")
+    return {} if np.isnan(signal).any() else {"total_signal": tuple(map(str, signal))}
 
 
 def _ion_headers(table: Table) -> dict[int, str]:

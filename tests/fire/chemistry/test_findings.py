@@ -92,10 +92,20 @@ def test_evaporation_removes_the_start_of_the_window(tmp_path):
     scans = [(1.0 + i, {32: 999, 91 if i < 14 else 104: 8}) for i in range(18)]
     run = read_run(write_andi(tmp_path / "run.cdf", scans))
     window = Window(3)  # twelve scans of the liquid, then four of the substrate
-    found = stress_sample(total_ion_spectrum(run, window), TOY, by_toluene(0.45), run, window)
+    sample, judge = total_ion_spectrum(run, window), by_toluene(0.45)
+    found = stress_sample(sample, TOY, judge, run, window, predict_from=lambda x, _: judge(x))
     assert found["evaporation"]["holds_to"] == 0.5
     assert "holds until 50% of the signal has gone (all before 11.0" in stress_sentences(found)[1]
     assert sum(isinstance(block, Figure) for block in stress_blocks(as_stored(found))) == 1
+
+
+def test_without_a_comparison_run_evaporation_stops_while_liquid_must_be_left(tmp_path):
+    run = read_run(
+        write_andi(tmp_path / "run.cdf", [(1.0 + i, {32: 1, 91: 8, 104: 1}) for i in range(20)])
+    )
+    found = stress_sample(total_ion_spectrum(run), TOY, by_toluene(0.3), run, liquid_share=0.65)
+    assert found["evaporation"]["holds_to"] == pytest.approx(0.3, abs=0.051)
+    assert "might be substrate alone" in stress_sentences(found)[1]
 
 
 def test_a_run_of_one_scan_cannot_evaporate(tmp_path):
@@ -129,7 +139,7 @@ def validation():
 
 @pytest.fixture(scope="module")
 def ensemble(validation):
-    settings = Settings(learner="lda", members=20, max_uncertainty=1)
+    settings = Settings(learner="lda", members=20, max_uncertainty=1, calibrate_on="familiar")
     return train(simulate_spectra(1000, part="training"), validation, settings)
 
 
@@ -149,7 +159,7 @@ def test_a_run_is_explained_with_its_figures(ensemble, tmp_path):
     # Toluene boils at 111 C and the xylenes at 139 C.
     assert found["run"]["profile_minutes"][np.argmax(aromatics["signal"])] in (6.55, 7.95)
     blocks = explanation_blocks(found)
-    assert sum(isinstance(block, Figure) for block in blocks) == 4
+    assert sum(isinstance(block, Figure) for block in blocks) == 2
     assert "from 1.50 to 15.00 minutes" in words(blocks)
     assert "is not an outlier" in words(blocks)
 

@@ -103,7 +103,11 @@ def test_false_alarms_stay_rare_where_the_training_spectra_are_nearly_flat(train
 
 
 def test_an_outlier_keeps_its_opinion_and_loses_its_lr_and_decision(training, unseen):
-    ensemble = train(training, unseen, Settings(learner="lda", members=20, max_uncertainty=1))
+    ensemble = train(
+        training,
+        unseen,
+        Settings(learner="lda", members=20, max_uncertainty=1, calibrate_on="familiar"),
+    )
     flat = unnamed(TABLE_IONS, np.ones(131))
     answer = predict(ensemble, flat, decide=True).iloc[0]
     assert answer["belief"] + answer["disbelief"] + answer["uncertainty"] == pytest.approx(1)

@@ -1,0 +1,79 @@
+"""A case's controls: comparison samples of the substrate, a blank, and the least signal."""
+
+import attrs
+import numpy as np
+
+from evidence_core import NON_NEGATIVE, BoolArray, FloatArray, InputError, checked_number, located
+from evidence_fire_debris.spectra.ions import without_background
+from evidence_fire_debris.spectra.tables import Spectra, unit_signal
+from evidence_fire_debris.spectra.unmixing import Components
+
+MOST_CONTROLS = 20
+# What looks like a liquid in a sample must be this many times as strong as in the blank.
+CARRY_OVER = 3.0
+
+NOT_ABOVE_BLANK = "The sample's signal is no stronger than its blank's."
+UNDER_LEAST_SIGNAL = "The sample's signal is under the laboratory's least signal."
+LIKE_THE_BLANK = (
+    f"What looks like a liquid in the sample is not {CARRY_OVER:g} times as strong as in its "
+    "blank, so it may have been carried over."
+)
+
+
+@attrs.frozen(eq=False)
+class Controls:
+    """Each of several blanks must be passed. `least_signal` is in the units of `total_signal`."""
+
+    comparisons: Spectra | None = None
+    blanks: Spectra | None = None
+    least_signal: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        for name, given in (("comparison samples", self.comparisons), ("blanks", self.blanks)):
+            if given is not None and len(given) > MOST_CONTROLS:
+                raise InputError(f"{len(given):,} {name} were given; the limit is {MOST_CONTROLS}")
+        if self.least_signal is not None:
+            with located("the least signal"):
+                checked_number(self.least_signal, NON_NEGATIVE)
+
+    @property
+    def need_signal(self) -> bool:
+        return self.blanks is not None or self.least_signal is not None
+
+    def too_weak(self, spectra: Spectra) -> dict[str, BoolArray]:
+        """The samples that get no LR for want of signal, by cause."""
+        reasons = {}
+        if self.blanks is not None:
+            reasons[NOT_ABOVE_BLANK] = self.times_the_blank(spectra) <= 1
+        if self.least_signal is not None:
+            reasons[UNDER_LEAST_SIGNAL] = spectra.total_signal() < self.least_signal
+        return reasons
+
+    def times_the_blank(self, spectra: Spectra) -> FloatArray:
+        """Each sample's signal over the strongest blank's, on the ions of both, less air."""
+        assert self.blanks is not None
+        ions = without_background(set(spectra.ions) & set(self.blanks.ions))
+        # Rounded, so that a sample which is its own blank is no stronger than it.
+        ratio = _signal(spectra, ions) / max(_signal(self.blanks, ions).max(), 1e-30)
+        return ratio.round(9)
+
+    def carried_over(self, spectra: Spectra, components: Components) -> BoolArray:
+        """Where a blank holds nearly as much of what unmixing takes for a liquid."""
+        if self.blanks is None:
+            return np.zeros(len(spectra), bool)
+        shared = components.on(components.shared_ions(spectra, self.blanks))
+        own, blank = (
+            _signal(one, shared.ions) * shared.unmix(one.at(shared.ions)).liquid_share
+            for one in (spectra, self.blanks)
+        )
+        carried: BoolArray = own < CARRY_OVER * blank.max()
+        return carried
+
+
+NO_CONTROLS = Controls()
+
+
+def _signal(spectra: Spectra, ions: tuple[int, ...]) -> FloatArray:
+    """The absolute signal of some of the ions."""
+    share: FloatArray = unit_signal(spectra.intensities) @ np.isin(spectra.ions, ions)
+    return spectra.total_signal() * share
