@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evidence_core import InputError, IntArray
+from evidence_core import Array, InputError, IntArray
 from evidence_glass.elemental.fitting.background import Background
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.measurements import Measured
@@ -29,8 +29,17 @@ def grouped(recovered: Measured, background: Background) -> Items:
     # An item whose fragments all fall in one group goes by its own name.
     parted = np.array([np.ptp(group[item == i]) > 0 for i in range(len(items))])
     members = np.where(parted[item], piece_names, items.names[item])
-    names = [" + ".join(dict.fromkeys(members[group == g])) for g in range(group.max() + 1)]
+    names = [_name(members[group == g]) for g in range(group.max() + 1)]
     return items.regrouped(np.array(names)[group])
+
+
+def _name(members: Array) -> str:
+    """Such as "Q1 + Q2", or "jacket, fragment 1 + 3"."""
+    labels: dict[str, list[str]] = {}
+    for member in dict.fromkeys(members.tolist()):
+        item, word, label = member.rpartition("fragment ")
+        labels.setdefault(item + word, []).append(label)
+    return " + ".join(start + " + ".join(own) for start, own in labels.items())
 
 
 def _group_numbers(pieces: Items, fitted: Background) -> IntArray:

@@ -49,7 +49,7 @@ def compare_cases(q: Quantities, background: Background) -> Outcome:
     return Outcome(
         most + np.log10(np.mean(10 ** (log10_lrs - most[:, None]), axis=1)),
         raw_log10_lr=by_case(pairs.raw_log10_lr)[strongest],
-        bounded=by_case(pairs.bounded)[strongest],
+        bounded=(by_case(pairs.bounded) & (log10_lrs == most[:, None])).all(axis=1),
         withheld={why: by_case(rows).any(axis=1) for why, rows in pairs.withheld.items()},
         terms=terms,
     )

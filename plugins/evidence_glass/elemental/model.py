@@ -46,7 +46,7 @@ from evidence_glass.elemental.matching.criteria import (
 from evidence_glass.elemental.matrix import SIDES, compare_cases
 from evidence_glass.elemental.measurements import MAX_REPLICATES, SOURCE_COLUMNS, TRANSFORMS
 from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
-from evidence_glass.elemental.simulation import simulate_study
+from evidence_glass.elemental.simulation import simulate_examination, simulate_study
 
 FITTING = ("method", "variables", "transform", "bandwidth", "source")
 REPLICATES = Domain(1, MAX_REPLICATES, whole=True)
@@ -282,3 +282,5 @@ class Elemental(Model):
             first = {column: cells[table["item"] == 1] for column, cells in table.items()}
             write_table(folder / f"simulated_{side}.csv", first)
             write_table(folder / f"simulated_test_{name}.csv", table)
+        for name, table in simulate_examination().items():
+            write_table(folder / f"simulated_{name}.csv", table)

@@ -15,7 +15,6 @@ from evidence_core.document import (
     Canvas,
     blocks_from,
     figure,
-    power_of_ten,
 )
 from evidence_core.validation import Calibrator
 from evidence_glass.elemental.notes import TEMPLATES, caution
@@ -116,5 +115,8 @@ def _draw_calibration(axes: "Axes", curves: Mapping[str, tuple[Calibrator, float
         axes.set_xscale("symlog", linthresh=10)
         axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(power_of_ten)
-    axes.set(xlabel="Value (log10)", ylabel="Likelihood ratio")
+    axes.yaxis.set_major_formatter(lambda log, _: f"{'1/' if log < 0 else ''}{10 ** abs(log):,.0f}")
+    axes.set(
+        xlabel="Score or closeness (log₁₀)" if len(curves) > 1 else "Raw value (log₁₀)",
+        ylabel="Likelihood ratio",
+    )

@@ -15,6 +15,7 @@ ELEMENTS = {
 }
 LEVEL, PLANT_SD, ERROR_SD = np.array(list(ELEMENTS.values())).T
 PLANTS = 12
+BACKGROUND, TESTED = 200, 60
 SHARE_WITHIN_PLANT = 0.3
 ERROR_DEGREES = 8
 
@@ -36,7 +37,7 @@ def measure(sources: FloatArray, replicates: int, rng: np.random.Generator) -> d
 
 
 def simulate_study(
-    background: int = 200, tested: int = 60, seed: int = 0
+    background: int = BACKGROUND, tested: int = TESTED, seed: int = 0
 ) -> dict[str, dict[str, Array]]:
     """A `background` table, and `controls` and `recovered` tables of other windows."""
     rng = np.random.default_rng(seed)
@@ -45,4 +46,22 @@ def simulate_study(
         "background": measure(known, 5, rng),
         "controls": measure(new, 3, rng),
         "recovered": measure(new, 2, rng),
+    }
+
+
+def simulate_examination(seed: int = 0) -> dict[str, dict[str, Array]]:
+    """Two `known` windows, and four `questioned` fragments of which two come from the first."""
+    rng = np.random.default_rng(seed)
+    # The same draws as the study's, so that the windows come from its plants.
+    sources = simulate_sources(BACKGROUND + TESTED, rng)[BACKGROUND:]
+
+    def read(items: list[str], fragments: list[int], origins: list[int]) -> dict[str, Array]:
+        pieces = sources[origins] + ERROR_SD * rng.standard_normal((len(origins), len(LEVEL)))
+        labels = {"item": np.repeat(items, 3), "fragment": np.repeat(fragments, 3)}
+        readings = measure(pieces, 3, rng)
+        return labels | {name: readings[name] for name in ELEMENTS}
+
+    return {
+        "known": read(["door"] * 3 + ["window"] * 3, [1, 2, 3] * 2, [0, 0, 0, 1, 1, 1]),
+        "questioned": read(["jacket"] * 4, [1, 2, 3, 4], [0, 2, 0, 3]),
     }

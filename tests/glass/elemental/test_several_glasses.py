@@ -71,7 +71,7 @@ def test_each_cell_is_its_own_case_and_the_result_is_their_mean(several):
 def test_fragments_of_two_glasses_in_one_item_are_not_averaged(several):
     found = several["recovered"].assign(item="jacket", fragment=np.arange(12) // 3 + 1)
     result = evaluated(several, recovered=found)
-    assert result.to_dict()["details"]["groups"][0] == "jacket, fragment 1 + jacket, fragment 3"
+    assert result.to_dict()["details"]["groups"][0] == "jacket, fragment 1 + 3"
     assert result.log10_lr == pytest.approx(evaluated(several).log10_lr)
 
 

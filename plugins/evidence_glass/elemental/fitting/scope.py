@@ -54,7 +54,7 @@ class Precision:
         usual = np.quantile(_scatter(background, white)[repeated], USUAL_SPREADS)
         freedom = float(np.median(background.counts[repeated])) - 1
         precision = cls(
-            within, white, readings, min(share, 1), freedom, usual.clip(SMALLEST_SPREAD)
+            within, white, readings, min(float(share), 1), freedom, usual.clip(SMALLEST_SPREAD)
         )
         distances = precision.size(precision.deviations(background))
         return attrs.evolve(precision, usual_deviation=float(np.quantile(distances, 0.99)))

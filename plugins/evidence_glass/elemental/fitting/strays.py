@@ -70,7 +70,7 @@ def require_one_glass_each(items: Items, precision: Precision, table: Table) -> 
         raise InputError(
             f"{place}: this reading and "
             "others of its glass scatter far more widely than the background's replicates, so "
-            "they are a mixture of glasses or hold errors; compare each glass on its own"
+            "they are a mixture of glasses or hold errors; give each glass its own item"
         )
 
 

@@ -90,24 +90,22 @@ class Comparison:
         row = self.intervals[known]
         across = PANELS_A_ROW if len(row) <= MOST_ITEMS_A_PANEL else 2
         lines = math.ceil(len(self.variables) / across)
-        upright = sum(map(len, self.questioned)) > 48 // across
 
         def draw(canvas: Canvas) -> None:
             for i, name in enumerate(self.variables):
                 axes = canvas.add_subplot(lines, across, i + 1)
                 axes.axhspan(row[0].low[i], row[0].high[i], color=LIGHT, linewidth=0)
                 axes.axhline(row[0].known_mean[i], color=MID, linewidth=0.8)
-                for j, each in enumerate(row):
+                for j, each in enumerate(row, 1):
                     mark, colour = ("X", ACCENT) if each.differs[i] else ("o", DARK)
                     axes.plot([j, j], each.questioned_range[i], color=DARK, linewidth=0.8)
-                    axes.plot(j, each.questioned_mean[i], mark, color=colour, mec=DARK, ms=5)
-                lowest = i >= len(self.variables) - across
-                names = self.questioned if lowest else [""] * len(row)
-                axes.set_xticks(range(len(row)), names, rotation=90 * upright)
-                axes.set(title=name, xlim=(-0.6, len(row) - 0.4))
+                    axes.plot(j, each.questioned_mean[i], mark, color=colour, ms=6)
+                axes.set_xticks(range(1, len(row) + 1, math.ceil(len(row) / MOST_ITEMS_A_PANEL)))
+                axes.margins(y=0.15)
+                axes.set(title=name, xlim=(0.4, len(row) + 0.6))
 
-        caption = caution("comparison figure", known=self.known[known])
-        return figure(draw, caption, (6.3, min(0.5 + 1.15 * lines, 8.5)))
+        caption = caution("comparison figure", known=self.known[known], names=self.questioned)
+        return figure(draw, caption, (6.3, min(1.3 * lines, 8.0)))
 
 
 def compare_items(
