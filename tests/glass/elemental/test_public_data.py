@@ -158,3 +158,22 @@ def test_panes_that_differ_in_zirconium_support_the_defence(shared):
     (result,) = audit(shared / "cases/glass/zirconium.toml", draws=1000)
     assert result["log10_lr"] < 0 and result["audit"]["cautious_log10_lr"] < 0
     assert result["validation"] is None
+
+
+def test_two_windows_that_rarity_once_joined_support_the_defence(windows):
+    x, y = (
+        windows.background.precision.glasses(items.take(items.names == name))
+        for items, name in ((windows.recovered, "258"), (windows.controls, "313"))
+    )
+    outcome = windows.background.compare(x, y)
+    assert outcome.log10_lr < 0 < outcome.terms["log10_lr_of_score"]
+
+
+@pytest.mark.parametrize(("item", "verdict"), [("s22", "brittle"), ("s50", "sensitive")])
+def test_results_that_rest_on_little_are_not_robust(shared, item, verdict):
+    table = pd.read_csv(shared / "data/glass/zadora.csv")
+    own = table[table["item"] == item]
+    odd = table[table["item"].str[1:].astype(int) % 2 == 1]
+    inputs = {"control": own[:6], "recovered": own[6:], "background": odd}
+    (result,) = audit({"evaluation": [{"model": "glass.elemental", "inputs": inputs}]}, draws=500)
+    assert result["log10_lr"] > 0 and result["audit"]["verdict"] == verdict

@@ -109,3 +109,11 @@ def test_the_sample_of_format_1_gives_its_old_answers():
     expected = json.loads((SAMPLE / "answers.json").read_text())
     results = evaluate(SAMPLE / "case.toml")
     assert [each.log10_lr for each in results] == pytest.approx(expected)
+
+
+def test_an_evaluation_by_version_1_of_the_model_is_described_as_it_was():
+    recorded = json.loads((SAMPLE.parent / "elemental_evaluation_1.json").read_text())
+    blocks = [*Elemental().findings_section(recorded), *Elemental().section(recorded)]
+    text = " ".join(getattr(block, "text", "") + getattr(block, "caption", "") for block in blocks)
+    assert "on 2 and 3 replicates" in text and "The kernel method" in text
+    assert "closeness" not in text and "criterion" not in text

@@ -11,6 +11,8 @@ from evidence_glass.elemental.fitting.trials import Trials
 
 # Common glass is as little rare as this share of the background's items, or less.
 COMMON_SHARE = 0.1
+# One stray fragment can give a raw value of minus hundreds, which would flatten a straight line.
+LOWEST_FOR_A_LINE = -5.0
 
 
 @attrs.frozen(eq=False)
@@ -29,6 +31,8 @@ class Calibration:
     def of(cls, trials: Trials, variance: float, curve: str = "hull") -> Self:
         """`curve` is that of the raw value. For closeness, a logistic one lets too much pass."""
         raw, closeness = trials.known()
+        if curve == "logistic":
+            raw = attrs.evolve(raw, scores=np.maximum(raw.scores, LOWEST_FOR_A_LINE))
         rarity = (trials.raw - trials.closeness)[trials.same_source]
         common = float(np.quantile(rarity, COMMON_SHARE))
         return cls(raw.calibrator(curve), closeness.calibrator(), common, variance)
