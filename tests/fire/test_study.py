@@ -24,6 +24,7 @@ def tables(training_spectra, validation_spectra):
 def test_the_default_plan_is_the_papers():
     trials = [(each.learner, each.size) for each in Plan().trials(60_000)]
     assert len(trials) == 17
+    assert {each.calibrate_on for each in Plan().trials(200)} == {"familiar"}
     assert ("rf", 60_000) in trials and trials[-1] == ("svm", 20_000)
     assert [each.size for each in Plan(learners=["rf"]).trials(1_500)] == [100, 200, 1_000]
     assert Plan(sizes=[60_000]).trials(100)[-1].learner == "svm"

@@ -37,6 +37,8 @@ FEATURED_SIZE = 2_000
 class Plan:
     """Which ensembles to train. `settings` gives all but their learner and size.
 
+    They are always calibrated on familiar substrates, which is the paper's protocol.
+
     With no `sizes`, they are those of the paper's that the training table reaches, and SVMs stop
     at 20,000 rows as in the paper. `max_svm_size` sets another limit.
     """
@@ -51,7 +53,7 @@ class Plan:
         sizes = self.sizes or [size for size in PAPER_SIZES if size <= rows] or [rows // 2 * 2]
         svm_limit = self.max_svm_size or (max(sizes) if self.sizes else PAPER_MAX_SVM_SIZE)
         trials = [
-            attrs.evolve(self.settings, learner=learner, size=size)
+            attrs.evolve(self.settings, learner=learner, size=size, calibrate_on="familiar")
             for learner in dict.fromkeys(self.learners)
             for size in sorted(set(sizes))
             if learner != "svm" or size <= svm_limit
