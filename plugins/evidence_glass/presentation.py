@@ -25,6 +25,8 @@ Summary = Mapping[str, Any]
 _NEAR = 4e-4
 _TALLEST, _TALLEST_IN_A_STATEMENT, _LEAST_ROW = 8.0, 2.2, 0.14
 _LONGEST_LABEL = 24
+_LIKENESS = ("match", "near", "small", "unlike")
+_NEGLIGIBLE = 1e-3
 # What the models' first versions did not record.
 _UNRECORDED: Mapping[str, Any] = {
     **dict.fromkeys(("grouped", "surfaces"), False),
@@ -68,7 +70,9 @@ def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
     def named(windows: Sequence[int]) -> str:
         return " and ".join(names[number - 1] for number in windows)
 
-    controls = items or ["Window" if numbered else "Control"]
+    controls = [item.replace("window ", "Window ") for item in items] or [
+        "Window" if numbered else "Control"
+    ]
     recovered = [f"Group {group['number']}" for group in details["groups"]]
     if len(recovered) == 1:
         recovered = [", ".join(details["recovered_items"]) or "Recovered"]
@@ -91,25 +95,32 @@ def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _tallies(values: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """How many fragments match each window. For Walsh, a match is a g above f1."""
-    counts: Counter[tuple[bool, tuple[str, ...]]] = Counter()
+    """How many fragments are how like which windows."""
+    counts: Counter[tuple[int, tuple[str, ...]]] = Counter()
     for number, size in enumerate(values["sizes"] if values["pairs"] else (), 1):
         pairs = [pair for pair in values["pairs"] if pair["group"] == number]
-        alike = [
+        best = min(_LIKENESS.index(_likeness(pair)) for pair in pairs)
+        windows = [
             values["window_names"][window - 1]
             for pair in pairs
-            if (pair["match"] if "match" in pair else _favours_window(pair))
+            if _likeness(pair) == _LIKENESS[best] != "unlike"
             for window in pair.get("windows", [pair["window"]])
         ]
-        counts[bool(alike and pairs[0].get("small")), tuple(alike)] += size
+        counts[best, tuple(windows)] += size
     return [
-        {"small": small, "windows": windows, "count": counts[small, windows]}
-        for small, windows in sorted(counts, key=lambda key: (not key[1], key))
+        {"likeness": _LIKENESS[rank], "windows": windows, "count": counts[rank, windows]}
+        for rank, windows in sorted(counts)
     ]
 
 
-def _favours_window(pair: Mapping[str, Any]) -> bool:
-    return bool(pair["unweighed"] if pair["small"] else (pair["g"] or 0) > pair["f1"])
+def _likeness(pair: Mapping[str, Any]) -> str:
+    """Walsh has no match test, and a g somewhat below f1 can still raise the LR."""
+    if "match" in pair:
+        return "match" if pair["match"] else "unlike"
+    if pair["small"]:
+        return "small" if pair["unweighed"] else "unlike"
+    ratio = (pair["g"] or 0) / pair["f1"]
+    return "match" if ratio > 1 else "near" if ratio > _NEGLIGIBLE else "unlike"
 
 
 def transfer_figure(transfer: Mapping[str, Any]) -> Figure:

@@ -136,3 +136,25 @@ def test_section_when_no_glass_was_found():
     assert windows.rows[0][:2] == ("Window", "6")
     assert statement == section("glass.evett", fragments=0)[0]
     assert statement.text == "No glass was recovered."
+
+
+@pytest.mark.parametrize(
+    ("shift", "words"),
+    [(0, "They match the window."), (1.6e-4, "without being a good match"), (1e-3, "do not match")],
+)
+def test_the_statement_says_how_like_the_window_the_fragments_are(shift, words):
+    recovered = [index + shift for index in (1.51952, 1.51956, 1.51960)]
+    assert words in section("glass.walsh", recovered=recovered)[0].text
+
+
+def test_an_evaluation_of_the_first_version_is_worded_as_it_was_computed():
+    survey = pd.DataFrame({"type": "P", "n": [0, 1], "count": [50, 9]})
+    model = ec.models()["glass.walsh"]
+    changes = {"t0": None, "t_l": None, "expected_fragments": 3, "p0": None, "p1": None}
+    recorded = ec.evaluate_inputs(model, model.example | changes | {"p_survey": survey}).to_dict()
+    kept = ("windows", "groups", "background", "window_count", "sizes", "pairs", "surveys")
+    details = recorded["details"] = {key: recorded["details"][key] for key in kept}
+    del details["pairs"][0]["windows"], details["surveys"][0]["fit"]
+    text = str([*model.findings_section(recorded), *model.section(recorded)])
+    assert "Poisson law" in text
+    assert "Observed" not in text

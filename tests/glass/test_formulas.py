@@ -183,7 +183,11 @@ def test_zeta_tail():
 @pytest.mark.parametrize("k", [2, 5, 20])
 def test_scott_knott_test_has_about_its_stated_size(k):
     samples = np.sort(np.random.default_rng(4).normal(size=(3000, k)))
-    assert 0.035 < np.mean(best_cut(samples)[1] > scott_knott_limit(k, 0.05)) < 0.08
+    assert (
+        0.035
+        < np.mean(best_cut(samples - samples.mean(axis=1)[:, None])[1] > scott_knott_limit(k, 0.05))
+        < 0.08
+    )
 
 
 def test_division_recovers_separate_glasses_in_any_order():

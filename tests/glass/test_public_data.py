@@ -117,3 +117,53 @@ def test_rare_real_glass(glass, model):
     estimated = ec.evaluate_inputs(model, match | {"background": glass / "ri_background_nz.csv"})
     assert 2.5 < estimated.log10_lr < 4.5
     assert ec.evaluate_inputs(model, match | {"mu": 1.518477, "tau": 0.004556}).log10_lr is None
+
+
+def hard_case(shared, name):
+    return [10**one.log10_lr for one in ec.evaluate(shared / "cases" / "glass" / f"{name}.toml")]
+
+
+def test_the_hard_cases(shared):
+    assert hard_case(shared, "two_panes") == pytest.approx([0.2, 0.2, 0.001], rel=0.01)
+    assert hard_case(shared, "surface") == pytest.approx([0.001])
+    many, none = hard_case(shared, "poisson")
+    assert 100 < many < 10_000
+    assert none == pytest.approx(1 / 22.2)
+    for name, within in (("readings", 0.01), ("twin_windows", 0.2)):
+        first, second = hard_case(shared, name)
+        assert first == pytest.approx(second, rel=within)
+    assert 50_000 < hard_case(shared, "burglary")[0] < 300_000
+    with pytest.raises(ec.InputError, match="not below tau"):
+        hard_case(shared, "swapped")
+
+
+def test_roux_takes_the_inflated_fit(glass):
+    fits = {(fit.type, fit.name): fit for fit in fit_surveys(glass / "clothing_surveys.csv")}
+    roux = fits["P", "roux"].to_dict()
+    found = [roux["inflation"], roux["shape"], roux["terms"]["P1"]["estimate"], roux["gain"]]
+    assert found == pytest.approx([0.8465, 2.8846, 0.01694, 15.26], rel=5e-4)
+
+
+@pytest.mark.parametrize("controls", [5, 10])
+def test_walsh_on_one_real_pane(glass, controls):
+    pane = pd.read_csv(glass / "ri_one_pane.csv").ri.to_numpy()
+    drawn = np.random.default_rng(0).permuted(np.tile(pane, (4000, 1)), axis=1)
+    rows = {"m": [controls] * 4000, "n": [3] * 4000}
+    for side, values in (("control", drawn[:, :controls]), ("recovered", drawn[:, -3:])):
+        rows |= {f"{side}_mean": values.mean(axis=1), f"{side}_sd": values.std(axis=1, ddof=1)}
+    roux = {"file": str(glass / "clothing_surveys.csv"), "where": {"survey": "roux"}}
+    inputs = {"expected_fragments": 4, "p_survey": roux, "s_survey": roux}
+    inputs["background"] = str(glass / "ri_background_nz.csv")
+
+    def log10_lr(shift):
+        moved = rows | {"recovered_mean": rows["recovered_mean"] + shift}
+        return ec.batch("glass.walsh", moved, inputs=inputs).log10_lr
+
+    assert np.mean(log10_lr(0) < 0) < 0.01
+    assert max(np.mean(log10_lr(shift) > 0) for shift in (-3e-4, 3e-4)) < 0.02
+
+
+@pytest.mark.parametrize("name", ["regrouping", "tight_replicates"])
+def test_the_hard_cases_of_the_audit_are_brittle(shared, name):
+    audited = ec.audit(shared / "cases" / "audit" / f"{name}.toml", draws=500)
+    assert {one["audit"]["verdict"] for one in audited} == {"brittle"}

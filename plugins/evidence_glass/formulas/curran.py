@@ -49,7 +49,8 @@ def curran_log_transfer(
 ) -> FloatArray:
     """Log Tn, or with `or_more` that of n or more. It is NaN for an n above `MAX_COUNT`."""
     mean, square = share_moments(hours, rates)
-    variance = np.where(mean > 0, np.log(square / mean**2), 0).clip(min=0)
+    # After about a year the square underflows, and nothing is left to vary.
+    variance = np.where(square > 1e-300, np.log(square / mean**2), 0).clip(min=0)
     centre = np.log(transferred * mean) - variance / 2
     n, distance, centre, variance = np.broadcast_arrays(n, distance, centre, variance)
     log_t = np.full(n.shape, np.nan)

@@ -17,13 +17,13 @@ class Chance(NamedTuple):
     log_p: FloatArray
     groups: IntArray
 
-    def log_ratio(self, k: int) -> FloatArray:
-        """Log of P(G - k) (G - k)! / (P(G) G!), which is P0 / P1 for one group from a window."""
-        left, found = (np.maximum(self.groups - fewer, 0)[:, None] for fewer in (k, 0))
-        orderings = np.log(np.maximum(found - np.arange(k), 1)).sum(axis=1)
-        log_left, log_found = (np.take_along_axis(self.log_p, g, axis=1) for g in (left, found))
-        log_ratio: FloatArray = (log_left - log_found)[:, 0] - orderings
-        return log_ratio
+    def log_ratios(self, most: int) -> FloatArray:
+        """Log P(G - k) (G - k)! / (P(G) G!) for k from 0 to `most`: P0 / P1 where G = k = 1."""
+        log_factorials = np.log(np.arange(self.log_p.shape[1]).clip(min=1)).cumsum()
+        left = np.maximum(self.groups[:, None] - np.arange(most + 1), 0)
+        log_left = np.take_along_axis(self.log_p + log_factorials, left, axis=1)
+        log_ratios: FloatArray = log_left - log_left[:, :1]
+        return log_ratios
 
 
 def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> Sum:
@@ -39,12 +39,13 @@ def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> 
     """
     _, windows, groups = log_links.shape
     # Each window's links are scaled by its largest, so that the sums need no logarithms.
-    largest = np.nan_to_num(log_links.max(axis=2, initial=-np.inf), neginf=0)
+    largest = log_links.max(axis=2, initial=-np.inf)
+    largest[largest == -np.inf] = 0
     ways = _ways(np.exp(log_links - largest[..., None]))
-    log_ratios = [chance.log_ratio(k) for k in range(min(windows, groups) + 1)]
+    log_ratios = chance.log_ratios(windows)
     with np.errstate(divide="ignore"):
         terms = [
-            log_ratios[used.bit_count()]
+            log_ratios[:, used.bit_count()]
             + np.log(ways[used])
             + sum((largest if used >> w & 1 else log_t0)[:, w] for w in range(windows))
             for used in range(2**windows)

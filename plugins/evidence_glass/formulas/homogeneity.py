@@ -23,11 +23,14 @@ def too_wide(
     return wide
 
 
-def best_cut(ordered: FloatArray) -> tuple[IntArray, FloatArray]:
-    """Where to cut each sorted row for the largest between-group sum of squares, and that sum."""
-    k = ordered.shape[-1]
+def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Where to cut for the largest between-group sum of squares, and that sum.
+
+    Each row holds sorted values, less their mean.
+    """
+    k = residuals.shape[-1]
     below = np.arange(1, k)
-    sums = np.cumsum(ordered - ordered.mean(axis=-1, keepdims=True), axis=-1)[..., :-1]
+    sums = residuals[..., :-1].cumsum(axis=-1)
     between = sums**2 * (k / (below * (k - below)))
     return below[between.argmax(axis=-1)], between.max(axis=-1)
 
@@ -58,13 +61,16 @@ def divide(
     while (length := max(pending, default=0)) > 1:
         starts = np.flatnonzero(lengths == length)
         sets = ordered[starts[:, None] + np.arange(length)]
-        cuts, between = best_cut(sets)
+        residuals = sets - (sets @ np.full(length, 1 / length))[:, None]
+        cuts, between = best_cut(residuals)
         cut = between > scott_knott_limit(length, cut_significance)
-        cut |= sets.var(axis=1) * length > chdtri(length - 1, spread_significance)
-        starts, cuts = starts[cut], cuts[cut]
-        lengths[starts], lengths[starts + cuts] = cuts, length - cuts
-        lower = np.flatnonzero(np.bincount(cuts))
-        pending = (pending - {length}) | {*lower.tolist(), *(length - lower).tolist()}
+        cut |= np.einsum("ij,ij->i", residuals, residuals) > chdtri(length - 1, spread_significance)
+        pending.remove(length)
+        if cut.any():
+            starts, cuts = starts[cut], cuts[cut]
+            lengths[starts], lengths[starts + cuts] = cuts, length - cuts
+            lower = np.flatnonzero(np.bincount(cuts))
+            pending |= {*lower.tolist(), *(length - lower).tolist()}
     groups = np.empty_like(order)
     np.put_along_axis(groups, order, np.cumsum(lengths.reshape(order.shape) > 0, axis=-1), axis=-1)
     return groups

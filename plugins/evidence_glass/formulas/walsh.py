@@ -21,7 +21,9 @@ def walsh_lr(
 ) -> Sum:
     """LR = T0 + TL P0 g / (P1 SL f1) for a large group: one of three or more fragments.
 
-    g is Welch's density of the difference of the means, and f1 the population's density.
+    T0 and TL: the window leaves no fragment, or a large group. P0 and P1: a person carries no
+    group, or one, by chance. SL: such a group is large. g: Welch's density of the difference of
+    the means. f1: the population's density at the recovered mean.
     """
     log_link = np.where(large, log_tl - log_sl + log_g - log_f1, -np.inf)
     return sum_over_ways(log_t0, log_link, p)  # T0 + link · P0 / P1, for one group

@@ -41,6 +41,10 @@ NOTATION = {
     "p": ("P", "probabilities that a person carries 0, 1, 2, ... groups of glass by chance"),
     "p0": ("P₀", "probability that a person carries no glass by chance"),
     "p1": ("P₁", "probability that a person carries one group of glass by chance"),
+    "p_survey_shape": ("", "zeta shape fitted to the survey of groups"),
+    "p_survey_error": ("", "standard error of the shape for groups"),
+    "s_survey_shape": ("", "zeta shape fitted to the survey of group sizes"),
+    "s_survey_error": ("", "standard error of the shape for group sizes"),
     "link": ("L", "weight of a group's having come from a window"),
     "t": ("t", "Welch's statistic for the difference of two means"),
     "df": ("", "degrees of freedom of Welch's statistic"),
@@ -214,6 +218,13 @@ class ActivityModel(GlassModel):
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
         yield from super().specifications(case)
+        for rule in activity_audit.grouping_rules(case):
+            yield rule
+            # A group's spread acts on a match test and on a density in different ways.
+            if sister := self.by_sister(case):
+                yield attrs.evolve(
+                    sister, label=f"{sister.label} and {rule.label}", inputs=rule.inputs
+                )
         yield from activity_audit.specifications(case)
 
     def sister_applies(self, case: ec.PreparedCase) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray
-from evidence_glass import indices
 from evidence_glass.models.transfer_terms import law_of, transfer_factors
 from evidence_glass.surveys import SHARE, Survey
 from evidence_glass.transfer import Circumstances
@@ -39,14 +38,14 @@ def factors(usual: Sequence[ec.Factor], case: ec.PreparedCase) -> list[ec.Factor
     return own + shares + transfer_factors(case.quantities)
 
 
-def specifications(case: ec.PreparedCase) -> Iterator[ec.Specification]:
-    inputs = case.inputs
-    if inputs.grouping and sum(map(len, case.fitted.findings.groups)) > 1:
+def grouping_rules(case: ec.PreparedCase) -> Iterator[ec.Specification]:
+    if case.inputs.grouping and sum(map(len, case.fitted.findings.groups)) > 1:
         for words, factor in (("stricter", 0.75), ("looser", 1.25)):
-            limit = float(np.clip(factor * inputs.spread_limit, *indices.SPREAD_LIMIT.ends))
-            yield ec.Specification(
-                f"a {words} rule for grouping fragments", {"spread_limit": limit}
-            )
+            limit = {"spread_limit": factor * case.inputs.spread_limit}
+            yield ec.Specification(f"a {words} rule for grouping fragments", limit)
+
+
+def specifications(case: ec.PreparedCase) -> Iterator[ec.Specification]:
     yield from _transfer_laws(case)
     for name, survey in _surveys(case).items():
         other = survey.fitted("zeta" if survey.fit == "inflated" else "inflated")

@@ -71,11 +71,12 @@ def lowest_lr_input(when: str = "") -> Any:
 
 @attrs.frozen(eq=False)
 class Fitted:
-    """The settings and the background; and once a case is prepared, its `findings`."""
+    """The settings and the background; and once a case is prepared, its findings and quantities."""
 
     settings: Mapping[str, Any]
     population: KernelPopulation | None
     findings: Findings
+    quantities: Mapping[str, Any] | None = None
 
     def is_mixture(self, sd: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> BoolArray:
         tolerated_sd = np.multiply(self.settings["spread_limit"], sigma)
@@ -124,6 +125,9 @@ class GlassModel(ec.Model):
         return Fitted(settings, population, Findings(settings.get("sigma", indices.USUAL_SIGMA)))
 
     def prepare(self, inputs: Any, fitted: Fitted) -> ec.Reduction:
+        if fitted.quantities is not None:
+            # Only the background is new, as in `resampled`, and no check depends on that.
+            return ec.Reduction(quantities=fitted.quantities)
         controls, recovered = _samples(inputs.control), _samples(inputs.recovered)
         _require_sense(inputs, recovered, fitted)
         fitted = attrs.evolve(fitted, findings=like_with_like(controls, recovered, inputs.sigma))
@@ -146,7 +150,7 @@ class GlassModel(ec.Model):
         return attrs.evolve(
             reduction,
             quantities=own,
-            fitted=fitted,
+            fitted=attrs.evolve(fitted, quantities=own),
             details=details,
             notes=[*reduction.notes, *_notes(inputs, [*controls, *recovered], fitted)],
             caveats=_sentences("caveats", due, **details),
@@ -210,7 +214,7 @@ class GlassModel(ec.Model):
             if own := rest.keys() & {f"{side}_mean", f"{side}_errors"}:
                 rest = {name: values for name, values in rest.items() if name not in own}
                 samples = findings.samples(side)
-                readings = single_readings.moved_readings(q, side, samples)[0]
+                readings = single_readings.layout_of(findings, side).readings(q, side)[0]
                 parts = np.split(readings, np.cumsum([len(sample) for sample in samples])[:-1])
                 grouped = side == "recovered" and case.fitted.settings.get("grouping")
                 typed[side] = readings if grouped or len(parts) == 1 else parts
@@ -218,14 +222,18 @@ class GlassModel(ec.Model):
         return None if others is None else typed | others
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
-        if population := case.fitted.population:
+        if (population := case.fitted.population) and case.fitted.findings.groups:
             for words, factor in (("half", 0.5), ("twice", 2)):
                 if SMALLEST_BANDWIDTH <= (bandwidth := factor * population.bandwidth) <= 0.1:
                     label = f"{words} the smoothing of the background"
                     yield ec.Specification(label, {"bandwidth": bandwidth})
-        if self.sister_applies(case):
-            name, words = self.sister
-            yield ec.Specification(words, model=ec.installed().models[name])
+        if sister := self.by_sister(case):
+            yield sister
+
+    def by_sister(self, case: ec.PreparedCase) -> ec.Specification | None:
+        name, words = self.sister
+        applies = self.sister_applies(case)
+        return ec.Specification(words, model=ec.installed().models[name]) if applies else None
 
     @abstractmethod
     def sister_applies(self, case: ec.PreparedCase) -> bool:
@@ -258,12 +266,7 @@ def outcome(
     withheld: Mapping[str, ArrayLike],
     terms: Mapping[str, FloatArray],
 ) -> ec.Outcome:
-    """Natural log LRs, their guards and their terms, each spread over all the cases again."""
-
-    def spread(values: ArrayLike) -> ArrayLike:
-        # An axis of only one window or one group is left out.
-        rest = [length for length in np.shape(values)[1:] if length != 1]
-        return np.broadcast_to(np.squeeze(values), (q.cases, *rest))
+    """The outcome of natural log LRs and their guards, which the cases may share."""
 
     findings = fitted.findings
     if findings.withheld:
@@ -271,11 +274,12 @@ def outcome(
     elif findings.surface_may_match:
         withheld = {**withheld, SURFACE_MAY_MATCH: log_lr < 0}
     return ec.Outcome(
-        spread(log_lr / LN_10),
-        raw_log10_lr=spread(log_published / LN_10),
-        bounded={AT_LIMIT: spread(held)},
-        withheld={reason: spread(rows) for reason, rows in withheld.items()},
-        terms={name: spread(term) for name, term in terms.items()},
+        np.broadcast_to(log_lr / LN_10, q.cases),
+        raw_log10_lr=np.broadcast_to(log_published / LN_10, q.cases),
+        bounded={AT_LIMIT: np.broadcast_to(held, q.cases)},
+        withheld={reason: np.full(q.cases, rows) for reason, rows in withheld.items()},
+        # Only a single case shows its terms. An axis of one window or one group is left out.
+        terms={name: np.squeeze(term)[None] for name, term in terms.items() if q.cases == 1},
     )
 
 

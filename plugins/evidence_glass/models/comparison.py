@@ -183,7 +183,7 @@ def guarded(
 ) -> ec.Outcome:
     """The outcome: held at the limit of reporting, and withheld for a mixture or rare glass."""
     _, y, m, n, sigma, population = arguments(q, fitted)
-    sd = {s: moved_sds(q, s, fitted.findings.samples(s))[:, 0] for s in ("control", "recovered")}
+    sd = {s: moved_sds(q, s, fitted.findings)[:, 0] for s in ("control", "recovered")}
     withheld = {
         _NO_SPREAD_BETWEEN: sigma >= population.tau,
         MIXTURE: fitted.is_mixture(sd["recovered"], n, sigma),

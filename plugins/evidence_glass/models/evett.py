@@ -28,7 +28,10 @@ from evidence_glass.models.windows_and_groups import (
 )
 from evidence_glass.surveys import LARGE_GROUP
 
-_BEYOND_TABLE = "A matching group has more fragments than the transfer table has terms for."
+_BEYOND_TABLE = (
+    "A matching group has more fragments than the transfer table has terms for. The limit is 500 "
+    "for Curran's law, and for windows that cannot be told apart."
+)
 _NO_SUCH_WINDOW = "matches names a window for which no transfer probabilities are given."
 _EMPTY_GROUP = "fragments lists a group of no fragments; leave it out."
 # Two fragments leave Welch's test about one degree of freedom, and it would match almost any glass.
@@ -238,7 +241,7 @@ def _weighed(q: ec.Quantities, fitted: Fitted, found: _Matching) -> Weighed:
     withheld = {
         **found.withheld,
         _BEYOND_TABLE: (match & np.isnan(log_tn)).any(axis=(1, 2)),
-        activity.NO_P_TERM: np.isnan(chance.log_ratio(0)),
+        activity.NO_P_TERM: np.isnan(chance.log_ratios(0)[:, 0]),
     }
     terms |= {"t_n": np.exp(log_tn), "s_n": np.exp(log_s), "f": found.f, **found.terms}
     pairs = {"match": match, "f": found.f, **found.terms}

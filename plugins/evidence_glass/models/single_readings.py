@@ -6,11 +6,14 @@ second. It is zero in the case itself, where the means and standard deviations s
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
+import attrs
 import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray
+from evidence_glass.models.findings import Findings
 
 #: With more on a side, only the means move.
 MAX_MOVED = 200
@@ -35,39 +38,54 @@ def mean_error(side: str, q: ec.Quantities, sigma: float | FloatArray) -> ec.Nor
     return ec.Normal(spread / np.sqrt(np.maximum(listed_in(q, COUNTS[side]), 1)))
 
 
-def moved_readings(q: ec.Quantities, side: str, samples: Sequence[FloatArray]) -> FloatArray:
-    """The measurements of all the case's samples in a row, as each case of the batch has them."""
-    member = _membership(samples)
-    means = listed_in(q, f"{side}_mean")
-    readings: FloatArray = means @ member.T + _residuals(q, side, samples, member)
-    return readings
+@attrs.frozen(eq=False)
+class Layout:
+    """The measurements of a side's samples in one row.
+
+    `member` has a row for each measurement, with a 1 in the column of its sample. `scores` are the
+    residuals in their own sample's standard deviations.
+    """
+
+    member: FloatArray
+    counts: FloatArray
+    scores: FloatArray
+
+    @classmethod
+    def of(cls, samples: Sequence[FloatArray]) -> "Layout":
+        counts = np.array([len(sample) for sample in samples])
+        scores = [(s - s.mean()) / (s.std(ddof=1) if np.ptp(s) else np.inf) for s in samples]
+        return cls(
+            np.eye(len(samples)).repeat(counts, axis=0), counts * 1.0, np.concatenate(scores)
+        )
+
+    def readings(self, q: ec.Quantities, side: str) -> FloatArray:
+        """The measurements as each case of the batch has them."""
+        readings: FloatArray = listed_in(q, f"{side}_mean") @ self.member.T + self._residuals(
+            q, side
+        )
+        return readings
+
+    def sds(self, q: ec.Quantities, side: str) -> FloatArray:
+        moved = np.sqrt(self._residuals(q, side) ** 2 @ self.member / (self.counts - 1))
+        # A simulated case with another number of measurements keeps its own.
+        same = (listed_in(q, COUNTS[side]) == self.counts) & (self.counts > 1)
+        return np.where(same, moved, listed_in(q, f"{side}_sd"))
+
+    def _residuals(self, q: ec.Quantities, side: str) -> FloatArray:
+        residuals = self.scores * (np.fmax(listed_in(q, f"{side}_sd"), 0) @ self.member.T)
+        if f"{side}_errors" in q:
+            errors = listed_in(q, f"{side}_errors")
+            residuals = residuals + errors - (errors @ self.member / self.counts) @ self.member.T
+        return np.asarray(residuals)
 
 
-def moved_sds(q: ec.Quantities, side: str, samples: Sequence[FloatArray]) -> FloatArray:
+def moved_sds(q: ec.Quantities, side: str, findings: Findings) -> FloatArray:
     """Each sample's standard deviation, of shape (rows, samples)."""
-    sds = listed_in(q, f"{side}_sd")
-    if f"{side}_errors" not in q or not listed_in(q, f"{side}_errors").any():
-        return sds
-    member = _membership(samples)
-    counts = member.sum(axis=0)
-    moved = np.sqrt(_residuals(q, side, samples, member) ** 2 @ member / (counts - 1))
-    # A simulated case with another number of measurements keeps its own.
-    return np.where((listed_in(q, COUNTS[side]) == counts) & (counts > 1), moved, sds)
+    if f"{side}_errors" in q and listed_in(q, f"{side}_errors").any():
+        return layout_of(findings, side).sds(q, side)
+    return listed_in(q, f"{side}_sd")
 
 
-def _residuals(
-    q: ec.Quantities, side: str, samples: Sequence[FloatArray], member: FloatArray
-) -> FloatArray:
-    """The case's residuals, scaled to each row's standard deviation, and then moved."""
-    own = np.concatenate([sample - sample.mean() for sample in samples])
-    spreads = np.array([sample.std(ddof=1) if np.ptp(sample) else np.inf for sample in samples])
-    residuals: FloatArray = own * (np.nan_to_num(listed_in(q, f"{side}_sd") / spreads) @ member.T)
-    if f"{side}_errors" in q:
-        errors = listed_in(q, f"{side}_errors")
-        residuals = residuals + errors - (errors @ member / member.sum(axis=0)) @ member.T
-    return np.asarray(residuals)
-
-
-def _membership(samples: Sequence[FloatArray]) -> FloatArray:
-    """A row for each measurement, with a 1 in the column of its sample."""
-    return np.repeat(np.eye(len(samples)), [len(sample) for sample in samples], axis=0)
+@lru_cache(maxsize=8)
+def layout_of(findings: Findings, side: str) -> Layout:
+    return Layout.of(findings.samples(side))

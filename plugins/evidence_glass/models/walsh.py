@@ -199,7 +199,7 @@ class Walsh(ActivityModel):
             _TOO_FEW: ~large.any(axis=(1, 2)) & (present.sum(axis=(1, 2)) == 1),
             NO_SPREAD: (large & np.isnan(log_g)).any(axis=(1, 2)),
             activity.TOO_ALIKE: (large & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
-            activity.NO_P_TERM: np.isnan(chance.log_ratio(0)),
+            activity.NO_P_TERM: np.isnan(chance.log_ratios(0)[:, 0]),
             _SMALL_AND_ALIKE: unweighed.any(axis=(1, 2)) & (log_lr <= 0),
         }
         compared = {"t": test.t, "df": test.df, "g": np.exp(log_limited), "f1": np.exp(log_f1)}

@@ -16,7 +16,7 @@ from evidence_glass.formulas.evett_buckleton import Chance
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.models.base import Fitted
-from evidence_glass.models.single_readings import COUNTS, listed_in, moved_readings, moved_sds
+from evidence_glass.models.single_readings import COUNTS, layout_of, listed_in, moved_sds
 
 MAX_WINDOWS = 6
 MAX_GROUPS = 30
@@ -42,7 +42,7 @@ def for_each(
         raise ec.InputError(
             f"{name} needs a value for each {what} ({count} here), and has {values.shape[1]}"
         )
-    return np.broadcast_to(values, (len(values), count, *values.shape[2:]))
+    return values if values.shape[1] == count else values.repeat(count, axis=1)
 
 
 @attrs.frozen(eq=False)
@@ -70,7 +70,7 @@ class Measured:
                 for_each(q, key, means.shape[1], what, or_all=False)
                 for key in (COUNTS[name], f"{name}_sd")
             )
-            return [means, counts, moved_sds(q, name, fitted.findings.samples(name))]
+            return [means, counts, moved_sds(q, name, fitted.findings)]
 
         x, m, control_sd = (values[:, :, None] for values in side("control", "window"))
         recovered, origin = _grouped_again(q, fitted) or (side("recovered", "group"), None)
@@ -96,6 +96,9 @@ class Measured:
         those of a limit that lies evenly between two values, so the result has no jump. The
         windows apart always come first.
         """
+        if len(self.sources) == 1:
+            yield np.ones(1), self
+            return
         order = np.argsort([w.mean() for w in fitted.findings.windows] or self.x[0, :, 0]).tolist()
         x, m = self.x[:, order, 0], self.m[:, order, 0]
         variance = np.fmax(self.control_sd[:, order, 0], fitted.findings.sigma) ** 2 / m
@@ -160,10 +163,11 @@ def _grouped_again(q: ec.Quantities, fitted: Fitted) -> tuple[list[FloatArray], 
     if not fitted.settings["grouping"] or "recovered_errors" not in q:
         return None
     means, counts = listed_in(q, "recovered_mean"), [len(group) for group in groups]
-    unmoved = np.allclose(means, [group.mean() for group in groups], rtol=0, atol=1e-14)
-    if unmoved and not listed_in(q, "recovered_errors").any():
+    if not listed_in(q, "recovered_errors").any() and np.allclose(
+        means, [group.mean() for group in groups], rtol=0, atol=1e-14
+    ):
         return None
-    readings = moved_readings(q, "recovered", groups)
+    readings = layout_of(fitted.findings, "recovered").readings(q, "recovered")
     labels = fitted.divide(readings) - 1
     rows, most = len(readings), int(labels.max()) + 1
     cells = (labels + most * np.arange(rows)[:, None]).ravel()
