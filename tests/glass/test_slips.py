@@ -86,3 +86,12 @@ def test_a_survey_is_not_split_by_a_slip_in_its_name(name, message):
     rows = {"type": ["P"] * 3, "survey": ["a", name, "a"], "n": [0, 1, 2], "count": [100, 30, 3]}
     with pytest.raises(ec.InputError, match=message):
         fit_surveys(rows)
+
+
+def test_a_match_that_favours_the_defence_is_noted():
+    def note(fragments):
+        result = ec.evaluate_inputs("glass.evett", COUNTED | {"fragments": fragments})
+        return " ".join(result.prepared.reduction.notes)
+
+    assert "yet the result favours the defence" in note(60)
+    assert not note(2)

@@ -175,7 +175,13 @@ class ActivityModel(GlassModel):
             ],
         }
         background = fitted.population is not None
-        note = text_from("evidence_glass/activity_note.jinja", **details, background=background)
+        log10_lr = float(np.ravel(result.log10_lr)[0])
+        note = text_from(
+            "evidence_glass/activity_note.jinja",
+            **details,
+            background=background,
+            for_defence=log10_lr < 0,
+        )
         reduction = ec.Reduction(details=details, notes=[note] * bool(note))
         if details["window_count"] != 1:
             reduction = attrs.evolve(
@@ -183,7 +189,7 @@ class ActivityModel(GlassModel):
                 prosecution="the person was close to the windows when they broke",
                 defence="the person had nothing to do with the windows or their breaking",
             )
-        return reduction, float(np.ravel(result.log10_lr)[0])
+        return reduction, log10_lr
 
     def batch_quantities(
         self, table: Table, shared: Mapping[str, Any], fitted: Fitted
