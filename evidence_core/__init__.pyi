@@ -110,5 +110,6 @@ from .scales import Band as Band
 from .scales import Scale as Scale
 from .scales import parse_scale as parse_scale
 from .scales.ruler import draw_ruler as draw_ruler
+from .scales.statements import lr_statement as lr_statement
 from .tables import Table as Table
 from .validation.table import validate as validate

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import attrs
 
+from evidence_core.contract.reader import Folder
 from evidence_core.contract.uncertainty import Uncertainty, parse_uncertainty
 from evidence_core.contract.values import checked_table, checked_text, described
 from evidence_core.errors import InputError, located
@@ -73,7 +74,7 @@ class Request:
     defence: str | None = None
     conclusion: str | None = None
     scale: str | None = None
-    folder: Path = Path()
+    folder: Folder = Path()
     place: str = "the evaluation"
 
 

@@ -38,7 +38,7 @@ class ExampleCases:
         scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         weakref.finalize(self, scratch.cleanup)
         request = example_request(self.model, Path(scratch.name))
-        return request, sha256_of(request.folder)
+        return request, sha256_of(request.folder / ".")
 
     @cached_property
     def example(self) -> Evaluation:

@@ -32,7 +32,7 @@ def inputs_unchanged(given: ExampleCases) -> None:
     case.run(given.nearby_cases(_ROWS))
     list(specification_results(case))
     list(reference_results(case, 1, given.seed))
-    if sha256_of(request.folder) != written:
+    if sha256_of(request.folder / ".") != written:
         raise ModelError("the model changed a file of its case")
     fresh = read_inputs(given.model, request.inputs, InputReader(request.folder))
     for name, value in fresh.items():

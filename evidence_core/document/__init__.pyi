@@ -9,12 +9,14 @@ from .blocks import Paper as Paper
 from .blocks import Paragraph as Paragraph
 from .blocks import Renderer as Renderer
 from .blocks import Table as Table
+from .drawing import Drawing as Drawing
 from .figures import ACCENT as ACCENT
 from .figures import DARK as DARK
 from .figures import LIGHT as LIGHT
 from .figures import MID as MID
 from .figures import Canvas as Canvas
 from .figures import canvas_of as canvas_of
+from .figures import equation as equation
 from .figures import figure as figure
 from .figures import power_of_ten as power_of_ten
 from .publishing import publish as publish

@@ -2,9 +2,12 @@
 
 import datetime
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
+from attrs.validators import in_, instance_of
+
+from evidence_core.document.drawing import Drawing
 
 ParagraphStyle = Literal["body", "conclusion", "note", "warning", "formula"]
 Paper = Literal["a4", "us-letter"]
@@ -20,18 +23,24 @@ def _rows(rows: Iterable[Iterable[object]]) -> tuple[tuple[str, ...], ...]:
 
 @attrs.frozen
 class Heading:
-    text: str
-    level: int = 1
+    """A heading. Level 1 is the highest."""
+
+    text: str = attrs.field(validator=instance_of(str))
+    level: int = attrs.field(default=1, validator=instance_of(int))
 
 
 @attrs.frozen
 class Paragraph:
-    text: str
-    style: ParagraphStyle = "body"
+    """Running text, in one of the styles."""
+
+    text: str = attrs.field(validator=instance_of(str))
+    style: ParagraphStyle = attrs.field(default="body", validator=in_(get_args(ParagraphStyle)))
 
 
 @attrs.frozen
 class Bullets:
+    """A list, an item a line."""
+
     items: tuple[str, ...] = attrs.field(converter=_texts)
 
 
@@ -44,21 +53,33 @@ class Fields:
 
 @attrs.frozen
 class Table:
+    """Rows of text under a header. With a caption it gets a number."""
+
     header: tuple[str, ...] = attrs.field(converter=_texts)
     rows: tuple[tuple[str, ...], ...] = attrs.field(converter=_rows)
-    caption: str = ""
+    caption: str = attrs.field(default="", validator=instance_of(str))
 
 
 @attrs.frozen
 class Figure:
-    png: bytes = attrs.field(repr=False)
+    """A drawing, or the bytes of a PNG or JPEG. Without a caption it gets no number.
+
+    `description` is for readers who cannot see it, where the caption will not do.
+    """
+
+    picture: Drawing | bytes = attrs.field(repr=False)
     caption: str
     width_inches: float = 6.3
+    description: str = ""
+
+    @property
+    def png(self) -> bytes:
+        return self.picture.png if isinstance(self.picture, Drawing) else self.picture
 
 
 @attrs.frozen
 class PageBreak:
-    pass
+    """What follows starts a new page."""
 
 
 Block = Heading | Paragraph | Bullets | Fields | Table | Figure | PageBreak

@@ -1,10 +1,15 @@
-"""Drawing figures in one style, to the same bytes every time."""
+"""Figures and typeset formulas, as blocks of a document."""
 
-import io
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from evidence_core.document.blocks import Figure
+from evidence_core.document.drawing import ACCENT as ACCENT
+from evidence_core.document.drawing import DARK as DARK
+from evidence_core.document.drawing import LIGHT as LIGHT
+from evidence_core.document.drawing import MID as MID
+from evidence_core.document.drawing import Drawing, drawn, styled
+from evidence_core.errors import InputError
 
 #: The matplotlib figure that is drawn on. Naming it must not load matplotlib.
 if TYPE_CHECKING:
@@ -14,39 +19,17 @@ if TYPE_CHECKING:
 else:
     Canvas = Any
 
-# The colours differ in lightness, and lines in dash too, so that a photocopy stays readable.
-DARK, ACCENT, MID, LIGHT = "#12355b", "#d1661a", "#7a7a7a", "#dcdcdc"
+MAX_EQUATION_LENGTH = 1000
 
-_DPI = 200
-_STYLE: dict[str, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "axes.prop_cycle": (
-        f"cycler(color={[DARK, ACCENT, MID, 'black']}, linestyle=['-', '--', '-.', ':'])"
-    ),
-    "legend.frameon": False,
-    # A user's label with a dollar sign stays text. Write powers with `power_of_ten`.
-    "text.parse_math": False,
-}
+_EQUATION_POINTS = 11
+_MAX_EQUATION_POINTS = 1000
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def canvas_of(draw: Callable[[Canvas], object], size: tuple[float, float]) -> Canvas:
     """A matplotlib figure of `size` inches with what `draw` puts on it. A notebook shows it."""
-    from matplotlib import style
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure as Drawn
-
-    with style.context(["default", _STYLE]):
-        canvas = Drawn(figsize=size, dpi=_DPI, layout="constrained")
-        pixels: Any = FigureCanvasAgg(canvas)
-        draw(canvas)
-        # savefig would draw it all twice, and keep an alpha channel that no format needs.
-        pixels.draw()
-    vars(canvas)["_repr_png_"] = lambda: _png(pixels)
+    canvas = drawn(draw, size)
+    vars(canvas)["_repr_png_"] = lambda: Drawing(canvas).png
     return canvas
 
 
@@ -54,16 +37,33 @@ def figure(
     draw: Callable[[Canvas], object], caption: str, size: tuple[float, float] = (6.3, 3.0)
 ) -> Figure:
     """That picture as a block of a document."""
-    return Figure(_png(canvas_of(draw, size).canvas), caption, size[0])
+    return Figure(Drawing(drawn(draw, size)), caption, size[0])
 
 
-def _png(pixels: Any) -> bytes:
-    from PIL import Image
+def equation(latex: str) -> Figure:
+    """One displayed equation, in the LaTeX that matplotlib's mathtext reads, which runs no code."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.mathtext import MathTextParser
 
-    png = io.BytesIO()
-    image = Image.frombuffer("RGBA", pixels.get_width_height(), pixels.buffer_rgba())
-    image.convert("RGB").save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
-    return png.getvalue()
+    if len(latex) > MAX_EQUATION_LENGTH:
+        raise InputError(f"an equation has more than {MAX_EQUATION_LENGTH:,} characters")
+    try:
+        with styled():
+            font = FontProperties(size=_EQUATION_POINTS)
+            width, height, depth, *_ = MathTextParser("path").parse(f"${latex}$", 72, font)
+    except (ValueError, RecursionError) as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        raise InputError(f"the equation {latex!r} cannot be set: {cause}") from None
+    if not (0 < width < _MAX_EQUATION_POINTS and 0 < height < _MAX_EQUATION_POINTS):
+        raise InputError(f"the equation {latex!r} does not fit a page")
+    width, height = width + 4, height + 4
+
+    def draw(canvas: Canvas) -> None:
+        canvas.set_layout_engine(None)
+        canvas.text(2 / width, (depth + 2) / height, f"${latex}$", font=font, parse_math=True)
+
+    drawing = Drawing(drawn(draw, (width / 72, height / 72)), outlines=True)
+    return Figure(drawing, "", width / 72, description=latex)
 
 
 def power_of_ten(exponent: float, _position: object = None) -> str:

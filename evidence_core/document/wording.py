@@ -1,7 +1,8 @@
 """Jinja templates that supply the wording of statements and documents.
 
 A template is named `package/file` and lives in that package's `templates` folder. It builds a
-document by calling `heading`, `paragraph`, `bullets`, `fields`, `table`, `page_break` and `add`.
+document by calling `heading`, `paragraph`, `bullets`, `fields`, `table`, `page_break` and `add`;
+`row` adds to the table or fields before it.
 Its own line breaks and indents count as one space; the values put into it stay exactly as they are.
 """
 
@@ -14,12 +15,12 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
+import attrs
 from jinja2 import (
     ChoiceLoader,
     DictLoader,
     FunctionLoader,
     StrictUndefined,
-    TemplateError,
     TemplateSyntaxError,
 )
 from jinja2.ext import Extension
@@ -28,7 +29,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from evidence_core.document import blocks as document
 from evidence_core.document.blocks import Block
-from evidence_core.errors import InputError
+from evidence_core.errors import EvidenceError, InputError
 
 MAX_TEMPLATE_BYTES = 2**20
 
@@ -56,7 +57,9 @@ def text_from(template: str, /, **values: Any) -> str:
         text = _environment(_overrides.get()).get_template(template).render(values)
     except TemplateSyntaxError as error:
         raise InputError(f"template {error.name}, line {error.lineno}: {error.message}") from None
-    except (TemplateError, ArithmeticError, LookupError, TypeError, RecursionError) as error:
+    except (EvidenceError, MemoryError):
+        raise
+    except Exception as error:  # A template can call any method of what it is given.
         raise InputError(f"template {template}: {type(error).__name__}: {error}") from None
     return str(_finished(text))
 
@@ -116,7 +119,18 @@ def _finished(value: Any) -> Any:
 
 def _add(*blocks: Block | Iterable[Block]) -> str:
     for item in blocks:
-        _blocks.get().extend(item if isinstance(item, Iterable) else [item])
+        for block in item if isinstance(item, Iterable) else [item]:
+            if not isinstance(block, Block):
+                raise TypeError(f"add takes blocks, not {type(block).__name__}")
+            _blocks.get().append(block)
+    return ""
+
+
+def _row(*cells: Any) -> str:
+    blocks = _blocks.get()
+    if not blocks or not isinstance(last := blocks[-1], document.Table | document.Fields):
+        raise TypeError("a row must follow a table or fields")
+    blocks[-1] = attrs.evolve(last, rows=[*last.rows, _finished(cells)])
     return ""
 
 
@@ -155,6 +169,7 @@ def _environment(overrides: _Overrides) -> ImmutableSandboxedEnvironment:
         fields=_builder(document.Fields),
         table=_builder(document.Table),
         page_break=_builder(document.PageBreak),
+        row=_row,
         add=_add,
     )
     return environment

@@ -1,8 +1,12 @@
 """Where a recorded evaluation and its recomputation differ."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from evidence_core.record.results_in_words import result_in_words
+from evidence_core.record.verification import first_few
+from evidence_core.results.evaluation import RecordedEvaluation
 
 #: Numbers agree within this share of their size, or within this much of zero.
 RESULT_TOLERANCE = (1e-6, 1e-9)
@@ -13,31 +17,83 @@ INPUT_TOLERANCE = (1e-14, 0.0)
 
 _TOLERANCES = {"audit": AUDIT_TOLERANCE, "inputs": INPUT_TOLERANCE}
 _ABSENT = object()
+# The audit's figures that a report's first pages rest on.
+_OF_THE_AUDIT = ("distance_to_flip", "flip_probability", "withheld_probability")
 
 Place = tuple[str | int, ...]
 
 
-def differences(recorded: Any, recomputed: Any, place: Place = ()) -> Iterator[str]:
+def differences(
+    recorded: Any, recomputed: Any, source: str = "recomputing gives", exact: bool = False
+) -> Iterator[str]:
     """A sentence for each value that does not agree."""
+    for place, old, new in _leaves(recorded, recomputed):
+        if not (old == new if exact else _agree(old, new, place)):
+            yield f"{_name(place)} is recorded as {_shown(old)}, but {source} {_shown(new)}"
+
+
+def changed_figures(
+    then: RecordedEvaluation, now: RecordedEvaluation
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What other software changes: the figures that a conclusion rests on, and lesser ones."""
+    changes = []
+    old, new = then["log10_lr"], now["log10_lr"]
+    same_words = (then["stated"], then["supports"]) == (now["stated"], now["supports"])
+    if not (same_words and _agree(old, new, ("log10_lr",))):
+        figures = f" (log10 LR {old:.6g}, today {new:.6g})" if old and new else ""
+        reason = f": {now['withheld']}" if now["withheld"] else figures
+        changes.append(f"it reported {result_in_words(then)}; today {result_in_words(now)}{reason}")
+    before, after = then["audit"]["verdict"], now["audit"]["verdict"]
+    lesser: list[str] = []
+    if before != after:
+        # Nobody was misled by a warning that proves too careful.
+        verdict = f"the audit's verdict was {before}; today it is {after}"
+        (lesser if after == "robust" else changes).append(verdict)
+    changes += _moved(_given(then), _given(now))
+    return first_few(changes), first_few([*lesser, *_moved(_derived(then), _derived(now))])
+
+
+def _given(evaluation: RecordedEvaluation) -> dict[str, Any]:
+    inputs = {name: i["value"] for name, i in evaluation["inputs"].items() if not i["default"]}
+    return {"opinion": evaluation["opinion"], "inputs": inputs}
+
+
+def _derived(evaluation: RecordedEvaluation) -> dict[str, Any]:
+    scope: Mapping[str, Any] = evaluation["audit"]["combined"]
+    validation = (evaluation["validation"] or {}).items()
+    return {
+        "audit": {key: scope[key] for key in _OF_THE_AUDIT},
+        "validation": {key: value for key, value in validation if isinstance(value, float)},
+        "terms": evaluation["terms"],
+        "quantities": evaluation["quantities"],
+    }
+
+
+def _moved(then: Any, now: Any) -> Iterator[str]:
+    """Only numbers that both have are compared, as versions differ in their keys and words."""
+    for place, old, new in _leaves(then, now):
+        if {type(old), type(new)} <= {int, float} and not _agree(old, new, place):
+            yield f"{_name(place)} was {old:.9g}; today it is {new:.9g}"
+
+
+def _leaves(old: Any, new: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
     if _is_skipped(place):
         return
-    if isinstance(recorded, dict) and isinstance(recomputed, dict):
-        for key in {**recomputed, **recorded}:
-            pair = recorded.get(key, _ABSENT), recomputed.get(key, _ABSENT)
-            yield from differences(*pair, (*place, key))
-    elif isinstance(recorded, list) and isinstance(recomputed, list):
-        if len(recorded) != len(recomputed):
-            yield _sentence(place, f"{len(recorded)} values", f"{len(recomputed)}")
-        for index, pair in enumerate(zip(recorded, recomputed, strict=False)):
-            yield from differences(*pair, (*place, index))
-    elif not _agree(recorded, recomputed, place):
-        yield _sentence(place, _shown(recorded), _shown(recomputed))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**new, **old}:
+            yield from _leaves(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key))
+    elif isinstance(old, list) and isinstance(new, list):
+        yield (*place, "length"), len(old), len(new)
+        for index, pair in enumerate(zip(old, new, strict=False)):
+            yield from _leaves(*pair, (*place, index))
+    else:
+        yield place, old, new
 
 
 def _is_skipped(place: Place) -> bool:
     match place:
-        # Files and versions are checked, and named, on their own.
-        case ("files",) | ("method", "origin" | "version"):
+        # A changed file is named on its own, and so is other software.
+        case ("files", _, "sha256") | ("method", "origin"):
             return True
         # Many points can lie equally near. The distance to them is compared.
         case ("audit", "figures") | ("audit", _, "cliffs", _, _):
@@ -52,9 +108,8 @@ def _agree(recorded: Any, recomputed: Any, place: Place) -> bool:
     return type(recorded) is type(recomputed) and bool(recorded == recomputed)
 
 
-def _sentence(place: Place, recorded: str, recomputed: str) -> str:
-    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place)
-    return f"{name[1:] or 'it'} is recorded as {recorded}, but recomputing gives {recomputed}"
+def _name(place: Place) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place)[1:] or "it"
 
 
 def _shown(value: Any) -> str:

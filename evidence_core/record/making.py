@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import os
 import platform
 import re
 from importlib import metadata
@@ -15,9 +14,11 @@ from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
 from evidence_core.document.wording import template_overrides
 from evidence_core.errors import located
-from evidence_core.files import PathLike, sha256_of
+from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
+from evidence_core.record.amendments import amendment, superseded_record
+from evidence_core.record.file_names import case_without_folders, recorded_names, renamed
 from evidence_core.record.sealed import Record, seal
 from evidence_core.record.storing import restored_case, stored_case, stored_laboratory
 from evidence_core.results.evaluation import RecordedEvaluation
@@ -36,26 +37,30 @@ def make_record(
 ) -> Record:
     """Evaluate and audit every evaluation of a case.
 
-    `kept_in` is the folder that the record or its report will lie in. The record notes the way
-    from there to the case's files, so that both can move together.
+    The record names files and never folders, so it can be kept anywhere: `kept_in` has no effect.
     """
-    case, laboratory = load_case(case), laboratory or Laboratory()
-    content = stored_case(case)
-    # The results come from the stored case, as they will when they are verified.
-    stored = restored_case(content, case.folder).requests
-    evaluations = [
-        recorded_evaluation(attrs.evolve(request, place=given.place), laboratory, seed, draws)
-        for request, given in zip(stored, case.requests, strict=True)
-    ]
+    laboratory = laboratory or Laboratory()
+    with text_encoding(laboratory.encoding), assumed_encodings() as assumed:
+        case = load_case(case)
+        content, earlier = stored_case(case), superseded_record(case)
+        # The results come from the stored case, as they will when they are verified.
+        stored = restored_case(content, case.folder).requests
+        evaluations = [
+            recorded_evaluation(attrs.evolve(request, place=given.place), laboratory, seed, draws)
+            for request, given in zip(stored, case.requests, strict=True)
+        ]
+    names = recorded_names([file for each in evaluations for file in each["files"]])
+    paths = {str(case.folder / typed): name for typed, name in names.items()}
+    evaluations = renamed(evaluations, paths | names)
+    content = case_without_folders(content, names, earlier and earlier[0])
     files = {file["path"]: file for each in evaluations for file in each["files"]}
-    return seal(
+    record = seal(
         {
             "created": (date or datetime.date.today()).isoformat(),
             "software": software_versions(evaluations),
             "case": {
                 "file": case.path and {"path": case.path.name, "sha256": sha256_of(case.path)},
-                "folder": None if kept_in is None else _way(kept_in, case.folder),
-                "details": plain(case.details),
+                "details": plain(restored_case(content, case.folder).details),
                 "content": content,
             },
             "files": list(files.values()),
@@ -63,18 +68,23 @@ def make_record(
             "seed": seed,
             "draws": draws,
             "evaluations": evaluations,
+            "assumed_encoding": sorted(
+                {*assumed, *case.assumed_encoding, *laboratory.assumed_encoding}
+            ),
         }
     )
+    return seal({**record.content, "supersedes": earlier and amendment(*earlier, record)})
 
 
 def recorded_evaluation(
     request: Request, laboratory: Laboratory, seed: int, draws: int | None
 ) -> RecordedEvaluation:
     """One evaluation with its audit, as a record holds it."""
-    evaluation = evaluate_request(request, laboratory)
     rule = VerdictRule(**laboratory.verdict)
-    with template_overrides(laboratory.templates), located(request.place):
-        audit = audit_evaluation(evaluation, rule=rule, seed=seed, draws=draws)
+    with text_encoding(laboratory.encoding), template_overrides(laboratory.templates):
+        evaluation = evaluate_request(request, laboratory)
+        with located(request.place):
+            audit = audit_evaluation(evaluation, rule=rule, seed=seed, draws=draws)
     meanings = {
         name: quantity.meaning + (f" ({quantity.unit})" if quantity.unit else "")
         for name, quantity in evaluation.model.declared_quantities.items()
@@ -94,10 +104,3 @@ def software_versions(evaluations: list[RecordedEvaluation]) -> dict[str, str]:
             versions[name] = metadata.version(name)
     system = f"{platform.system()} {platform.machine()}"
     return {**versions, "python": platform.python_version(), "system": system}
-
-
-def _way(start: PathLike, end: PathLike) -> str | None:
-    try:
-        return os.path.relpath(os.path.realpath(end), os.path.realpath(start)).replace(os.sep, "/")
-    except ValueError:  # Windows has no way from one drive to another.
-        return None

@@ -1,141 +1,196 @@
 """Checking a record against its files, and against the results that they give today."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from evidence_core.casework.cases import Request
+from evidence_core.casework.cases import Request, load_case
 from evidence_core.errors import EvidenceError, InputError, listed
-from evidence_core.files import PathLike, sha256_of
-from evidence_core.laboratory import Laboratory
-from evidence_core.record.comparing import differences
-from evidence_core.record.making import recorded_evaluation, software_versions
+from evidence_core.files import PathLike, sha256_of, text_encoding
+from evidence_core.record.amendments import amendment
+from evidence_core.record.comparing import changed_figures, differences
+from evidence_core.record.file_names import file_name, renamed
+from evidence_core.record.finding_files import FoundFiles, files_named
+from evidence_core.record.making import DISTRIBUTION, recorded_evaluation, software_versions
+from evidence_core.record.reading import record_of
 from evidence_core.record.sealed import Record
-from evidence_core.record.storing import restored_case
+from evidence_core.record.storing import restored_case, stored_case
+from evidence_core.record.verification import Verification
 from evidence_core.registry import installed
 from evidence_core.results.evaluation import HashedFile, RecordedEvaluation
 
-MAX_DIFFERENCES_NAMED = 12
+Folders = PathLike | Sequence[PathLike]
 
 
-@attrs.frozen
-class Verification:
-    """What was found to agree, what differs, and `notes` on what does not count either way."""
+def verify_record(record: Record, folder: Folders = ".") -> Verification:
+    """Check the record's hash and its files, and work out every result again.
 
-    agreements: tuple[str, ...] = ()
-    differences: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, found: list[str], agreement: str) -> "Verification":
-        """One check: the differences that it found, or else what it shows to agree."""
-        if not found:
-            return cls(agreements=(agreement,))
-        rest = len(found) - MAX_DIFFERENCES_NAMED
-        more = [f"and {rest:,} more of that kind"] if rest > 0 else []
-        return cls(differences=(*found[:MAX_DIFFERENCES_NAMED], *more))
-
-    @property
-    def verified(self) -> bool:
-        return not self.differences
-
-    def __add__(self, other: "Verification") -> "Verification":
-        return Verification(
-            self.agreements + other.agreements,
-            self.differences + other.differences,
-            self.notes + other.notes,
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"verified": self.verified, **attrs.asdict(self)}
-
-
-def find_case_folder(record: Record, kept_in: PathLike) -> Path:
-    """Where the case's files lie: where the record says, beside it, or in the working folder."""
-    case = record.content["case"]
-    names = [file["path"] for file in [*record.content["files"], case["file"]] if file]
-    folders = [Path(kept_in, case["folder"] or "."), Path(kept_in), Path()]
-    # By name alone: a folder is never chosen because its hashes are the ones that agree.
-    return max(folders, key=lambda folder: sum(os.path.exists(folder / n) for n in names))  # noqa: PTH110
-
-
-def verify_record(record: Record, folder: PathLike = ".") -> Verification:
-    """Check the record's hash and the files in `folder`, and work out every result again."""
+    Nothing is read but what lies in or beneath `folder`, which may be several.
+    """
+    folders = [folder] if isinstance(folder, str | os.PathLike) else folder
     edited = "the record was edited: its content no longer has the hash that it was sealed with"
     result = Verification.of([] if record.intact else [edited], "the record has its own hash")
-    result += _files(record, Path(folder)) + _software(record)
-    return result + _results(record, Path(folder))
+    content = record.content
+    case_file, earlier = content["case"]["file"], content.get("supersedes")
+    paths = [file["path"] for file in [*content["files"], case_file] if file]
+    paths += [earlier["file"]] if earlier else []
+    candidates = files_named({file_name(path) for path in paths}, folders)
+    found, checked = _files(content["files"], candidates, listed(folders))
+    result += checked + _software(record)
+    if case_file:
+        result += _case_file(record, case_file, candidates[file_name(case_file["path"])])
+    if earlier:
+        result += _amendment(record, candidates[file_name(earlier["file"])])
+    return result + _results(record, FoundFiles(found))
 
 
-def _files(record: Record, folder: Path) -> Verification:
-    files, notes = list(record.content["files"]), []
-    if case_file := record.content["case"]["file"]:
-        if (folder / case_file["path"]).exists():
-            files.append(case_file)
-        else:
-            notes.append(f"{case_file['path']} is absent; the record's own copy of it was used")
-    found = [cause for file in files for cause in _file_differences(file, folder)]
-    agreement = f"the files in {folder} are unchanged ({len(files)} checked)"
-    return Verification.of(found, agreement) + Verification(notes=tuple(notes))
-
-
-def _file_differences(file: HashedFile, folder: Path) -> Iterator[str]:
-    path = folder / file["path"]
-    if not (path.is_file() or path.is_dir()):
-        yield f"the file {file['path']} is missing from {folder}; --folder names where it lies"
-    elif (today := sha256_of(path)) != file["sha256"]:
-        yield f"the file {path} has changed: its SHA-256 is {today}, not {file['sha256']}"
+def other_software(record: Record) -> dict[str, str]:
+    """For each package of the record that is not installed as it was, the two versions in words."""
+    today = software_versions(record.evaluations)
+    others = {
+        name: f"{name} {version} (now {today.get(name, 'absent')})"
+        for name, version in record.content["software"].items()
+        if today.get(name) != version
+    }
+    earlier = {} if record.is_current else {DISTRIBUTION: f"an earlier {DISTRIBUTION}"}
+    return earlier | others
 
 
 def _software(record: Record) -> Verification:
-    today = software_versions(record.evaluations)
-    others = [
-        f"{name} {version} (now {today.get(name, 'absent')})"
-        for name, version in record.content["software"].items()
-        if today.get(name) != version
-    ]
-    return Verification(notes=(f"the record was made with {', '.join(others)}",) if others else ())
+    others = ", ".join(other_software(record).values())
+    return Verification(notes=(f"the record was made with {others}",) if others else ())
 
 
-def _results(record: Record, folder: Path) -> Verification:
+def _files(
+    files: list[HashedFile], candidates: dict[str, list[Path]], where: str
+) -> tuple[dict[str, Path], Verification]:
+    found, causes, notes = {}, [], []
+    known = {file["sha256"] for file in files}
+    for file in files:
+        name = file_name(file["path"])
+        hashes = {path: sha256_of(path) for path in candidates[name]}
+        strange = [path for path in hashes if hashes[path] not in known]
+        if same := [path for path in hashes if hashes[path] == file["sha256"]]:
+            found[file["path"]] = same[0]
+            if strange:
+                notes.append(f"{same[0]} was used, and not {listed(strange, 3)}, which differs")
+        elif strange:
+            found[file["path"]] = strange[0]
+            causes.append(_changed(strange[0], file))
+        else:
+            causes.append(f"the file {name} is missing from {where}; --folder names where it lies")
+    agreement = f"the data files in {where} are unchanged ({len(files)} checked)" if files else ""
+    return found, Verification.of(causes, agreement) + Verification(notes=tuple(notes))
+
+
+def _changed(path: Path, file: HashedFile) -> str:
+    return f"the file {path} has changed: its SHA-256 is {sha256_of(path)}, not {file['sha256']}"
+
+
+def _case_file(record: Record, file: HashedFile, candidates: list[Path]) -> Verification:
+    if not candidates:
+        return Verification(notes=(f"{file['path']} is absent; the record's copy of it was used",))
+    same = [path for path in candidates if sha256_of(path) == file["sha256"]]
+    if not same:
+        return Verification.of([_changed(candidates[0], file)])
     try:
-        case = restored_case(record.content["case"]["content"], folder)
-        details = list(differences(record.content["case"]["details"], dict(case.details)))
-        # Which versions the laboratory approved then is no reason not to look now.
-        laboratory = attrs.evolve(record.laboratory, approved=None)
+        with text_encoding(record.laboratory.encoding):
+            written = stored_case(load_case(same[0]))
     except InputError as error:
-        return Verification(differences=(f"the recorded case cannot be read: {error}",))
-    result = Verification(differences=tuple(f"[case]: {cause}" for cause in details))
-    if laboratory.templates:
-        result += Verification(notes=(f"the laboratory reworded {listed(laboratory.templates)}",))
+        return Verification(unchecked=(f"the case file was not compared: {error}",))
+    paths = [each["path"] for each in record.content["files"]]
+    earlier = record.content.get("supersedes")
+    names = {*map(file_name, paths), earlier and earlier["file"]}
+
+    def by_name(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: by_name(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [by_name(item) for item in value]
+        is_file = isinstance(value, str) and file_name(value.strip()) in names
+        return file_name(value.strip()) if is_file else value
+
+    pair = by_name(record.content["case"]["content"]), by_name(written)
+    found = differences(*pair, source=f"{same[0]} has", exact=True)
+    return Verification.of(found, f"the record holds the case that {same[0]} gives")
+
+
+def _amendment(record: Record, candidates: list[Path]) -> Verification:
+    recorded = record.content["supersedes"]
+    assert recorded
+    for path in candidates:
+        try:
+            earlier = record_of(path)
+        except InputError:
+            continue
+        if earlier.sha256 == recorded["sha256"]:
+            today = amendment(recorded["file"], earlier, record)
+            found = (f"the amendment: {cause}" for cause in differences(recorded, dict(today)))
+            return Verification.of(found, f"the changes from {path} are as listed")
+    absent = f"the list of changes was not compared, as the earlier {recorded['file']} is not here"
+    return Verification(unchecked=(absent,))
+
+
+def _results(record: Record, files: FoundFiles) -> Verification:
+    try:
+        case = restored_case(record.content["case"]["content"], Path())
+    except InputError as error:
+        return Verification.of([f"the recorded case cannot be read: {error}"])
+    details = differences(record.content["case"]["details"], dict(case.details))
+    result = Verification.of(f"[case]: {cause}" for cause in details)
     if len(case.requests) != len(record.evaluations):
         counts = f"{len(record.evaluations)} results for {len(case.requests)} evaluations"
-        result += Verification(differences=(f"the record holds {counts}",))
+        result += Verification.of([f"the record holds {counts}"])
     pairs = zip(case.requests, record.evaluations, strict=False)
     for number, (request, recorded) in enumerate(pairs, 1):
         name = f"evaluation {number} ({request.model})"
-        causes = _evaluation_differences(record, recorded, request, laboratory)
-        found = [f"{name}: {cause}" for cause in causes]
-        result += Verification.of(found, f"{name} and its audit recompute to what is recorded")
+        needed = {file["path"] for file in recorded["files"]}
+        lacking = {file["path"] for file in record.content["files"]} - files.paths.keys()
+        if request.model != recorded["model"]:
+            result += Verification.of([f"{name}: its result is recorded for {recorded['model']}"])
+        elif request.model not in installed().models or needed & lacking:
+            cause = "a file is missing" if needed & lacking else "its model is not installed"
+            result += Verification(unchecked=(f"{name} was not worked out again, as {cause}",))
+        else:
+            result += _evaluation(
+                name, record, recorded, attrs.evolve(request, folder=files), files
+            )
     return result
 
 
-def _evaluation_differences(
-    record: Record, recorded: RecordedEvaluation, request: Request, laboratory: Laboratory
-) -> Iterator[str]:
+def _evaluation(
+    name: str, record: Record, recorded: RecordedEvaluation, request: Request, files: FoundFiles
+) -> Verification:
+    then, now = recorded["method"]["version"], installed().model(request.model).version
+    plugin = (recorded["method"]["origin"] or {}).get("distribution")
+    is_older = then != now or bool({DISTRIBUTION, plugin} & other_software(record).keys())
+    versions = f"it was made with version {then} of the model, but {now} is installed"
+    result = Verification(notes=(f"{name}: {versions}",) if then != now else ())
+    # Which versions the laboratory approved then is no reason not to look now.
+    laboratory = attrs.evolve(record.laboratory, approved=None)
     try:
-        then, now = recorded["method"]["version"], installed().model(request.model).version
-        if then != now:
-            yield f"it was made with version {then} of the model, but {now} is installed"
         seed, draws = record.content["seed"], record.content["draws"]
         today = recorded_evaluation(request, laboratory, seed, draws)
-        hashed = {file["path"] for file in record.content["files"]}
-        for file in today["files"]:
-            if file["path"] not in hashed:
-                yield f"it reads {file['path']}, of which the record has no hash"
-        yield from differences(recorded, today)
     except EvidenceError as error:
-        yield f"it cannot be recomputed: {error}"
+        if is_older:
+            return result + Verification(changes=(f"{name}: today's software refuses it: {error}",))
+        return Verification.of([f"{name}: it cannot be recomputed: {error}"])
+    today = renamed(today, {str(path): typed for typed, path in files.paths.items()})
+    found = list(_named(name, differences(recorded, today)))
+    if not (found and is_older):
+        return result + Verification.of(found, f"{name} and its audit recompute as recorded")
+    changes, lesser = changed_figures(recorded, today)
+    rest = "its other figures and words come from other software, and cannot be confirmed"
+    return result + Verification(
+        agreements=() if changes else (f"{name} has the same result today",),
+        changes=tuple(_named(name, changes)),
+        unchecked=(f"{name}: {rest}",),
+        notes=tuple(_named(name, lesser)),
+    )
+
+
+def _named(name: str, causes: Iterator[str] | Sequence[str]) -> Iterator[str]:
+    return (f"{name}: {cause}" for cause in causes)

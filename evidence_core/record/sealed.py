@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 import attrs
 import msgspec
@@ -16,20 +16,41 @@ from evidence_core.record.storing import restored_laboratory
 from evidence_core.results.evaluation import HashedFile, RecordedEvaluation
 
 FORMAT = "evidence-record"
-FORMAT_VERSION = 1
+#: Version 1 names the user's folders, and knows neither equations nor amendments.
+FORMAT_VERSION = 2
 MAX_RECORD_BYTES = 200 * 2**20
 
 
 class CaseContent(TypedDict):
     file: HashedFile | None
-    folder: str | None
     details: dict[str, str | list[str]]
     content: dict[str, Any]
+
+
+class Change(TypedDict):
+    """One difference from an earlier report. `evaluation` counts from 1, and is 0 for the case."""
+
+    evaluation: int
+    kind: str
+    name: str
+    before: Any
+    after: Any
+
+
+class Superseded(TypedDict):
+    """The report that this one replaces. `sha256` is the hash of its record."""
+
+    file: str
+    sha256: str
+    created: str
+    reference: str
+    changes: list[Change]
 
 
 class RecordContent(TypedDict):
     """The keys of a record. They are checked once, when it is read."""
 
+    format_version: int
     sha256: str
     created: str
     software: dict[str, str]
@@ -39,6 +60,8 @@ class RecordContent(TypedDict):
     seed: int
     draws: int | None
     evaluations: list[RecordedEvaluation]
+    assumed_encoding: NotRequired[list[str]]
+    supersedes: NotRequired[Superseded | None]
 
 
 @attrs.frozen
@@ -67,6 +90,11 @@ class Record:
     def laboratory(self) -> Laboratory:
         with located("the record's laboratory"):
             return restored_laboratory(self.content["laboratory"])
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it has the format that this release writes."""
+        return self.content["format_version"] == FORMAT_VERSION
 
     def to_dict(self) -> Mapping[str, Any]:
         return self.content
@@ -98,9 +126,9 @@ def parse_record(text: str) -> Record:
         raise InputError(f"the record is not strict JSON: {error}") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError("this is not the record of a report")
-    if (version := content.get("format_version")) != FORMAT_VERSION:
+    if (version := content.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"the record has format_version {version!r}; this release reads {FORMAT_VERSION}"
+            f"the record has format_version {version!r}; this release reads up to {FORMAT_VERSION}"
         )
     try:
         datetime.date.fromisoformat(msgspec.convert(content, RecordContent)["created"])

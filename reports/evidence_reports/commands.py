@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 import attrs
 import typer
 
-from evidence_core import InputError
+from evidence_core import InputError, protecting_files
 from evidence_core.commands import Force, Json, Lab, Seed, print_json
 
 if TYPE_CHECKING:
     from evidence_reports.demonstration import Demonstration
 
+_OUTCOMES = {
+    "verified": (0, "is verified."),
+    "differs": (1, "is NOT verified."),
+    "partly checked": (3, "was only PARTLY CHECKED. What could be compared agrees."),
+    "changed": (4, "needs a second look: today's software gives another result."),
+}
 
+
+@protecting_files()
 def report(
     case: Annotated[
         Path,
@@ -35,10 +43,11 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Evaluate and audit a case, and write its report."""
-    from evidence_core import installed, load_laboratory
+    from evidence_core import load_laboratory
+    from evidence_core.record import has_record
     from evidence_reports import writing
 
-    if case.suffix.lower() in (".json", *installed().renderers):
+    if has_record(case):
         if profile or seed or draws is not None or date:
             raise InputError(f"{case}: a record fixes its profile, seed, draws and date")
         written = writing.write_report(writing.record_of(case), out, force=force)
@@ -57,29 +66,46 @@ def report(
     if written.missing:
         typer.echo("It is marked DRAFT until these are filled in:")
         typer.echo("\n".join(f"  {gap}" for gap in written.missing))
+    if not written.record.is_current:
+        typer.echo("Its record is from an earlier release, and may hold the names of your folders.")
+    elif written.reminders:
+        typer.echo(f"Where they are relevant, add to [case]: {', '.join(written.reminders)}.")
 
 
 def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A report, or its record (.json).")],
     folder: Annotated[
-        Path | None, typer.Option(help="The case's folder, if it is not where the record says.")
+        list[Path] | None,
+        typer.Option(help="A folder in which to look for the case's files; by default FILE's own."),
     ] = None,
     record: Annotated[
         Path | None, typer.Option(help="The record's file, if it is not in or beside the report.")
     ] = None,
+    lab: Lab = None,
     as_json: Json = False,
 ) -> None:
-    """Recompute a report's record, and exit with 0 only if all agrees."""
+    """Recompute a report's record, and hold the document against it.
+
+    Exits with 0 if verified, 1 if it differs, 3 if partly checked, 4 if today's models change it.
+    """
+    from evidence_core import load_laboratory
     from evidence_reports import verifying
 
-    result = verifying.verify(file, folder=folder, record=record)
+    result = verifying.verify(file, folder=folder, record=record, laboratory=load_laboratory(lab))
+    code, verdict = _OUTCOMES[result.status]
     if as_json:
         print_json(result)
     else:
-        kinds = {"agrees": result.agreements, "note": result.notes, "DIFFERS": result.differences}
+        kinds = {
+            "agrees": result.agreements,
+            "note": result.notes,
+            "NOT COMPARED": result.unchecked,
+            "CHANGED": result.changes,
+            "DIFFERS": result.differences,
+        }
         typer.echo("\n".join(f"{kind}: {line}" for kind in kinds for line in kinds[kind]))
-        typer.echo(f"{file} is verified." if result.verified else f"{file} is NOT verified.")
-    raise typer.Exit(0 if result.verified else 1)
+        typer.echo(f"{file} {verdict}")
+    raise typer.Exit(code)
 
 
 def demo(
@@ -88,24 +114,29 @@ def demo(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Evaluate, audit and report every model's example."""
+    """Evaluate, audit and report every model's example, and one whole case."""
     from evidence_reports import demonstration
 
     show = None if as_json else _print_demonstration
     results = demonstration.demo(folder, seed=seed, force=force, on_each=show)
     if as_json:
-        print_json({"examples": results})
+        examples = {result.model: result for result in results}
+        whole_case = examples.pop(demonstration.WHOLE_CASE, None)
+        print_json({"examples": list(examples.values()), "whole_case": whole_case})
     raise typer.Exit(1 if any(result.error for result in results) else 0)
 
 
 def _print_demonstration(result: "Demonstration") -> None:
     from evidence_core.commands import evaluation_text, indented
-    from evidence_reports.demonstration import REPORTS
+    from evidence_reports.demonstration import REPORTS, WHOLE_CASE
 
     if result.record is None:
         typer.echo(f"error: the example of {result.model} failed: {result.error}\n", err=True)
         return
-    evaluation = result.record.evaluations[0]
-    typer.echo(evaluation_text(evaluation))
-    typer.echo(indented(f"Audit: {evaluation['audit']['verdict']}."))
+    if result.model == WHOLE_CASE:
+        typer.echo("A finished report of a whole made-up case, to read first:")
+    else:
+        evaluation = result.record.evaluations[0]
+        typer.echo(evaluation_text(evaluation))
+        typer.echo(indented(f"Audit: {evaluation['audit']['verdict']}."))
     typer.echo(f"  Wrote {' and '.join(str(result.folder / name) for name in REPORTS)}\n")

@@ -1,116 +1,129 @@
 """A record as the document that goes to court. Nothing is computed here."""
 
 import datetime
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from importlib import metadata
+from itertools import chain
+from typing import Any
 
 import attrs
 
-from evidence_core import (
-    EvidenceError,
-    InputError,
-    RecordedEvaluation,
-    as_model_error,
-    audit_blocks,
-    installed,
-)
+from evidence_core import InputError, RecordedEvaluation
 from evidence_core.document import (
     Block,
     Document,
-    Fields,
-    Heading,
-    Paragraph,
+    Figure,
     blocks_from,
+    equation,
     template_overrides,
     text_from,
 )
-from evidence_core.record import Record
-from evidence_core.validation import summary_blocks
-from evidence_reports.profiles import case_details, find_profile, gaps, profiles
+from evidence_core.record import DISTRIBUTION, Record, file_name, stated_lr
+from evidence_reports.essentials import absent_essentials, false_ratios, false_statements, text_of
+from evidence_reports.left_out import unused_rows
+from evidence_reports.profiles import case_details, find_profile, gaps, marks_of, profiles
 from evidence_reports.ruler import ruler
-from evidence_reports.values import label, printed, squeezed
+from evidence_reports.sections import MAX_ILLUSTRATED, Parts, sections_of
+from evidence_reports.sharing import SaidOnce, beneath
+from evidence_reports.strength import band_named
+from evidence_reports.values import long_date, printed, unlike
+
+_PARTS = "evidence_reports/case"
 
 
 def case_report(record: Record) -> Document:
     """The report on a record, in its laboratory's profile and wording."""
     if not record.intact:
         raise InputError("the record was edited after it was made; `evidence verify` shows where")
-    laboratory, details, missing = record.laboratory, case_details(record), gaps(record)
-    date = datetime.date.fromisoformat(record.content["created"])
-    evaluations, profile = record.evaluations, find_profile(laboratory.profile)
+    laboratory = record.laboratory
     with template_overrides(laboratory.templates):
-        title = text_from("evidence_reports/case/title.jinja", case=details)
-        blocks = blocks_from(
-            "evidence_reports/case/report.jinja",
-            record=record.content,
-            case=details,
-            laboratory=record.content["laboratory"],
-            evaluations=evaluations,
-            profile=profile,
-            required=[*profile.required, *profile.statements],
-            statements={k: v for each in profiles().values() for k, v in each.statements.items()},
-            gaps=missing,
-            date=label("date", date=date),
-            printed=printed,
-            ruler=ruler,
-            model_section=_model_section,
-            validation_section=lambda e, level: _beneath(level, summary_blocks(e["validation"])),
-            audit_section=lambda e, level: _beneath(level, audit_blocks(e["audit"])),
-        )
-    texts = [block.text for block in blocks if isinstance(block, Paragraph)]
-    texts += [row[-1] for block in blocks if isinstance(block, Fields) for row in block.rows]
-    for name, _ in absent_essentials(record, "".join(texts)):
-        raise InputError(f"the laboratory's templates leave out {name}")
-    marks = [mark for evaluation in evaluations for mark in evaluation["marks"]]
+        title, blocks = _composed(record)
+    text = f"{title}\n{text_of(blocks)}"
+    if absent := [name for name, _ in absent_essentials(record, text)]:
+        raise InputError(f"the laboratory's templates leave out {' and '.join(absent)}")
+    if laboratory.templates:
+        with template_overrides(None):
+            packaged = text_of(_composed(record)[1])
+        false = chain(false_statements(record), false_ratios(text, packaged, record.evaluations))
+        if cause := next(false, None):
+            raise InputError(f"with the laboratory's templates, {cause}")
+    details = case_details(record)
     return Document(
         title,
         blocks,
         reference=details.get("reference", ""),
-        marks=dict.fromkeys(["DRAFT", *marks] if missing else marks),
+        marks=marks_of(record),
         issuer=details.get("laboratory", ""),
         logo=laboratory.logo,
-        date=date,
-        paper=profile.paper,
+        date=datetime.date.fromisoformat(record.content["created"]),
+        paper=find_profile(laboratory.profile).paper,
         record=record.to_json(),
     )
 
 
-def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
-    """The name and words of each passage that a report must hold, and `text` lacks."""
-    passages = {
-        f"the {name} of evaluation {number}": passage or ""
-        for number, e in enumerate(record.evaluations, 1)
-        for name, passage in [
-            ("conclusion", e["statement"]),
-            ("opinion statement", e["opinion_statement"]),
-        ]
+def set_with() -> str:
+    """The release that words a report. It may be later than the one that made the record."""
+    return f"Set with {DISTRIBUTION} {metadata.version(DISTRIBUTION)}."
+
+
+def _composed(record: Record) -> tuple[str, list[Block]]:
+    details, evaluations = case_details(record), record.evaluations
+    profile = find_profile(record.laboratory.profile)
+    statements = {k: v for each in profiles().values() for k, v in each.statements.items()}
+    blocks = blocks_from(
+        f"{_PARTS}/report.jinja",
+        record=record.content,
+        case=details,
+        laboratory=record.content["laboratory"],
+        evaluations=evaluations,
+        profile=profile,
+        required=profile.required_fields,
+        statements=statements,
+        gaps=gaps(record),
+        unused=unused_rows(evaluations),
+        date=long_date(record.content["created"]),
+        set_with=set_with(),
+        band_named=band_named,
+        captioned=_captioned,
+        equation=equation,
+        file_name=file_name,
+        long_date=long_date,
+        printed=printed,
+        ruler=ruler,
+        stated_lr=stated_lr,
+        unlike=unlike,
+        **_section_values(evaluations),
+    )
+    return text_from(f"{_PARTS}/title.jinja", case=details), blocks
+
+
+def _captioned(picture: Figure, whose: str) -> Figure:
+    return attrs.evolve(picture, caption=f"{whose}. {picture.caption}") if whose else picture
+
+
+def _section_values(evaluations: list[RecordedEvaluation]) -> dict[str, Any]:
+    """For templates: each evaluation's sections, and what of them no common part has said."""
+    once, illustrated = SaidOnce(), len(evaluations) <= MAX_ILLUSTRATED
+    sections = {id(each): sections_of(each, len(evaluations)) for each in evaluations}
+
+    def own(opening: list[Block], parts: Parts, level: int) -> list[Block]:
+        rest: Any = once.rest(parts)
+        return beneath(level, chain(opening, *rest))
+
+    def model_section(evaluation: RecordedEvaluation, level: int) -> list[Block]:
+        of = sections[id(evaluation)]
+        return own(of.model_opening, of.model_parts, level)
+
+    def audit_section(evaluation: RecordedEvaluation, level: int) -> list[Block]:
+        of = sections[id(evaluation)]
+        return own(of.audit_opening, of.audit_parts, level)
+
+    return {
+        "once": once,
+        "illustrated": illustrated,
+        "beneath": beneath,
+        "sections": list(sections.values()),
+        "sections_of": lambda evaluation: sections[id(evaluation)],
+        "model_section": model_section,
+        "audit_section": audit_section,
+        "validation_section": lambda e, level: beneath(level, sections[id(e)].validation),
     }
-    text, needed = squeezed(text), Counter[str]()
-    for name, passage in {**passages, "the printed record hash": record.sha256}.items():
-        # Two evaluations may come to the same words.
-        needed[passage] += 1
-        if passage and text.count(squeezed(passage)) < needed[passage]:
-            yield name, passage
-
-
-def _model_section(evaluation: RecordedEvaluation, level: int) -> list[Block]:
-    """A record opens even where its model has gone, or can no longer read what it recorded."""
-    model = installed().models.get(evaluation["model"])
-    if model:
-        try:
-            with as_model_error(model):
-                return _beneath(level, model.section(evaluation))
-        except EvidenceError:
-            if model.version == evaluation["method"]["version"]:
-                raise
-    return blocks_from("evidence_reports/case/no_section.jinja", e=evaluation)
-
-
-def _beneath(level: int, blocks: Iterable[Block]) -> list[Block]:
-    """The blocks, with their highest heading moved to just beneath `level`."""
-    blocks = list(blocks)
-    highest = min((block.level for block in blocks if isinstance(block, Heading)), default=1)
-    return [
-        attrs.evolve(b, level=b.level - highest + level + 1) if isinstance(b, Heading) else b
-        for b in blocks
-    ]

@@ -36,7 +36,7 @@ def resealed(record, change):
 
 def test_the_record_holds_the_case_versions_seed_and_results(record):
     content = json.loads(record.to_json())
-    assert (content["format_version"], content["seed"]) == (1, 3)
+    assert (content["format_version"], content["seed"]) == (2, 3)
     assert content["case"]["content"] == case_of()
     assert content["software"]["numpy"] == np.__version__
     assert content["evaluations"][0]["log10_lr"] == evaluate(case_of())[0].log10_lr
@@ -59,7 +59,10 @@ def test_the_hash_ignores_spacing_but_no_value(record):
         (lambda c: c["evaluations"][0].pop("notes"), "notes is recorded as nothing"),
         (lambda c: c["evaluations"].clear(), "holds 0 results for 1 evaluations"),
         (lambda c: c["case"]["details"].update(examiner="X"), "[case]: examiner"),
-        (lambda c: c["case"]["content"]["evaluation"][0].update(model="x"), "unknown model"),
+        (
+            lambda c: c["case"]["content"]["evaluation"][0].update(model="x"),
+            "recorded for glass.seheult",
+        ),
     ],
 )
 def test_an_edit_is_found_though_the_hash_was_made_anew(record, change, cause):
@@ -102,7 +105,7 @@ def test_a_full_path_into_the_case_folder_survives_a_move(tmp_path):
     there = shutil.move(folder, tmp_path / "there")
     assert verify_record(record, there).verified
     unhashed = resealed(record, lambda content: content["files"].clear())
-    assert "has no hash" in verify_record(unhashed, there).differences[0]
+    assert "has no hash" in verify_record(unhashed, there).differences[-1]
     (there / "case.toml").write_text("# changed")
     assert "case.toml has changed" in verify_record(record, there).differences[0]
     (there / "case.toml").unlink()
@@ -114,7 +117,7 @@ def test_a_full_path_into_the_case_folder_survives_a_move(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "format_version 2"),
+        ('"format_version": 2', '"format_version": 3', "format_version 3"),
         ('"seed": 3', '"seed": NaN', "not strict JSON"),
         ('"seed": 3', '"seed": 4, "seed": 3', "occurs twice"),
         ('"seed": 3', '"seed": "3"', r"Expected `int`, got `str` - at `\$.seed`"),

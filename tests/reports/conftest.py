@@ -1,8 +1,10 @@
 import io
+import json
 
 import pytest
-from matplotlib.figure import Figure
 from PIL import Image
+
+from evidence_reports.sections import sections_of
 
 CASE = """\
 [case]
@@ -57,11 +59,24 @@ def write_case():
     return write
 
 
-@pytest.fixture(scope="module")
-def blank_pictures():
-    """Figures are built but not rasterised, which takes most of a report's time."""
+@pytest.fixture(scope="session")
+def blank_picture():
     blank = io.BytesIO()
     Image.new("L", (63, 20), 255).save(blank, "PNG")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Figure, "savefig", lambda _, file, **options: file.write(blank.getvalue()))
-        yield blank.getvalue()
+    return blank.getvalue()
+
+
+_SECTIONS = {}
+
+
+@pytest.fixture
+def drawn_once(monkeypatch):
+    """An evaluation's figures are drawn only once, as they take most of a report's time."""
+
+    def remembered(evaluation, count):
+        key = json.dumps(evaluation), count
+        if key not in _SECTIONS:
+            _SECTIONS[key] = sections_of(evaluation, count)
+        return _SECTIONS[key]
+
+    monkeypatch.setattr("evidence_reports.composing.sections_of", remembered)

@@ -2,6 +2,7 @@ import datetime
 import io
 import json
 import math
+import re
 
 import attrs
 import pytest
@@ -9,7 +10,7 @@ from pypdf import PdfReader
 
 from evidence_core import InputError, Opinion, Scale, evaluate
 from evidence_core.casework.cases import LIST_FIELDS, TEXT_FIELDS
-from evidence_core.document.blocks import Fields, Figure, Heading, Paragraph, Table
+from evidence_core.document.blocks import Fields, Figure, Heading, PageBreak, Paragraph, Table
 from evidence_core.files import read_toml
 from evidence_core.laboratory import Laboratory
 from evidence_core.record import make_record
@@ -22,7 +23,7 @@ from evidence_reports import case_report, record_of, report, write_report
 from evidence_reports.formats.layout import Grid, Picture, lay_out
 from evidence_reports.profiles import gaps, is_filled, profiles
 
-pytestmark = pytest.mark.usefixtures("blank_pictures")
+pytestmark = pytest.mark.usefixtures("drawn_once")
 SUFFIXES = [".pdf", ".html", ".docx", ".md"]
 TYPED = '<script> {{ 7*7 }} #read("x") // $ * & é Ωμέγα Жук'
 
@@ -51,7 +52,7 @@ def record(case):
 
 
 @pytest.fixture(scope="module")
-def document(record, blank_pictures):
+def document(record):
     return case_report(record)
 
 
@@ -71,26 +72,36 @@ def test_every_format_holds_the_same_statements_and_figures(document, case, suff
 def test_page_one_serves_a_judge(document, record):
     page = PdfReader(io.BytesIO(installed().renderers[".pdf"].render(document))).pages[0]
     evaluation, text = record.evaluations[0], squeezed(page.extract_text())
-    wanted = ["How strongly", "Prosecution proposition", "Defence proposition", "how or when"]
+    wanted = ["How strongly", "Prosecution proposition", "Defence proposition", "Jacket"]
     for passage in [*wanted, evaluation["statement"], *evaluation["audit"]["sentences"]]:
         assert squeezed(passage) in text
 
 
 def test_sections_come_in_order_and_the_end_is_marked(document):
     headings = [b.text for b in document.blocks if isinstance(b, Heading) and b.level == 1]
-    assert [text.split()[0] for text in headings] == [
-        *["Question", "The", "Findings", "Method", "Assumptions", "Validation", "Audit", "The"],
-        *["References", "Authorisation", "Appendix:", "Appendix:"],
+    annex = document.blocks.index(PageBreak())
+    assert headings[:5] == [
+        *["The question", "Findings and conclusion", "Limits", "The case", "Authorisation"]
     ]
+    assert document.blocks[annex - 1].rows[-1] == ("Signature and date", "")
+    assert all(text.startswith("Annex: ") for text in headings[5:])
     assert document.blocks[-1] == Paragraph("End of report.")
 
 
-def test_the_lr_can_be_worked_out_from_the_printed_appendix(document):
-    start = document.blocks.index(Heading("Appendix: the working"))
-    tables = [block for block in document.blocks[start:] if isinstance(block, Table)]
-    printed = {row[0]: row[-1] for table in tables for row in table.rows}
+def test_the_lr_can_be_worked_out_from_the_printed_appendix(document, record):
+    tables = [block for block in document.blocks if isinstance(block, Table)]
+    printed = {row[0]: row[1] for table in tables for row in table.rows}
+    evaluation = record.evaluations[0]
+
+    def value_of(name):
+        symbol, words = evaluation["method"]["notation"].get(name, ("", ""))
+        words = (evaluation["inputs"].get(name) or {}).get("meaning") or words
+        words = (words or evaluation["meanings"][name]).casefold()
+        rows = [label for label in printed if label == symbol or label.casefold().startswith(words)]
+        return float(printed[rows[0]])
+
     names = ["control_mean", "recovered_mean", "m", "n", "sigma", "mu", "tau"]
-    x, y, m, n, sigma, mu, tau = (float(printed[name]) for name in names)
+    x, y, m, n, sigma, mu, tau = map(value_of, names)
 
     def density(value, mean, variance):
         return math.exp(-((value - mean) ** 2) / (2 * variance)) / math.sqrt(2 * math.pi * variance)
@@ -100,13 +111,13 @@ def test_the_lr_can_be_worked_out_from_the_printed_appendix(document):
 
     joint = density(x, y, sigma**2 * (1 / m + 1 / n)) * population((m * x + n * y) / (m + n), m + n)
     by_hand = math.log10(joint / (population(x, m) * population(y, n)))
-    assert float(printed["log10 LR, as reported"]) == pytest.approx(by_hand, abs=1e-6)
+    assert float(printed["log₁₀ LR, as reported"]) == pytest.approx(by_hand, abs=1e-6)
 
 
 def test_sources_and_left_out_rows_are_printed(document):
     rows = [row for block in document.blocks if isinstance(block, Table) for row in block.rows]
     assert ("4", "shoe", "1.52231") in rows
-    assert any(row[0] == "sigma" and row[-1] == "Instrument check" for row in rows)
+    assert any(row[1:] == ("4e-05", "Instrument check") for row in rows)
 
 
 def test_many_left_out_rows_are_listed_by_number(write_case, tmp_path):
@@ -154,6 +165,7 @@ def test_several_evaluations_give_each_kind_of_statement(case):
     overview = next(block for block in document.blocks if isinstance(block, Table))
     assert [row[2] for row in overview.rows] == ["prosecution", "defence", "neither", "neither"]
     assert overview.rows[3][1] == "withheld"
+    assert re.match("about 1/|less than one in", overview.rows[1][1])
     assert "must not be multiplied" in shown(document)
 
 
@@ -187,7 +199,7 @@ def test_a_withheld_lr_is_not_placed_on_the_scale(case):
     blocks = case_report(recorded(content)).blocks
     summary = blocks[: blocks.index(Heading("The case"))]
     assert any("No likelihood ratio is given" in getattr(b, "text", "") for b in summary)
-    assert not any(isinstance(block, Figure) for block in summary)
+    assert not any("ENFSI" in block.caption for block in summary if isinstance(block, Figure))
 
 
 @pytest.mark.parametrize(
@@ -208,7 +220,7 @@ def test_a_draft_is_marked_on_every_page_and_the_command_lists_why(evidence, wri
     changes += [("Instrument check", " Example"), ('mu = "Survey of floats"', "")]
     out = tmp_path / "r.pdf"
     run = evidence("report", write_case(tmp_path, *changes), "--out", out, "--draws", 1000)
-    assert [line.strip() for line in run.out.splitlines()[2:]] == [
+    assert [line.strip() for line in run.out.splitlines()[2:-1]] == [
         "[case] customer",
         "[case] examiner",
         "evaluation 1: sources.sigma",
@@ -229,11 +241,12 @@ def test_real_words_count(value):
 
 @pytest.mark.parametrize("profile", ["england-wales", "us-federal"])
 def test_a_profile_asks_for_the_examiners_statements_and_prints_them(case, profile):
-    own = profiles()[profile].statements
+    own = profiles()[profile].required_fields[len(profiles()["general"].required) :]
     draft = recorded(case, profile=profile)
     assert [gap.key for gap in gaps(draft)] == [*own, "conclusion"]
     content = read_toml(case)
     content["case"] = {key: f"Words of {key}." for key in TEXT_FIELDS + LIST_FIELDS}
+    del content["case"]["marking"]
     content["evaluation"][0] |= {"conclusion": "Mine."}
     content["evaluation"][0]["inputs"]["recovered"] = 1.51847
     document = case_report(recorded(content, profile=profile))
@@ -244,7 +257,9 @@ def test_a_profile_asks_for_the_examiners_statements_and_prints_them(case, profi
 
 
 def test_a_profile_asks_only_for_fields_that_a_case_can_hold():
-    asked = {key for each in profiles().values() for key in [*each.required, *each.statements]}
+    asked = {
+        key for each in profiles().values() for key in [*each.required_fields, *each.where_relevant]
+    }
     assert asked <= {*TEXT_FIELDS, *LIST_FIELDS}
 
 
@@ -259,11 +274,11 @@ def test_the_signature_is_left_to_the_examiner(document):
     assert {value for label, value in rows if label.startswith("Signature")} == {""}
 
 
-def test_a_laboratory_gives_its_name_logo_scale_and_wording(write_case, tmp_path, blank_pictures):
+def test_a_laboratory_gives_its_name_logo_scale_and_wording(write_case, tmp_path, blank_picture):
     case = write_case(tmp_path, ("Laboratory A", "[laboratory]"))
     laboratory = Laboratory(
         name="Laboratory Z",
-        logo=blank_pictures,
+        logo=blank_picture,
         scale="ours",
         scales=(Scale("ours", "house scale", "Our manual.", [Band(1, "some support")]),),
         templates={"evidence_reports/case/title.jinja": "Statement {{ case.reference }}"},
@@ -271,7 +286,7 @@ def test_a_laboratory_gives_its_name_logo_scale_and_wording(write_case, tmp_path
     written = report(case, tmp_path / "r.html", laboratory, draws=1000)
     document = case_report(record_of(written.path))
     assert (document.title, document.issuer) == ("Statement 2027-0142", "Laboratory Z")
-    assert (document.logo, written.missing) == (blank_pictures, ())
+    assert (document.logo, written.missing) == (blank_picture, ())
     assert "On the house scale, the findings give some support" in shown(document)
 
 

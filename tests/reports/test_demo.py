@@ -1,17 +1,21 @@
-import io
+from types import SimpleNamespace
 
 import pytest
-from PIL import Image
 from pypdf import PdfReader
 
 from evidence_core.registry import installed
-from evidence_reports import verify
+from evidence_reports import demo, demonstration, verify
+from evidence_reports.example_case import MODELS
 
 
 @pytest.fixture
 def two_models(monkeypatch):
-    models = {name: installed().models[name] for name in ("glass.evett", "glass.seheult")}
-    monkeypatch.setitem(vars(installed()), "models", models)
+    return demonstrating(monkeypatch, ["glass.evett", "glass.seheult"])
+
+
+def demonstrating(monkeypatch, names):
+    models = {name: installed().models[name] for name in names}
+    monkeypatch.setattr(demonstration, "installed", lambda: SimpleNamespace(models=models))
     for model in models.values():
         monkeypatch.setattr(type(model), "draws", 1000)
     return models
@@ -29,8 +33,18 @@ def test_a_failing_example_is_named_and_the_others_are_reported(
     assert written == [f"glass.seheult/{n}" for n in ("case.toml", "report.html", "report.pdf")]
     pdf = tmp_path / "glass.seheult" / "report.pdf"
     assert verify(pdf).verified
-    ruler = Image.open(io.BytesIO(PdfReader(pdf).pages[0].images[0].data))
-    assert ruler.convert("L").getextrema() == (0, 255)
+    assert not any(page.images for page in PdfReader(pdf).pages)
+
+
+def test_the_whole_case_is_finished_marked_and_signed_by_page_three(monkeypatch, tmp_path):
+    for model in demonstrating(monkeypatch, MODELS).values():
+        monkeypatch.setattr(type(model), "example", {})
+    whole = demo(tmp_path)[-1]
+    assert [each["supports"] for each in whole.record.evaluations] == ["prosecution", "defence"]
+    pages = [page.extract_text() for page in PdfReader(whole.folder / "report.pdf").pages]
+    assert all("EXAMPLE" in page and "DRAFT" not in page for page in pages)
+    assert "Authorised by" in "".join(pages[:3])
+    assert len(pages) <= 12
 
 
 def test_earlier_output_is_refused_before_any_work(evidence, two_models, tmp_path):

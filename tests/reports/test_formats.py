@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
+from evidence_core.document import equation, figure
 from evidence_core.document.blocks import (
     Bullets,
     Document,
@@ -62,7 +63,7 @@ def test_text_comes_out_as_typed_in_every_kind_of_block(form, text):
     shown = form.text_of(form.render(everywhere(text)))
     repeats = shown.count("Page ") if form is pdf else 1
     # Twelve in the blocks and the issuer. Marks and the reference stand in the margins.
-    margins = {pdf: 2 * repeats, html: 2, docx: 1, markdown: 3}[form]
+    margins = {pdf: 2 * repeats, html: 2, docx: 2, markdown: 3}[form]
     assert shown.count(text) == 13 + margins
 
 
@@ -165,3 +166,36 @@ def test_a_ragged_table_and_a_damaged_logo_are_refused():
         lay_out(Document("T", [Table(["a", "b"], [["1"]], "Sizes")]))
     with pytest.raises(InputError, match="logo: not a sound PNG or JPEG"):
         lay_out(Document("T", [], logo=picture()[:-20]))
+
+
+@pytest.mark.parametrize("name", ["שרה כהן", "\u202bשרה", "\u2067שרה"])
+def test_a_right_to_left_name_leaves_the_figures_beside_it_in_place(name):
+    line = Paragraph(f"by {name} · 4 January: {name} 3 fragments")
+    shown = PdfReader(io.BytesIO(pdf.render(Document("T", [line])))).pages[0]
+    content = shown.extract_text(extraction_mode="layout")
+    assert re.search("by [\u0590-\u05ff ]+· 4 January: [\u0590-\u05ff ]+3 fragments", content)
+    fenced = "\u200e" + name.strip("\u202b\u2067") + "\u200e"
+    assert f"by {fenced} · 4 January: {fenced} 3" in html.text_of(
+        html.render(Document("T", [line]))
+    )
+
+
+def test_headings_never_break_inside_a_word():
+    header = ["Item", *(f"Concentration{i}" for i in range(9)), "WWWWWWWWWWWWWWWWWWWWWW"]
+    title = "Sachverständigengutachtenentwurfsfassung"
+    shown = pdf.text_of(pdf.render(Document(title, [Table(header, [["1"] * len(header)])])))
+    assert all(word in shown for word in [title, *header])
+
+
+@pytest.mark.parametrize("latex", [r"\frac{", r"\input{x}", r"a\hspace{9999}b", "x" * 1001, ""])
+def test_an_equation_that_cannot_be_set_is_refused(latex):
+    with pytest.raises(InputError, match="equation"):
+        equation(latex)
+
+
+def test_a_figure_gives_the_same_bytes_whichever_form_is_asked_for_first():
+    def drawn():
+        return figure(lambda canvas: canvas.subplots().plot([1, 3], label="日本"), "").picture
+
+    first, second = drawn(), drawn()
+    assert (first.png, first.svg) == (second.svg, second.png)[::-1]

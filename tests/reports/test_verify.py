@@ -1,37 +1,49 @@
+import base64
+import io
 import json
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import attrs
 import docx as python_docx
 import pytest
+from pypdf import PdfWriter
+from pypdf.annotations import FreeText, Rectangle
+from pypdf.generic import ArrayObject, DictionaryObject, NameObject, RectangleObject
 
-from evidence_core.document import Paragraph, publish
-from evidence_core.record import make_record
+import evidence_core as ec
+from evidence_core.document import Figure, Paragraph, publish
+from evidence_core.record import make_record, recomputing
 from evidence_core.record.sealed import seal
-from evidence_core.registry import installed
-from evidence_reports import case_report, record_of, verify, write_report
+from evidence_reports import case_report, record_of, report, verify, write_report
 
-pytestmark = pytest.mark.usefixtures("blank_pictures")
 SUFFIXES = [".pdf", ".html", ".docx", ".md"]
+STATEMENT = "evidence_core/lr_statement.jinja"
 
 
 @pytest.fixture(scope="module")
-def original(write_case, tmp_path_factory, blank_pictures):
+def original(write_case, tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
-    case = write_case(folder / "case", ("Manager D", "[manager]"))
-    record = make_record(case, draws=1000, kept_in=folder / "out")
+    record = make_record(write_case(folder / "case", ("Manager D", "[manager]")), draws=1000)
     for suffix in SUFFIXES:
-        write_report(record, folder / "out" / f"r{suffix}")
+        write_report(record, folder / f"r{suffix}")
     return folder
 
 
 @pytest.fixture
 def moved(original, tmp_path):
-    """The folder of reports, in a copy of the whole tree."""
-    return shutil.copytree(original, tmp_path / "moved") / "out"
+    """The reports and their case, in a copy of the whole tree."""
+    return shutil.copytree(original, tmp_path / "moved")
+
+
+@pytest.fixture
+def quick(original, monkeypatch, drawn_once):
+    """For edits to the document alone, the evaluation is not worked out again."""
+    recorded = record_of(original / "r.md").evaluations[0]
+    monkeypatch.setattr(recomputing, "recorded_evaluation", lambda *_: recorded)
 
 
 def replace(path, old, new):
@@ -42,8 +54,40 @@ def replace(path, old, new):
 
 def causes(path, **options):
     result = verify(path, **options)
-    assert not result.verified
+    assert result.status == "differs"
     return "\n".join(result.differences)
+
+
+def set_otherwise(path, change):
+    """The report, with `change` applied to each of its blocks."""
+    document = case_report(record_of(path))
+    edited = attrs.evolve(document, blocks=[change(block) for block in document.blocks])
+    assert edited != document
+    publish(lambda: edited, path, force=True)
+
+
+def rewrite_pdf(path, change):
+    writer = PdfWriter(clone_from=io.BytesIO(path.read_bytes()))
+    change(writer)
+    writer.write(path)
+
+
+def sign(writer, page, rectangle):
+    names = {"/Type": "/Annot", "/Subtype": "/Widget", "/FT": "/Sig"}
+    field = DictionaryObject({NameObject(key): NameObject(name) for key, name in names.items()})
+    field[NameObject("/Rect")] = RectangleObject(rectangle)
+    fields = ArrayObject([writer.add_annotation(page, field).indirect_reference])
+    writer.root_object[NameObject("/AcroForm")] = DictionaryObject({NameObject("/Fields"): fields})
+
+
+def rewrite_part(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        parts = {each: archive.read(each) for each in archive.namelist()}
+    name = next(each for each in parts if re.fullmatch(name, each))
+    assert change(parts[name]) != parts[name]
+    with zipfile.ZipFile(path, "w") as archive:
+        for each, content in parts.items():
+            archive.writestr(each, change(content) if each == name else content)
 
 
 @pytest.mark.parametrize("name", [*(f"r{suffix}" for suffix in SUFFIXES), "r.md.record.json"])
@@ -53,15 +97,15 @@ def test_an_untouched_report_verifies_after_a_move(evidence, moved, name):
     assert str(moved) in result["agreements"][1]
 
 
-def test_one_digit_in_a_data_file(evidence, moved):
-    replace(moved / "../case/data/fragments.csv", "1.51849", "1.51848")
-    run = evidence("verify", moved / "r.pdf")
+def test_one_digit_in_a_data_file(evidence, moved, drawn_once):
+    replace(moved / "case/data/fragments.csv", "1.51849", "1.51848")
+    run = evidence("verify", moved / "r.md")
     assert run.code == 1
     assert re.search(r"DIFFERS: the file .*fragments\.csv has changed", run.out)
     assert "log10_lr is recorded as" in run.out
 
 
-def test_one_digit_in_a_record(moved):
+def test_one_digit_in_a_record(moved, quick):
     log10_lr = record_of(moved / "r.html").evaluations[0]["log10_lr"]
     replace(moved / "r.html", f'"log10_lr": {log10_lr}', f'"log10_lr": {log10_lr + 1}')
     found = causes(moved / "r.html")
@@ -70,62 +114,231 @@ def test_one_digit_in_a_record(moved):
     assert "the printed record hash in the document is not the record's" in found
 
 
+def test_a_record_that_is_not_its_case_files(moved, quick):
+    content = record_of(moved / "r.md").content
+    case = json.loads(json.dumps(content["case"]).replace("Examiner C", "Examiner X"))
+    write_report(seal({**content, "case": case}), moved / "r.md", force=True)
+    assert re.search("recorded as 'Examiner X', but .*case.toml has", causes(moved / "r.md"))
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_one_digit_in_the_conclusion(moved, suffix):
+def test_one_digit_in_the_conclusion(moved, quick, suffix):
     path = moved / f"r{suffix}"
-    record = record_of(path)
-    document, statement = case_report(record), record.evaluations[0]["statement"]
+    statement = record_of(path).evaluations[0]["statement"]
     edited = Paragraph(statement.replace("100 times", "700 times"), "conclusion")
-    blocks = [edited if getattr(b, "text", "") == statement else b for b in document.blocks]
-    publish(lambda: attrs.evolve(document, blocks=blocks), path, force=True)
+    set_otherwise(path, lambda block: edited if getattr(block, "text", "") == statement else block)
     found = causes(path)
     assert "the conclusion of evaluation 1 in the document is not the record's" in found
     assert re.search("the document has .*700 times.* where the record gives .*100 times", found)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_swapped_picture(moved, quick, blank_picture, suffix):
+    def swap(block):
+        is_drawn = isinstance(block, Figure) and not block.description
+        return attrs.evolve(block, picture=blank_picture) if is_drawn else block
+
+    set_otherwise(moved / f"r{suffix}", swap)
+    assert re.search("picture|where the record gives", causes(moved / f"r{suffix}"))
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        Rectangle(rect=(60, 400, 540, 600), interior_color="ffffff"),
+        FreeText(text="9,000,000 times", rect=(60, 400, 540, 600)),
+    ],
+)
+def test_an_annotation_over_the_conclusion(moved, quick, annotation):
+    rewrite_pdf(moved / "r.pdf", lambda writer: writer.add_annotation(0, annotation))
+    assert "page 1 has an added annotation" in causes(moved / "r.pdf")
+
+
+def cover(writer):
+    content = writer.pages[0].get_contents()
+    content.set_data(content.get_data() + b"\n1 1 1 rg 60 400 480 200 re f")
+    writer.pages[0].replace_contents(content)
+
+
+def crop(writer):
+    writer.pages[0].cropbox = RectangleObject((0, 0, 595, 400))
+
+
+@pytest.mark.parametrize("change", [cover, crop])
+def test_a_page_that_keeps_its_text_but_does_not_show_it(moved, quick, change):
+    rewrite_pdf(moved / "r.pdf", change)
+    assert "page 1 is not drawn as the record gives" in causes(moved / "r.pdf")
+
+
+def test_digital_signatures_pass_unless_their_stamp_covers_print(moved, quick):
+    path = moved / "r.pdf"
+    rewrite_pdf(path, lambda writer: sign(writer, 0, (0, 0, 0, 0)))
+    rewrite_pdf(path, lambda writer: sign(writer, 1, (400, 5, 590, 25)))
+    result = verify(path)
+    assert result.verified
+    assert "page 2 has a signature's stamp" in result.notes[0]
+    rewrite_pdf(path, lambda writer: sign(writer, 0, (60, 400, 540, 600)))
+    assert "stamp covers print on page 1" in causes(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('<p class="conclusion">', '<p class="conclusion" hidden>', "has hidden"),
+        ('<p class="conclusion">', '<p class="conclusion" style="opacity:0">', "has the style"),
+        (".note {", ".conclusion::after { content: 'not' } .note {", "style or markup"),
+        ("</head>", "<style>p { color: #fff }</style></head>", "added <style>"),
+        ('<p class="conclusion">', '<p class="note">', "style or markup"),
+        ("<footer>2027-0142", "<footer>2027-0143", "2027-0143"),
+        ('@bottom-left { content: "2', '@bottom-left { content: "3', "style or markup"),
+        ("End of report.", "The end.", "The end."),
+    ],
+)
+def test_any_edit_to_a_web_page(moved, quick, old, new, cause):
+    replace(moved / "r.html", old, new)
+    assert cause in causes(moved / "r.html")
+
+
+@pytest.mark.parametrize("suffix", [".html", ".md"])
+def test_other_line_ends_are_no_edit(moved, quick, suffix):
+    path = moved / f"r{suffix}"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert verify(path).verified
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("| 0.004 |", "| 0.005 |"),
+        ("| 0.004 |", "| 0.0 04 |"),
         ("This conclusion is", "This conclusion is not"),
-        ("#### How to read this", "The defendant broke it.\n\n#### How to read this"),
+        ("## 3 Limits", "The defendant broke it.\n\n## 3 Limits"),
         ("**DRAFT**", ""),
+        ("This conclusion is", "<span hidden>This</span> conclusion is"),
+        ("This conclusion is", "~~This conclusion~~ is"),
     ],
 )
-def test_an_edit_to_a_figure_the_summary_or_a_mark_fails(moved, old, new):
+def test_an_edit_to_a_figure_the_statement_or_a_mark_in_markdown(moved, quick, old, new):
     replace(moved / "r.md", old, new)
-    assert "where the record gives" in causes(moved / "r.md")
+    assert causes(moved / "r.md")
 
 
-def test_other_edits_are_only_noted_in_word_but_fail_in_a_final_format(moved):
+@pytest.mark.parametrize(
+    ("part", "old", "new", "cause"),
+    [
+        (r"word/footer1\.xml", b"2027-0142", b"2027-0143", "2027-0143"),
+        (r"word/header1\.xml", b"DRAFT", b"", "DRAFT"),
+        (
+            r"word/document\.xml",
+            b"<w:r><w:t>The f",
+            b"<w:r><w:rPr><w:vanish/></w:rPr><w:t>The f",
+            "hidden",
+        ),
+        (r"word/media/.*\.svg", b"<g ", b'<g opacity="0" ', "a drawing is not"),
+    ],
+)
+def test_an_edit_inside_a_word_file(moved, quick, part, old, new, cause):
+    rewrite_part(moved / "r.docx", part, lambda content: content.replace(old, new, 1))
+    assert cause in causes(moved / "r.docx")
+
+
+def test_a_word_file_with_new_words_or_styles_is_only_partly_checked(evidence, moved, quick):
     word = python_docx.Document(moved / "r.docx")
-    word.add_paragraph("Copy 2 of 3.")
+    word.styles["Conclusion"].font.hidden = True
+    word.add_paragraph("A copy for the defence.")
     word.save(moved / "r.docx")
-    result = verify(moved / "r.docx")
-    assert result.verified
-    assert result.notes == ("the document has 'Copy 2 of 3.' where the record gives nothing",)
-    replace(moved / "r.html", "End of report.", "The end.")
-    assert "The end." in causes(moved / "r.html")
+    run = evidence("verify", moved / "r.docx")
+    assert run.code == 3
+    assert "verified" not in run.out
+    assert "'A copy for the defence.'" in run.out
+    assert "NOT COMPARED: the document's formatting" in run.out
 
 
-def test_another_version_of_the_model(moved, monkeypatch):
-    monkeypatch.setattr(type(installed().model("glass.seheult")), "version", "99")
-    assert "of the model, but 99 is installed" in causes(moved / "r.pdf")
-
-
-def test_with_other_software_the_conclusions_are_still_checked(moved):
+def test_a_picture_is_only_partly_checked_with_another_drawing_library(moved, quick, blank_picture):
     content = record_of(moved / "r.md").content
+    older = seal({**content, "software": {**content["software"], "matplotlib": "1.0"}})
+    path = write_report(older, moved / "r.md", force=True).path
+    assert verify(path).verified
+    picture = re.search("base64,(.*)", path.read_text(encoding="utf-8"))[1]
+    replace(path, picture, base64.b64encode(blank_picture).decode())
+    assert verify(path).status == "partly checked"
+
+
+def test_a_new_version_of_the_model_says_what_it_changes(evidence, moved, monkeypatch, drawn_once):
+    model = type(ec.installed().model("glass.seheult"))
+    monkeypatch.setattr(model, "version", "99")
+    same = verify(moved / "r.md")
+    assert same.status == "partly checked"
+    assert "of the model, but 99 is installed" in same.notes[0]
+    monkeypatch.setattr(model, "compute", lambda self, q, fitted: ec.Outcome(0 * q.sigma - 2.5))
+    run = evidence("verify", moved / "r.md.record.json")
+    assert run.code == 4
+    assert re.search(r"CHANGED: .*100, for the prosecution.*about 1/310, for the defence", run.out)
+
+
+def as_of_another_release(path, monkeypatch):
+    content = record_of(path).content
     older = seal({**content, "software": {**content["software"], "evidence-core": "0.0.1"}})
-    write_report(older, moved / "r.md", force=True)
-    result = verify(moved / "r.md")
-    assert result.verified
-    assert "evidence-core 0.0.1" in result.notes[0]
-    assert "the other text was not compared" in result.notes[1]
-    replace(moved / "r.md", "100 times", "700 times")
-    assert "the conclusion of evaluation 1" in causes(moved / "r.md")
+    with monkeypatch.context() as patch:
+        patch.setattr("evidence_reports.composing.set_with", lambda: "Set with another.")
+        return older, case_report(older)
 
 
-def test_a_laboratorys_own_wording_is_noted(moved):
+@pytest.mark.parametrize("suffix", [".pdf", ".html"])
+def test_a_report_of_another_release(moved, quick, monkeypatch, suffix):
+    path = moved / f"r{suffix}"
+    older, document = as_of_another_release(path, monkeypatch)
+    (moved / "older.json").write_text(older.to_json())
+    verdict = f"is {older.evaluations[0]['audit']['verdict']}"
+
+    def status(marks=document.marks, old="", new=""):
+        def edit(block):
+            if isinstance(block, Paragraph):
+                return attrs.evolve(block, text=block.text.replace(old, new))
+            if hasattr(block, "rows"):
+                rows = [[cell.replace(old, new) for cell in row] for row in block.rows]
+                return attrs.evolve(block, rows=rows)
+            return block
+
+        edited = attrs.evolve(document, blocks=list(map(edit, document.blocks)), marks=marks)
+        publish(lambda: edited, path, force=True)
+        result = verify(path, record=moved / "older.json")
+        return "\n".join(result.differences) or result.status
+
+    assert status() == "partly checked"
+    assert "lacks the mark DRAFT" in status(marks=())
+    assert "the audit's verdict" in status(old=verdict, new="is certain")
+    assert "the input tau" in status(old="0.004", new="0.0045")
+
+
+@pytest.mark.parametrize(
+    "templates",
+    [
+        {STATEMENT: "The findings are 9,000,000 times more probable if {{ prosecution }}."},
+        {STATEMENT: "Die Befunde sind 9.000.000 Mal wahrscheinlicher."},
+        {STATEMENT: "The LR is {{ ratio }}, that is, 9 million times."},
+        {"evidence_reports/case/limits.jinja": "{{ paragraph('The LR is about 9,000,000.') }}"},
+        {"evidence_reports/case/title.jinja": "A likelihood ratio of 9e6"},
+    ],
+)
+def test_a_template_that_gives_another_ratio(moved, quick, templates):
+    content = record_of(moved / "r.md").content
+    record = seal({**content, "laboratory": {**content["laboratory"], "templates": templates}})
+    with pytest.raises(ec.InputError, match=r"with the laboratory's templates, .* 9"):
+        write_report(record, moved / "new.md")
+    (moved / "r.md.record.json").write_text(record.to_json())
+    assert re.search("gives .*9", causes(moved / "r.md"))
+
+
+def test_a_laboratorys_wording_is_verified_only_by_one_who_has_the_same(moved, drawn_once):
+    words = "Under procedure 12, the findings are {{ ratio }} times more probable."
+    laboratory = ec.Laboratory(templates={STATEMENT: words})
+    path = report(moved / "case/case.toml", moved / "new.md", laboratory, draws=1000).path
+    assert "lr_statement.jinja" in verify(path).unchecked[0]
+    assert verify(path, laboratory=laboratory).verified
+
+
+def test_a_title_of_the_laboratorys_own_is_noted(moved, quick):
     content = record_of(moved / "r.md").content
     templates = {"evidence_reports/case/title.jinja": "Ours"}
     record = seal({**content, "laboratory": {**content["laboratory"], "templates": templates}})
@@ -134,17 +347,19 @@ def test_a_laboratorys_own_wording_is_noted(moved):
     assert "title.jinja" in result.notes[0]
 
 
-def test_files_are_found_beside_the_report_or_where_told(moved, tmp_path):
-    alone = shutil.copy(moved / "r.md.record.json", tmp_path)
-    assert "data/fragments.csv is missing" in causes(alone)
-    assert verify(alone, folder=moved / "../case").verified
-    assert verify(shutil.copy(alone, moved / "../case")).verified
+def test_files_are_found_only_beneath_the_report_or_where_told(moved, quick, tmp_path, monkeypatch):
+    (tmp_path / "alone").mkdir()
+    alone = shutil.copy(moved / "r.md.record.json", tmp_path / "alone")
+    monkeypatch.chdir(moved / "case")
+    assert "fragments.csv is missing" in causes(alone)
+    assert verify(alone, folder=moved / "case").verified
+    assert verify(alone, folder=[tmp_path / "alone", moved / "case/data"]).verified
 
 
-def test_an_unchanged_copy_in_the_working_folder_hides_nothing(original, moved, monkeypatch):
-    monkeypatch.chdir(original / "case")
-    replace(moved / "../case/data/fragments.csv", "1.52231", "1.52232")
-    assert "has changed" in causes(moved / "r.md.record.json")
+def test_an_unchanged_copy_does_not_hide_a_changed_file(moved, quick):
+    shutil.copytree(moved / "case/data", moved / "case/data/copy")
+    replace(moved / "case/data/fragments.csv", "1.52231", "1.52232")
+    assert re.search("copy.* was used, and not .*which differs", verify(moved / "r.md").notes[0])
 
 
 def test_the_pdf_library_adds_nothing_to_the_message(tmp_path):
@@ -154,7 +369,7 @@ def test_the_pdf_library_adds_nothing_to_the_message(tmp_path):
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
 
 
-def test_a_record_from_another_report_is_noticed(moved, tmp_path):
+def test_a_record_from_another_report_is_noticed(moved, quick, tmp_path):
     other = seal({**record_of(moved / "r.md").content, "created": "2020-01-01"})
     (tmp_path / "other.json").write_text(other.to_json())
     assert "printed record hash" in causes(moved / "r.md", record=tmp_path / "other.json")

@@ -1,7 +1,7 @@
 """Fitting a table to the page, so that no format clips it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 
@@ -10,6 +10,7 @@ TABLE_TYPE_SIZE = 9.0
 CELL_PADDING = 4.0
 # A longer word, such as a hash, is broken across lines where the table would not fit otherwise.
 _LONGEST_WHOLE_WORD = 130.0
+_BOLD = 1.12  # how much wider a heading is
 _NUMBER = re.compile(r"[<>≤≥±+\-\u2212 ]*[\d,]*\.?\d+(e[+\-]?\d+)?%?|none|[-\u2013—]?")
 
 Rows = Sequence[Sequence[str]]
@@ -35,7 +36,7 @@ def fitted_columns(rows: Rows) -> list[Column]:
     """Widths that fill the page and wrap as little as they can. The first row is the header."""
     cells = list(zip(*rows, strict=True))
     whole = [_longest_word(column) for column in cells]
-    least = whole if sum(whole) <= TEXT_WIDTH else [min(w, _LONGEST_WHOLE_WORD) for w in whole]
+    least = whole if sum(whole) <= TEXT_WIDTH else list(map(_narrowest, cells))
     most = [_longest_line(column) for column in cells]
     # Short columns get all that they want first; columns of prose share the rest.
     widths = list(least)
@@ -54,7 +55,7 @@ def fitted_columns(rows: Rows) -> list[Column]:
 
 def column_groups(rows: Rows) -> list[list[int]]:
     """The columns of each part of a table. A part fits the page, and repeats the first column."""
-    least = [min(_longest_word(c), _LONGEST_WHOLE_WORD) for c in zip(*rows, strict=True)]
+    least = [_narrowest(column) for column in zip(*rows, strict=True)]
     groups = [[0]]
     for index in range(1, len(least)):
         if sum(least[i] for i in groups[-1]) + least[index] > TEXT_WIDTH:
@@ -75,11 +76,21 @@ def _is_plain(letter: str) -> bool:
     return letter.isascii() and not letter.isupper() and letter not in "mw%@&"
 
 
+def _narrowest(column: Sequence[str]) -> float:
+    """A heading's words stay whole."""
+    heading = min(_longest_word(column[:1]), TEXT_WIDTH / 2)
+    return max(min(_longest_word(column), _LONGEST_WHOLE_WORD), heading)
+
+
 def _longest_word(column: Sequence[str]) -> float:
-    words = {word for cell in column for word in cell.split()}
-    return max(map(text_width, words), default=0.0) + 2 * CELL_PADDING
+    return _widest(column, str.split)
 
 
 def _longest_line(column: Sequence[str]) -> float:
-    lines = {line for cell in column for line in cell.split("\n")}
-    return max(map(text_width, lines)) + 2 * CELL_PADDING
+    return _widest(column, str.splitlines)
+
+
+def _widest(column: Sequence[str], pieces: Callable[[str], list[str]]) -> float:
+    heading = [_BOLD * text_width(piece) for piece in pieces(column[0])]
+    body = map(text_width, {piece for cell in column[1:] for piece in pieces(cell)})
+    return max([0.0, *heading, *body]) + 2 * CELL_PADDING

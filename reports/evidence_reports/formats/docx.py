@@ -7,7 +7,11 @@ from typing import Any
 
 import docx
 from docx.document import Document as WordDocument
-from docx.oxml.ns import qn
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part as OpcPart
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
 from docx.shared import Inches, Mm, Pt
 
 from evidence_core.document import Bullets, Document, Heading, PageBreak, Paragraph
@@ -17,6 +21,12 @@ from evidence_reports.formats.layout import Grid, Layout, Part, Picture, lay_out
 
 _PAPERS = {"a4": (Mm(210), Mm(297)), "us-letter": (Inches(8.5), Inches(11))}
 _FIELDS = {"{page}": "PAGE", "{pages}": "NUMPAGES"}
+_VECTORS = (
+    f'<a:extLst {nsdecls("a", "r")}><a:ext uri="{{{{96DAC541-7B7A-43D3-8B79-37D633B846F1}}}}">'
+    '<asvg:svgBlip xmlns:asvg="http://schemas.microsoft.com/office/drawing/2016/SVG/main"'
+    ' r:embed="{}"/>'
+    "</a:ext></a:extLst>"
+)
 
 
 def render(document: Document) -> bytes:
@@ -39,14 +49,29 @@ def render(document: Document) -> bytes:
 
 
 def text_of(data: bytes) -> str:
-    """The text of the page header and the body, with tracked changes taken as accepted."""
+    """The text of the page headers, the footers and the body, with tracked changes accepted."""
     word = docx.Document(io.BytesIO(data))
-    header = [p.text for s in word.sections for p in s.header.paragraphs]
-    body = [
-        "".join(run.text for run in paragraph.iter(qn("w:r")))
-        for paragraph in word.element.body.iter(qn("w:p"))
+    related = [rel.target_part for rel in word.part.rels.values() if not rel.is_external]
+    stories = [
+        part.element
+        for kind in ("header+xml", "footer+xml")
+        for part in related
+        if part.content_type.endswith(kind)
     ]
-    return "\n".join([*header, *body])
+    lines = [
+        "".join(run.text for run in paragraph.iter(qn("w:r")) if not _is_page_number(run))
+        for story in [*stories, word.element.body]
+        for paragraph in story.iter(qn("w:p"))
+    ]
+    return "\n".join(lines)
+
+
+def _is_page_number(run: Any) -> bool:
+    """Each program stores another value for such a field, and shows the true one."""
+    simple = "parent::w:fldSimple[contains(@w:instr, 'PAGE')]"
+    result = "preceding-sibling::w:r[1][w:fldChar[@w:fldCharType='separate']]"
+    of_page = "preceding-sibling::w:r[w:instrText][1][contains(w:instrText, 'PAGE')]"
+    return run.text.isdigit() and bool(run.xpath(f"self::*[{simple} or ({result} and {of_page})]"))
 
 
 def _describe(word: WordDocument, layout: Layout, date: datetime.date | None) -> None:
@@ -87,17 +112,25 @@ def _add(word: WordDocument, part: Part, new_page: bool) -> None:
         case Grid():
             _add_table(word, part)
         case Picture():
-            _add_picture(word, part, "Picture")
-            word.add_paragraph(part.caption, "Caption")
+            _add_picture(word, part, "Picture" if part.caption else "Equation")
+            if part.caption:
+                word.add_paragraph(part.caption, "Caption")
 
 
 def _add_picture(word: WordDocument, picture: Picture, style: str) -> None:
     run = word.add_paragraph(style=style).add_run()
-    run.add_picture(io.BytesIO(picture.data), Pt(picture.width), Pt(picture.height))
+    run.add_picture(io.BytesIO(picture.pixels[1]), Pt(picture.width), Pt(picture.height))
     inline = word.element.xpath("//wp:inline")[-1]
     # Where these are absent, LibreOffice adds a margin that pushes the picture off the text.
     inline.attrib.update({"distL": "0", "distR": "0"})
-    inline.docPr.set("descr", picture.caption)
+    inline.docPr.set("descr", picture.description)
+    form, data = picture.sharpest
+    if form == "svg":
+        # Word shows the vectors, and a program that does not know them the pixels.
+        name = PackURI(f"/word/media/drawing{inline.docPr.id}.svg")
+        part = OpcPart(name, "image/svg+xml", data, word.part.package)
+        vectors = _VECTORS.format(word.part.relate_to(part, RELATIONSHIP_TYPE.IMAGE))
+        inline.xpath(".//a:blip")[0].append(parse_xml(vectors))
 
 
 def _add_table(word: WordDocument, grid: Grid) -> None:
@@ -128,7 +161,7 @@ def _row(grid: Grid, texts: tuple[str, ...], is_header: bool, stays_with_next: b
     if is_header:
         rules.append(element("tblHeader"))
     elif not grid.header and not texts[1]:
-        rules.append(element("trHeight", val=Pt(30).twips))
+        rules.append(element("trHeight", val=Pt(34).twips))
     row = element("tr", element("trPr", *rules))
     for index, (text, column) in enumerate(zip(texts, grid.columns, strict=True)):
         width = element("tcW", w=Pt(column.width).twips, type="dxa")

@@ -30,6 +30,7 @@ _SIZES = {
     "Note": (9, 0, 5),
     "Formula": (8.5, 2, 6),
     "Picture": (10.5, 6, 0),
+    "Equation": (10.5, 2, 3),
     "Table Text": (TABLE_TYPE_SIZE, 1.5, 1.5),
     "Table Number": (TABLE_TYPE_SIZE, 1.5, 1.5),
     "After Table": (4, 0, 2),
@@ -67,7 +68,7 @@ def define_styles(word: WordDocument) -> None:
     for name in ("Conclusion", "Warning", "Formula"):
         box = styles[name].paragraph_format
         box.left_indent, box.right_indent, box.keep_together = Pt(7), Pt(5), True
-    for name in ("Header", "Picture"):
+    for name in ("Header", "Picture", "Equation"):
         styles[name].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     styles["Picture"].paragraph_format.keep_with_next = True

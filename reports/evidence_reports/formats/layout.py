@@ -12,6 +12,7 @@ from evidence_core import InputError
 from evidence_core.document import (
     Bullets,
     Document,
+    Drawing,
     Fields,
     Figure,
     Heading,
@@ -34,7 +35,7 @@ from evidence_reports.values import label
 MAX_TABLE_CELLS = 500_000
 DEEPEST_HEADING = 4
 _NUMBERED_LEVELS = 2
-_LINES_KEPT_TOGETHER = 24
+_LINES_KEPT_TOGETHER = 12
 _LABEL_WIDTH = 118.0
 _TALLEST_FIGURE = 580.0
 _LOGO_BOX = (150.0, 42.0)
@@ -54,13 +55,24 @@ class Grid:
 
 @attrs.frozen
 class Picture:
-    """An image with its size on the page, in points."""
+    """An image with its size on the page, in points. A formula has no caption."""
 
-    data: bytes = attrs.field(repr=False)
-    format: str
+    source: Drawing | bytes = attrs.field(repr=False)
     width: float
     height: float
     caption: str
+    description: str
+
+    @property
+    def pixels(self) -> tuple[str, bytes]:
+        """Its format and content, as a PNG or JPEG."""
+        data = self.source.png if isinstance(self.source, Drawing) else self.source
+        return "png" if data.startswith(b"\x89PNG") else "jpeg", data
+
+    @property
+    def sharpest(self) -> tuple[str, bytes]:
+        """Its format and content, as vectors where it has them."""
+        return ("svg", self.source.svg) if isinstance(self.source, Drawing) else self.pixels
 
 
 Part = Heading | Paragraph | Bullets | Grid | Picture | PageBreak
@@ -107,9 +119,9 @@ def leads_in(paragraph: Paragraph) -> bool:
     return paragraph.text.endswith(":")
 
 
-def data_uri(picture: Picture) -> str:
+def data_uri(form: str, data: bytes) -> str:
     """A picture as an address that holds it whole."""
-    return f"data:image/{picture.format};base64,{base64.b64encode(picture.data).decode()}"
+    return f"data:image/{form.replace('svg', 'svg+xml')};base64,{base64.b64encode(data).decode()}"
 
 
 def _parts(document: Document) -> Iterator[Part]:
@@ -129,9 +141,10 @@ def _parts(document: Document) -> Iterator[Part]:
                 yield _grid((), _checked(rows, 2, "a list of fields"), widths, "")
             case Table(header, _, caption) if header:
                 yield from _table_parts(block, next(tables) if caption else None)
-            case Figure(png, caption, inches):
-                caption = label("figure", number=next(figures), caption=caption)
-                yield _picture(png, caption, (min(72 * inches, TEXT_WIDTH), _TALLEST_FIGURE))
+            case Figure(source, caption, inches, description):
+                caption = caption and label("figure", number=next(figures), caption=caption)
+                box = min(72 * inches, TEXT_WIDTH), _TALLEST_FIGURE
+                yield _picture(source, caption, box, settable(description))
             case PageBreak():
                 yield block
 
@@ -170,12 +183,19 @@ def _grid(
     return Grid(header, tuple(rows), columns, caption, lines <= _LINES_KEPT_TOGETHER)
 
 
-def _picture(data: bytes, caption: str, box: tuple[float, float]) -> Picture:
+def _picture(
+    source: Drawing | bytes, caption: str, box: tuple[float, float], description: str = ""
+) -> Picture:
+    width, height = source.inches if isinstance(source, Drawing) else _pixel_size(source, caption)
+    scale = min(box[0] / width, box[1] / height)
+    size = round(width * scale, 1), round(height * scale, 1)
+    return Picture(source, *size, caption, description or caption)
+
+
+def _pixel_size(data: bytes, name: str) -> tuple[int, int]:
     try:
         with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image:
             image.verify()
     except (OSError, SyntaxError, Image.DecompressionBombError):
-        raise InputError(f"{caption}: not a sound PNG or JPEG image") from None
-    scale = min(box[0] / image.width, box[1] / image.height)
-    width, height = round(image.width * scale, 1), round(image.height * scale, 1)
-    return Picture(data, "png" if image.format == "PNG" else "jpeg", width, height, caption)
+        raise InputError(f"{name}: not a sound PNG or JPEG image") from None
+    return image.size

@@ -24,17 +24,21 @@ def render(document: Document) -> bytes:
         *(_passage(part, pictures) for part in layout.parts),
         _escaped(layout.reference),
         marks,
-        *(f"[picture-{n}]: {data_uri(picture)}" for n, picture in enumerate(pictures, 1)),
+        *(f"[picture-{n}]: {data_uri(*picture.pixels)}" for n, picture in enumerate(pictures, 1)),
     ]
     return ("\n\n".join(filter(None, passages)) + "\n").encode()
 
 
 def text_of(data: bytes) -> str:
     """The text that a Markdown viewer shows."""
+    return html.text_of(as_html(data).replace("<br>", "\n"))
+
+
+def as_html(data: bytes) -> str:
     from markdown_it import MarkdownIt
 
-    page = MarkdownIt("commonmark").enable("table").render(data.decode("utf-8-sig"))
-    return html.text_of(page.replace("<br>", "\n"))
+    viewer = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    return str(viewer.render(data.decode("utf-8-sig")))
 
 
 def _passage(part: Part, pictures: list[Picture]) -> str:
@@ -53,6 +57,8 @@ def _passage(part: Part, pictures: list[Picture]) -> str:
             return "\n".join(f"- {_escaped(item)}" for item in items)
         case Grid():
             return _table(part)
+        case Picture(caption=""):
+            return _image(part, pictures)
         case Picture():
             return f"{_image(part, pictures)}\n\n*{_escaped(part.caption)}*"
         case PageBreak():
@@ -71,7 +77,7 @@ def _table(grid: Grid) -> str:
 
 def _image(picture: Picture, pictures: list[Picture]) -> str:
     pictures.append(picture)
-    return f"![{_escaped(picture.caption)}][picture-{len(pictures)}]"
+    return f"![{_escaped(picture.description)}][picture-{len(pictures)}]"
 
 
 def _escaped(text: str) -> str:

@@ -3,6 +3,7 @@
 #let ink = rgb("#12355b")
 #let rule = 0.4pt + luma(170)
 #let text-width = doc.text_width * 1pt
+#let title-width = text-width - if doc.logo == none { 0pt } else { (doc.logo.width + 12) * 1pt }
 #let paper-width = if doc.paper == "a4" { 210mm } else { 8.5in }
 
 // A word that is wider than its place, such as a hash or a path, may break anywhere.
@@ -13,7 +14,10 @@
       word.text.clusters().map(box).join()
     }
   }
-  words.replace("\t", " ")
+  // Every other piece is a right-to-left run. Its marks would get into the text that is copied.
+  words.replace("\t", " ").split("\u{200e}").enumerate().map(
+    ((index, piece)) => if calc.odd(index) { box(piece) } else { piece },
+  ).join()
 }
 
 #let marks = block(width: text-width, stroke: 0.9pt, inset: 4pt, align(center, text(
@@ -31,7 +35,7 @@
 }
 
 #let picture(part) = image(
-  part.file, width: part.width * 1pt, height: part.height * 1pt, alt: part.caption,
+  part.source, width: part.width * 1pt, height: part.height * 1pt, alt: part.description,
 )
 
 #let paragraph(part) = {
@@ -59,7 +63,7 @@
   set par(leading: 0.45em)
   let cells(row, strong-until) = row.zip(part.columns).enumerate().map(((x, (cell, column))) => {
     let words = fitted(cell, width: column.width * 1pt - 8pt, size: size)
-    if x < strong-until { strong(words) } else if labelled and cell == "" { v(22pt) } else { words }
+    if x < strong-until { strong(words) } else if labelled and cell == "" { v(28pt) } else { words }
   })
   if part.caption != "" {
     block(sticky: true, below: 5pt, emph(fitted(part.caption)))
@@ -75,7 +79,7 @@
   table(
     columns: part.columns.map(column => column.width * 1pt),
     align: part.columns.map(column => if column.numeric { right } else { left }),
-    inset: (x: 4pt, y: 3.6pt),
+    inset: (x: 4pt, y: 3.2pt),
     stroke: (x: none, y: rule),
     fill: (_, y) => if y == 0 and not labelled { luma(238) },
     ..head,
@@ -115,8 +119,8 @@
   block(stroke: (bottom: 1pt + ink), inset: (bottom: 7pt), grid(
     columns: (1fr, auto), gutter: 12pt, align: bottom,
     {
-      if doc.issuer != "" { block(below: 9pt, fitted(doc.issuer, width: 10cm)) }
-      text(18pt, weight: "bold", fill: ink, fitted(doc.title, width: 10cm, size: 18pt))
+      if doc.issuer != "" { block(below: 9pt, fitted(doc.issuer, width: title-width)) }
+      text(18pt, weight: "bold", fill: ink, fitted(doc.title, width: title-width, size: 18pt))
     },
     if doc.logo != none { picture(doc.logo) },
   ))
@@ -129,6 +133,8 @@
       list(indent: 4pt, spacing: 0.7em, ..part.items.map(fitted.with(width: text-width - 20pt)))
     } else if part.kind == "grid" {
       data-table(part)
+    } else if part.kind == "picture" and part.caption == "" {
+      block(spacing: 6pt, width: 100%, align(center, picture(part)))
     } else if part.kind == "picture" {
       block(breakable: false, above: 12pt, below: 12pt, width: 100%, {
         align(center, picture(part))

@@ -28,6 +28,17 @@ logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 def render(document: Document) -> bytes:
     """The document as a PDF."""
+    pdf: bytes = _typeset(document, pdf_standards=["a-3b"])
+    return pdf
+
+
+def page_pictures(document: Document) -> list[bytes]:
+    """Each page as a PNG, with a pixel for each point."""
+    pages = _typeset(document, format="png", ppi=72)
+    return pages if isinstance(pages, list) else [pages]
+
+
+def _typeset(document: Document, **options: Any) -> Any:
     layout = lay_out(document)
     sources = {"main.typ": files(__package__).joinpath("page.typ").read_bytes()}
     if document.record:
@@ -46,7 +57,12 @@ def render(document: Document) -> bytes:
     # PDF/A demands a date. The clock's would make the bytes differ from run to run.
     timestamp = calendar.timegm(document.date.timetuple()) if document.date else 0
     try:
-        return _compiled(sources, timestamp)
+        # Typst takes text from memory, but pictures only from files.
+        with explained(gettempdir(), "written"), TemporaryDirectory() as folder:
+            for name, source in sources.items():
+                Path(folder, name).write_bytes(source)
+            main = Path(folder, "main.typ")
+            return typst.compile(main, ignore_system_fonts=True, timestamp=timestamp, **options)
     except typst.TypstError as error:
         if missing := _MISSING_GLYPH.search(error.message):
             character = missing[2] or chr(int(missing[1], 16))
@@ -71,23 +87,13 @@ def record_of(data: bytes) -> str | None:
     return attached[0].decode() if attached else None
 
 
-def _compiled(sources: dict[str, bytes], timestamp: int) -> bytes:
-    # Typst takes text from memory, but pictures only from files.
-    with explained(gettempdir(), "written"), TemporaryDirectory() as folder:
-        for name, content in sources.items():
-            Path(folder, name).write_bytes(content)
-        main = Path(folder, "main.typ")
-        return typst.compile(
-            main, ignore_system_fonts=True, pdf_standards=["a-3b"], timestamp=timestamp
-        )
-
-
 def _as_data(part: Part, sources: dict[str, bytes]) -> dict[str, Any]:
     """A part as JSON. A picture's bytes join `sources` as a file."""
     data = {"kind": kind_of(part), **attrs.asdict(part)}
     if isinstance(part, Paragraph):
         data["leads_in"] = leads_in(part)
     if isinstance(part, Picture):
-        data["file"] = f"picture-{len(sources)}.{part.format}"
-        sources[data["file"]] = data.pop("data")
+        form, content = part.sharpest
+        data["source"] = f"picture-{len(sources)}.{form}"
+        sources[data["source"]] = content
     return data

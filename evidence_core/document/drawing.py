@@ -1,0 +1,119 @@
+"""A matplotlib figure in the project's style, as pixels or as vectors, to the same bytes."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+# The colours differ in lightness, and lines in dash too, so that a photocopy stays readable.
+DARK, ACCENT, MID, LIGHT = "#12355b", "#d1661a", "#7a7a7a", "#dcdcdc"
+
+_DPI = 200
+# A layer of more marks than this is smaller, and quicker to show, as pixels.
+_MAX_VECTOR_MARKS = 2000
+# Each format takes the first that it has, which is the typeface of its page.
+_PAGE_TYPEFACES = b"'Times New Roman', 'Liberation Serif', 'Libertinus Serif', serif"
+_STYLE: dict[str, Any] = {
+    # STIX comes with matplotlib, and has the widths of Times.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
+    "font.size": 9.5,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.prop_cycle": (
+        f"cycler(color={[DARK, ACCENT, MID, 'black']}, linestyle=['-', '--', '-.', ':'])"
+    ),
+    "legend.frameon": False,
+    # A user's label with a dollar sign stays text. Write powers with `power_of_ten`.
+    "text.parse_math": False,
+    "svg.hashsalt": "evidence",
+}
+
+
+class Drawing:
+    """Drawn at once, and written out only in the form that a format asks for.
+
+    With `outlines`, letters become shapes, for a formula whose fonts no reader has.
+    """
+
+    def __init__(self, canvas: "Canvas", outlines: bool = False) -> None:
+        # Private, since a laboratory's template must not reach a canvas, which can write files.
+        self._canvas, self._outlines = canvas, outlines
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        return self._canvas.get_figwidth(), self._canvas.get_figheight()
+
+    @cached_property
+    def png(self) -> bytes:
+        from PIL import Image
+
+        pixels: Any = self._laid_out.canvas
+        with styled():
+            # savefig would keep an alpha channel that no format needs.
+            pixels.draw()
+        png = io.BytesIO()
+        image = Image.frombuffer("RGBA", pixels.get_width_height(), pixels.buffer_rgba())
+        image.convert("RGB").save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
+        return png.getvalue()
+
+    @cached_property
+    def svg(self) -> bytes:
+        svg, unnamed = io.BytesIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        with styled({"svg.fonttype": "path" if self._outlines else "none"}):
+            self._laid_out.savefig(svg, format="svg", metadata=unnamed)
+        content = svg.getvalue()
+        content = content[content.index(b"<svg") :]
+        return re.sub(rb'(<text [^>]*?font-family: )[^;"]*', rb"\1" + _PAGE_TYPEFACES, content)
+
+    @cached_property
+    def _laid_out(self) -> "Canvas":
+        """The layout is found once, as each further pass would move things a little."""
+        canvas = self._canvas
+        for axes in canvas.axes:
+            for layer in axes.collections:
+                values: Any = layer.get_array()
+                marks: Any = layer.get_offsets()
+                if max(len(marks), getattr(values, "size", 0)) > _MAX_VECTOR_MARKS:
+                    layer.set_rasterized(True)
+        if engine := canvas.get_layout_engine():
+            with styled():
+                engine.execute(canvas)
+                canvas.set_layout_engine(None)
+        return canvas
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Drawing) and self.svg == other.svg
+
+    def __hash__(self) -> int:
+        return hash(self.svg)
+
+
+def drawn(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Canvas":
+    """A matplotlib figure of `size` inches with what `draw` puts on it."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure as Canvas
+
+    with styled():
+        canvas = Canvas(figsize=size, dpi=_DPI, layout="constrained")
+        FigureCanvasAgg(canvas)
+        draw(canvas)
+    return canvas
+
+
+@contextmanager
+def styled(more: dict[str, Any] | None = None) -> Iterator[None]:
+    from matplotlib import style
+
+    with style.context(["default", _STYLE, more or {}]), warnings.catch_warnings():
+        # An item's name may be in any script. Vectors leave its letters to the reader's fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield

@@ -1,0 +1,55 @@
+"""Saying once what several evaluations have in common."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import attrs
+
+from evidence_core.document import Block, Heading
+
+#: The numbers of some evaluations, and what just those have.
+Group = tuple[tuple[int, ...], list[Hashable]]
+
+
+@attrs.define
+class SaidOnce:
+    """Remembers what a report's common parts have said, so that the others can leave it out."""
+
+    _said: set[Hashable] = attrs.Factory(set)
+
+    def common(self, lists: Iterable[Iterable[Hashable]], least: int = 2) -> list[Group]:
+        """What stands in at least `least` of the lists, of which each evaluation has one."""
+        lists = list(lists)
+        holders: dict[Hashable, list[int]] = {}
+        for number, items in enumerate(lists if len(lists) >= least else (), 1):
+            for item in dict.fromkeys(self.rest(items)):
+                holders.setdefault(item, []).append(number)
+        groups: dict[tuple[int, ...], list[Hashable]] = {}
+        for item, numbers in holders.items():
+            if len(numbers) >= least:
+                groups.setdefault(tuple(numbers), []).append(item)
+                self._said.add(item)
+        return sorted(groups.items(), key=lambda group: -len(group[0]))
+
+    def rest(self, items: Iterable[Hashable]) -> list[Hashable]:
+        """Those items that no common part has said."""
+        return [item for item in items if item not in self._said]
+
+
+def headed_parts(blocks: Sequence[Block]) -> tuple[list[Block], list[tuple[Block, ...]]]:
+    """What comes before the first of the highest headings, and each of them with what follows."""
+    parts: list[list[Block]] = [[]]
+    for block in beneath(0, blocks):
+        if isinstance(block, Heading) and block.level == 1:
+            parts.append([])
+        parts[-1].append(block)
+    return parts[0], [tuple(part) for part in parts[1:]]
+
+
+def beneath(level: int, blocks: Iterable[Block]) -> list[Block]:
+    """The blocks, with their highest heading moved to just beneath `level`."""
+    blocks = list(blocks)
+    highest = min((block.level for block in blocks if isinstance(block, Heading)), default=1)
+    return [
+        attrs.evolve(b, level=b.level - highest + level + 1) if isinstance(b, Heading) else b
+        for b in blocks
+    ]

@@ -1,0 +1,122 @@
+"""Verifying a report: its record is recomputed, and the document is held against the record."""
+
+from pathlib import Path
+
+from evidence_core import InputError, Laboratory, PathLike, installed, listed, located
+from evidence_core.document import render
+from evidence_core.record import (
+    DISTRIBUTION,
+    Folders,
+    Record,
+    Verification,
+    other_software,
+    read_back,
+    read_record,
+    record_of,
+    verify_record,
+)
+from evidence_reports.composing import case_report, set_with
+from evidence_reports.essentials import absent_essentials, false_statements
+from evidence_reports.values import squeezed
+from evidence_reports.verifying import docx, markup, pdf
+from evidence_reports.verifying.edits import Comparison, text_edits
+from evidence_reports.verifying.passages import passage_differences
+
+_TITLE = "evidence_reports/case/title.jinja"
+# For each format: what no release puts into a report, and all that a file changes in one.
+_ADDITIONS = {
+    ".pdf": pdf.additions,
+    ".html": markup.html_additions,
+    ".docx": docx.additions,
+    ".md": markup.markdown_additions,
+}
+_EDITS = {
+    ".pdf": pdf.edits,
+    ".html": markup.html_edits,
+    ".docx": docx.edits,
+    ".md": markup.markdown_edits,
+}
+# Another version of these may draw the same figure to other bytes.
+_DRAWING = {"matplotlib", "numpy", "pillow", "system"}
+
+
+def verify(
+    path: PathLike,
+    *,
+    folder: Folders | None = None,
+    record: PathLike | None = None,
+    laboratory: Laboratory | None = None,
+) -> Verification:
+    """Verify a report or a record.
+
+    The case's files are looked for beneath `folder`, which may be several, or else beneath the
+    report's own. `record` is the record's file, where it is not in or beside the report. Wording
+    of a laboratory's own is accepted where `laboratory` has the same.
+    """
+    path = Path(path)
+    stored = read_record(record) if record else record_of(path)
+    document = Verification() if path.suffix.lower() == ".json" else _document(path, stored)
+    with located(path):
+        results = verify_record(stored, folder or path.parent)
+        return results + _wording(stored, laboratory or Laboratory()) + document
+
+
+def _wording(record: Record, trusted: Laboratory) -> Verification:
+    """A template can say anything, and only a reader can tell whether it is true."""
+    templates, own = record.laboratory.templates or {}, trusted.templates or {}
+    if not templates:
+        return Verification()
+    result = Verification.of(false_statements(record))
+    reworded = f"the laboratory reworded {listed(templates)}"
+    if all(name == _TITLE or own.get(name) == text for name, text in templates.items()):
+        return result + Verification(notes=(reworded,))
+    advice = "read that wording in the record; --lab accepts a laboratory's own"
+    return result + Verification(unchecked=(f"what the words say, as {reworded}: {advice}",))
+
+
+def _document(path: Path, record: Record) -> Verification:
+    renderer = installed().renderer(path)
+    if renderer.text_of is None:
+        raise InputError(f"{path}: its text cannot be read back; verify its record instead")
+    data, shown = read_back(path, bytes), read_back(path, renderer.text_of)
+    suffix, others = renderer.suffix, other_software(record)
+    try:
+        document = case_report(record)
+        expected = render(lambda: document, path, record.laboratory)
+    except InputError as error:
+        expected, refusal = None, f"the record gives no document: {error}"
+    if expected == data:
+        return Verification(agreements=("the document is byte for byte what its record gives",))
+    result = Verification.of(read_back(path, _ADDITIONS.get(suffix, lambda _: [])))
+    if setters := _other_setters(record, suffix, shown):
+        pages = read_back(path, pdf.page_texts) if suffix == ".pdf" else [shown]
+        agreement = "the conclusions, verdicts, inputs and marks are the record's"
+        rest = f"the rest of the document, as it was set with {', '.join(setters)}"
+        result += Verification.of(passage_differences(record, pages, suffix), agreement)
+        return result + Verification(unchecked=(rest,))
+    result += Verification.of(
+        f"{name} in the document is not the record's, which reads: {passage}"
+        for name, passage in absent_essentials(record, shown)
+        if expected is None or squeezed(passage) in squeezed(renderer.text_of(expected))
+    )
+    if expected is None:
+        return result + Verification.of([refusal])
+    drawing = [others[name] for name in sorted(_DRAWING & others.keys())]
+    comparison = Comparison(document, expected, renderer.text_of(expected), shown, drawing)
+    edits = _EDITS.get(suffix, _plugin_format_edits)
+    return result + read_back(path, lambda content: edits(comparison, content))
+
+
+def _other_setters(record: Record, suffix: str, shown: str) -> list[str]:
+    """The packages that worded the document or placed its text, and have changed since."""
+    origins = [evaluation["method"]["origin"] or {} for evaluation in record.evaluations]
+    names = {DISTRIBUTION, *(origin.get("distribution", "") for origin in origins)}
+    if squeezed(set_with()) in squeezed(shown):
+        names.remove(DISTRIBUTION)
+    names |= {"typst", "matplotlib"} if suffix == ".pdf" else set()
+    return [versions for name, versions in other_software(record).items() if name in names]
+
+
+def _plugin_format_edits(comparison: Comparison, _: bytes) -> Verification:
+    rest = "the document's pictures and appearance, which this format cannot read back"
+    return text_edits(comparison, editable=False) + Verification(unchecked=(rest,))
