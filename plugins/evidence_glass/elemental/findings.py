@@ -14,6 +14,7 @@ from evidence_glass.elemental.fitting.background import UNITS, Background
 from evidence_glass.elemental.fitting.strays import require_one_glass_each
 from evidence_glass.elemental.fitting.units import ADVICE, require_usual_units
 from evidence_glass.elemental.grouping import grouped
+from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.matching.criteria import CaseCriterion
 from evidence_glass.elemental.matrix import FIELDS, SIDES, compare_pairs
 from evidence_glass.elemental.measurements import Measured
@@ -24,7 +25,8 @@ MAX_PAIRS = 200
 def reduce_case(
     control: Table, recovered: Table, background: Background, criterion: CaseCriterion
 ) -> Reduction:
-    sides = _measured("control", control, background), _measured("recovered", recovered, background)
+    known = _measured("control", control, background)
+    sides = known, _measured("recovered", recovered, background, known.items)
     x, y = (side.items for side in sides)
     if len(x) * len(y) > MAX_PAIRS:
         raise InputError(
@@ -50,6 +52,7 @@ def reduce_batch(
 ) -> dict[str, ArrayLike]:
     """Each side from its columns, such as `control_Sr`, or else from the table that rows share."""
     quantities: dict[str, ArrayLike] = {}
+    controls = None
     for side in SIDES:
         columns = tuple(f"{side}_{name}" for name in background.layout.variables)
         if f"{side}_mean" in table:
@@ -69,7 +72,8 @@ def reduce_batch(
             quantities |= {n: np.full(len(table), np.nan) for n in unknown if n not in table}
         elif side in shared:
             _refuse_near_misses(table, side, columns)
-            of_case = _quantities(side, _measured(side, shared[side], background), background)
+            measured = _measured(side, shared[side], background, controls)
+            of_case, controls = _quantities(side, measured, background), measured.items
             quantities |= {n: np.asarray(v)[None] for n, v in of_case.items() if n not in table}
         else:
             raise InputError(
@@ -96,13 +100,15 @@ def _refuse_near_misses(table: Table, side: str, columns: tuple[str, ...]) -> No
             )
 
 
-def _measured(side: str, table: Table, background: Background) -> Measured:
+def _measured(
+    side: str, table: Table, background: Background, controls: Items | None = None
+) -> Measured:
     """A side's glasses: each control item, or each group of recovered fragments."""
     with located(f"inputs.{side}"):
         measured = background.layout.read(table, whole=f"the {side} glass")
         items = measured.items.in_given_order()
         if side == "recovered":
-            items = grouped(measured, background)
+            items = grouped(measured, controls, background)
         # The audit's variants weigh readings that have passed these checks already.
         if background.validated:
             require_usual_units(measured, background.scope)

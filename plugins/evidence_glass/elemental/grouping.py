@@ -11,7 +11,7 @@ from evidence_glass.elemental.scores.distances import squared_distances
 MAX_PIECES = 500
 
 
-def grouped(recovered: Measured, background: Background) -> Items:
+def grouped(recovered: Measured, controls: Items | None, background: Background) -> Items:
     """The recovered glass as groups, each named for its items or fragments.
 
     The pieces that are grouped are the fragments where the table names them, and else the items.
@@ -24,7 +24,7 @@ def grouped(recovered: Measured, background: Background) -> Items:
             f"limit of {MAX_PIECES}"
         )
     group, item = np.empty((2, len(piece_names)), dtype=np.int64)
-    group[pieces.places] = _group_numbers(pieces, background)[pieces.item_of_row]
+    group[pieces.places] = _group_numbers(pieces, controls, background)[pieces.item_of_row]
     item[items.places] = items.item_of_row
     # An item whose fragments all fall in one group goes by its own name.
     parted = np.array([np.ptp(group[item == i]) > 0 for i in range(len(items))])
@@ -42,11 +42,12 @@ def _name(members: Array) -> str:
     return " + ".join(start + " + ".join(own) for start, own in labels.items())
 
 
-def _group_numbers(pieces: Items, fitted: Background) -> IntArray:
+def _group_numbers(pieces: Items, controls: Items | None, fitted: Background) -> IntArray:
     """Each piece's group, numbered from 0 as they appear, by average linkage.
 
     Groups are joined while their pieces lie, on average, no further apart than the `grouping`
-    share of the background's fragments lie from the next of their own item.
+    share of the background's fragments lie from the next of their own item. Where the background
+    is not of the controls' kind, their own scatter scales that limit.
     """
     background, precision = fitted.system.background, fitted.precision
     if len(pieces) == 1:
@@ -56,6 +57,8 @@ def _group_numbers(pieces: Items, fitted: Background) -> IntArray:
     of_one_item = np.diff(background.item_of_fragment) == 0
     steps = np.diff(background.values, axis=0)[of_one_item] @ precision.whitening
     limit = np.quantile(np.sqrt(np.square(steps).sum(axis=1) / 2), fitted.grouping)
+    if controls is not None:
+        limit *= np.median(fitted.error_scales(precision.glasses(controls)))
     means = (pieces.means - pieces.means.mean(axis=0)) @ precision.whitening
     variance = 1 / precision.counts(precision.glasses(pieces))
     distances = np.sqrt(squared_distances(means, means) / (variance[:, None] + variance))

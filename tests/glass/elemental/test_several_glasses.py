@@ -125,3 +125,16 @@ def test_a_fragment_read_once_is_allowed_its_greater_error(study):
     as_if_read_nine_times = attrs.evolve(y, readings=9 * y.readings)
     assert (fitted.compare(x, y).log10_lr < 0).mean() < 0.1
     assert (fitted.compare(x, as_if_read_nine_times).log10_lr < 0).mean() > 0.2
+
+
+def test_a_precise_laboratorys_fragments_are_grouped_by_its_own_scatter(case, levels):
+    rng, level = np.random.default_rng(2), levels.loc[1]
+    found = [read(level * 10 ** (k * ERROR_SD), 1, 1, rng, 0.1, 0) for k in (0, 1.5)]
+    recovered = pd.concat(found).assign(fragment=[1, 2])
+
+    def groups(scatter):
+        control = read(level, 9, 1, rng, scatter, 0)
+        return evaluated(case, control=control, recovered=recovered).to_dict()["details"]["groups"]
+
+    assert groups(1) == ["the recovered glass"]
+    assert groups(0.1) == ["fragment 1", "fragment 2"]

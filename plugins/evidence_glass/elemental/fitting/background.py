@@ -144,6 +144,12 @@ class Background:
             raw[np.ix_(rows, columns)], reported[np.ix_(rows, columns)] = scores, log10_lr
         return raw, reported
 
+    def error_scales(self, glasses: Glasses) -> FloatArray:
+        """Each glass's errors as a multiple of the background's: 1 where that is of its kind."""
+        alone = attrs.evolve(glasses, spread=np.full_like(glasses.spread, np.nan))
+        distance = self.scope.distance(glasses.mean)
+        return self._unlikeness(glasses, alone, distance, distance)[1]
+
     def describe(self) -> dict[str, Any]:
         """The fit as plain data, for a record."""
         items = self.system.background
