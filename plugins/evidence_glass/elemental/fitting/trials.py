@@ -89,18 +89,21 @@ def run_trials(
     """Compare held-out items with themselves and each other. `scorers[i]` never saw fold i."""
     sizes, parts = sizes_tried(background, design), []
     for number, members in _sets(fold):
+        # Copies of an item get the same scores, which are worked out once.
+        _, firsts, copy = np.unique(background.sources[members], True, True)
+        (m, n), scorer = sizes[members[firsts]].T, scorers[number]
         own = np.eye(len(members), dtype=bool)
-        # Each pair is tried once. Two copies of one item are no pair of different sources.
-        others = np.less.outer(background.sources[members], background.sources[members])
-        (m, n), scorer = sizes[members].T, scorers[number]
         for division in range(DIVISIONS):
-            x, y = _divided_means(background, members, m, n, division)
-            i, j = np.nonzero(own if division else own | others)
+            x, y = _divided_means(background, members[firsts], m, n, division)
+            # Each pair is tried once, and two copies of one item are no pair.
+            rows = np.nonzero(own if division else own | np.less.outer(copy, copy))
+            i, j = copy[rows[0]], copy[rows[1]]
             squares = squared_distances(scorer.axes.project(x), scorer.axes.project(y))[i, j]
             closeness = scorer.closeness(squares, 1 / m[i] + 1 / n[j])
-            items = np.column_stack([members[i], members[j]])
             raw = _raw_values(scorer, x, y, m, n)[i, j]
-            parts.append(Trials(raw, closeness, items, np.full(len(i), number)))
+            parts.append(
+                Trials(raw, closeness, members[np.stack(rows, 1)], np.full(len(i), number))
+            )
     return Trials.joined(parts)
 
 

@@ -98,7 +98,7 @@ class Comparison:
                 axes.axhline(row[0].known_mean[i], color=MID, linewidth=0.8)
                 for j, each in enumerate(row, 1):
                     mark, colour = ("X", ACCENT) if each.differs[i] else ("o", DARK)
-                    axes.plot([j, j], each.questioned_range[i], color=DARK, linewidth=0.8)
+                    axes.plot([j, j], each.questioned_range[i], "-", color=DARK, linewidth=0.8)
                     axes.plot(j, each.questioned_mean[i], mark, color=colour, ms=6)
                 axes.set_xticks(range(1, len(row) + 1, math.ceil(len(row) / MOST_ITEMS_A_PANEL)))
                 axes.margins(y=0.15)
