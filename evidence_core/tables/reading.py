@@ -51,8 +51,10 @@ def read_table(
     return table
 
 
-def read_cells(source: TableSource, expected: Collection[str], sheet: str | None) -> Table:
-    """The same, for a caller that first picks rows, and then looks for a summary among those."""
+def read_cells(
+    source: TableSource, expected: Collection[str] = (), sheet: str | None = None
+) -> Table:
+    """As `read_table`, but no row is refused for its values: for a table of no measurements."""
     if isinstance(source, Table):
         return source
     is_file = isinstance(source, str | os.PathLike)

@@ -45,6 +45,8 @@ _MOST_SUSPECTS = 200
 _BLOCK_ROWS = 4
 _NEGLIGIBLE_CHANCE = 1e-4
 _MOST_DIGITS = 12
+# Equal cells with fewer decimals than this are a setting, such as a time, and no measurements.
+_SETTING_PLACE = 1e-3
 
 
 def refuse_summary_words(table: Table) -> None:
@@ -192,11 +194,14 @@ class _Comparison:
                 nearest = np.abs(np.array([rest.mean(), rest.sum(), spread]) - value).min()
             if not nearest <= tolerance * (1 + 1e-6):
                 return math.inf
+            # Labels of 0 and 1 agree with some mean or sum more often than not.
+            if np.isin([value, rest.min(), rest.max()], (0, 1)).all() and usual == 1:
+                continue
             if len(gaps := np.diff(np.unique(rest))):
                 # Values that were converted from a coarser reading lie further apart than it seems.
                 step = unit if unit < usual else max(unit, gaps.min())
                 chances.append(min(step / (math.sqrt(2 * math.pi) * spread), 1) if spread else 1)
-            elif usual < 1:
+            elif usual < _SETTING_PLACE:
                 chances.append(1)
         return math.prod(chances) if chances else math.inf
 

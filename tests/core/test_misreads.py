@@ -113,6 +113,13 @@ def test_a_column_of_remarks_makes_no_summary(remarks):
     assert len(read_table({"fragment": [1, 1, 2], "remark": remarks, "ri": RI})) == 3
 
 
+@pytest.mark.parametrize(
+    "text", ["run,label\na,1\nb,0\n007,0\nnarrow,1", "file,start\n01.D,2.3\n02.D,2.3\nblank.D,2.3"]
+)
+def test_labels_and_settings_make_no_summary(saved, text):
+    assert len(read_table(saved(text))) == text.count("\n")
+
+
 def test_digits_from_arithmetic_do_not_make_a_summary():
     assert len(read_table({"ri": [1.5181, 1.5183, 1.5182000000000002]})) == 3
 
