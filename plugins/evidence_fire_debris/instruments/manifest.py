@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from evidence_core import InputError, listed, located, unknown
-from evidence_core.tables import Table, TableSource, column_key, read_table
+from evidence_core.tables import Table, TableSource, column_key, read_cells
 from evidence_fire_debris.instruments.formats import run_name
 from evidence_fire_debris.instruments.window import Window
 
@@ -34,7 +34,8 @@ class Entry:
 
 def read_manifest(source: TableSource, runs: Sequence[Path], default: Window) -> list[Entry]:
     """An entry for each row. Every row must name one of the runs, and every run have a row."""
-    table = read_table(source, (*_RUN_COLUMNS, "class", "label", "start", "end", "keep_solvent"))
+    # Rows are not searched for a summary, which would name no run.
+    table = read_cells(source, (*_RUN_COLUMNS, "class", "label", "start", "end", "keep_solvent"))
     naming = next((table.header(name) for name in _RUN_COLUMNS if name in table), None)
     if naming is None:
         raise InputError(f"{table.source}: needs a column 'file' that names each run")
