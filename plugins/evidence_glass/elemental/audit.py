@@ -32,7 +32,7 @@ def error_of_mean(side: str, case: PreparedCase) -> Factor:
         quantity=f"{side}_mean",
         dimensions=case.quantities[f"{side}_mean"].size,
         shift=shift,
-        meaning=f"Error of the {side} mean, in standard errors from the background's replicates",
+        meaning=f"Error of the {side} mean, in standard errors",
         input=side,
     )
 

@@ -54,19 +54,15 @@ REPLICATES = Domain(1, MAX_REPLICATES, whole=True)
 
 @attrs.frozen
 class Inputs:
-    control: Table = measurement(
-        "Readings of one or more control glasses, a column a variable", Rows(SOURCE_COLUMNS)
-    )
-    recovered: Table = measurement(
-        "Readings of the recovered glass or fragments, in the same columns", Rows(SOURCE_COLUMNS)
-    )
+    control: Table = measurement("Readings of the control glass", Rows(SOURCE_COLUMNS))
+    recovered: Table = measurement("Readings of the recovered glass", Rows(SOURCE_COLUMNS))
     background: Table | None = setting(
         "Replicate measurements of many other glasses, named in a column Item or Source",
         Rows(SOURCE_COLUMNS),
         default=None,
     )
     system: Path | None = setting(
-        "A system from `evidence glass fit`, in place of the background", File(), default=None
+        "The fitted system, in place of a background", File(), default=None
     )
     method: str | None = setting(
         "The method; by default, the one that does best in trials on the background",
@@ -168,9 +164,9 @@ class Elemental(Model):
             "log10_closeness": ("log₁₀ d", "closeness: the density of x - y, in units of error"),
             "log10_lr_of_score": ("log₁₀ c₁(s)", "likelihood ratio of the score"),
             "log10_lr_of_closeness": ("log₁₀ c₂(d)", "likelihood ratio of the closeness"),
-            "log10_lower_bound": ("", "log₁₀ of the least likelihood ratio that can be reported"),
-            "log10_upper_bound": ("", "log₁₀ of the greatest"),
-            "unlikeness": ("", "0 where the background is of the case's kind, up to 1 where not"),
+            "log10_lower_bound": ("", "log₁₀ of the least likelihood ratio for this case"),
+            "log10_upper_bound": ("", "log₁₀ of the greatest likelihood ratio for this case"),
+            "unlikeness": ("", "how unlike the case the background is, from 0 to 1"),
             "log10_lr_of_strongest_pair": ("", "log₁₀ of the strongest pair's likelihood ratio"),
         }
     )
@@ -193,7 +189,6 @@ class Elemental(Model):
     limits = (
         "Panes that one plant made within days of each other can be too alike to tell apart. The "
         "likelihood ratio allows for them only as often as the background holds such pairs.",
-        "The result says nothing about how or when the glass came to be where it was found.",
         "The likelihood ratio is bounded by what the background can show; a larger background "
         "could justify a stronger one.",
         "The calibration rises in steps, so a small change of a measurement can change the "
