@@ -119,7 +119,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
     parser.add_argument("--learner", default="rf")
-    parser.add_argument("--mtry", type=int)
+    parser.add_argument("--mtry", type=int, default=5)
     options = parser.parse_args()
     settings = Settings(learner=options.learner, members=20, trees=100, mtry=options.mtry)
     rows = pd.concat(

@@ -22,10 +22,10 @@ Score = Literal["opinion", "unmixing", "both"]
 
 
 def lr_score(kind: Score, opinion: FloatArray, unmixing: FloatArray) -> FloatArray:
-    """The score to calibrate. `both` weighs the unmixing score by the projected probability."""
+    """The score to calibrate. `both` is unmixing's times the root of the projected probability."""
     if kind == "opinion":
         return opinion
-    weight = 1 / (1 + 10**-opinion) if kind == "both" else 1
+    weight = (1 + 10**-opinion) ** -0.5 if kind == "both" else 1
     # The hull heeds only the order. This scale suits a logistic curve, with 0 near an LR of 1.
     return np.log10(0.02 + 50 * weight * unmixing)
 

@@ -1,6 +1,5 @@
 """Which families of substrate (wood, carpet, foam) each sample holds: as stated, or as found."""
 
-import attrs
 import numpy as np
 
 from evidence_core import InputError
@@ -52,9 +51,8 @@ def found_families(spectra: Spectra, components: Components) -> list[Families]:
     numbers = np.unique(clusters)
     labels, intensities = spectra.required_labels(), spectra.at(components.ions)
     amounts = np.zeros((len(spectra), len(clusters)))
-    amounts[labels] = components.substrate_amounts(intensities[labels])
-    without_liquids = attrs.evolve(components, liquids=components.liquids[:0])
-    amounts[~labels] = without_liquids.substrate_amounts(intensities[~labels])
+    for rows, parts in ((labels, components), (~labels, components.without_liquids())):
+        amounts[rows] = parts.fit(intensities[rows])[1][:, : len(clusters)]
     shares = unit_signal(amounts @ (clusters[:, None] == numbers))
     held = (shares >= np.minimum(LEAST_SHARE, shares.max(axis=1, keepdims=True))) & (shares > 0)
     return [Families(f"cluster {number}" for number in numbers[row]) for row in held]

@@ -1,7 +1,7 @@
 """Unmixing: how much better a spectrum is explained once liquids may join the substrates."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import attrs
@@ -27,6 +27,7 @@ LEAST_RESIDUAL = 0.005
 COMPARISON_SHARE = 0.5
 # The share of substrate in a sample that stands for a liquid is taken to be at most this.
 MOST_SUBSTRATE = 0.2
+_STEPS = 5000
 
 
 @attrs.frozen(eq=False)
@@ -65,17 +66,16 @@ class Components:
 
         `comparisons` are further substrates: (comparisons, ions), or a set for each row.
         """
-        residuals, (share, explained) = np.ones((2, len(spectra))), np.zeros((2, len(spectra)))
-        for row, (parts, spectrum) in enumerate(self._weighted(spectra, comparisons)):
-            first_liquid = len(parts) - len(self.liquids)
-            _, residuals[0, row] = _fit(parts[:first_liquid], spectrum)
-            amounts, residuals[1, row] = _fit(parts, spectrum)
-            share[row], explained[row] = unit_signal(amounts)[first_liquid:].sum(), amounts.sum()
-        gain = np.log10(residuals[0] / residuals[1]).clip(0)
+        without, _ = self.without_liquids().fit(spectra, comparisons)
+        residual, amounts = self.fit(spectra, comparisons)
+        share = unit_signal(amounts)[:, amounts.shape[1] - len(self.liquids) :].sum(axis=1)
+        gain = np.log10(without / residual).clip(0)
         room = self.room(spectra)
         if comparisons is not None and comparisons.size:
             room -= COMPARISON_SHARE * self.room(comparisons).max(axis=-2)
-        return Unmixed(gain * room.max(axis=1).clip(ERROR_FLOOR), abs(1 - explained), share)
+        return Unmixed(
+            gain * room.max(axis=1).clip(ERROR_FLOOR), abs(1 - amounts.sum(axis=1)), share
+        )
 
     def room(self, spectra: FloatArray) -> FloatArray:
         """(..., liquids): the greatest share of each spectrum's signal that each liquid could give.
@@ -90,39 +90,44 @@ class Components:
 
     def purer_liquids(self) -> FloatArray:
         """The liquids, less as much of the substrates as they can be seen to hold."""
+        from scipy.optimize import nnls
+
         liquids = []
         for liquid in unit_signal(self.liquids):
             weights = 1 / (liquid + ERROR_FLOOR * liquid.max())
-            amounts, _ = _fit(self.substrates * weights, liquid * weights)
+            amounts, _ = nnls((self.substrates * weights).T, liquid * weights, maxiter=_STEPS)
             amounts *= MOST_SUBSTRATE / max(amounts.sum(), MOST_SUBSTRATE)
             liquids.append((liquid - amounts @ self.substrates).clip(0))
         return np.array(liquids)
 
-    def substrate_amounts(self, spectra: FloatArray) -> FloatArray:
-        """(spectra, substrates): each substrate's fitted share of each spectrum's signal."""
-        count = len(self.substrates)
-        amounts = [_fit(*problem)[0][1 : 1 + count] for problem in self._weighted(spectra, None)]
-        return np.reshape(amounts, (len(spectra), count))
+    def without_liquids(self) -> "Components":
+        return attrs.evolve(self, liquids=self.liquids[:0])
 
-    def _weighted(
-        self, spectra: FloatArray, comparisons: FloatArray | None
-    ) -> Iterator[tuple[FloatArray, FloatArray]]:
-        """For each spectrum, the parts and itself, in units of its errors.
+    def fit(
+        self, spectra: FloatArray, comparisons: FloatArray | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Each spectrum's root mean square relative error, and each part's share of its signal.
 
-        The parts are the comparisons, a flat baseline, the substrates and the liquids.
+        The parts are the substrates, a flat baseline, the comparisons and the liquids.
         """
+        from scipy.optimize import nnls
+
         extra = np.zeros((0, len(self.ions))) if comparisons is None else unit_signal(comparisons)
         extra = np.broadcast_to(extra, (len(spectra), *extra.shape[-2:]))
-        parts = unit_signal(np.vstack([np.ones(len(self.ions)), self.substrates, self.liquids]))
+        own = slice(len(self.substrates) + 1, len(self.substrates) + 1 + extra.shape[1])
+        baseline_and_room = np.ones((1 + extra.shape[1], len(self.ions)))
+        parts = unit_signal(np.vstack([self.substrates, baseline_and_room, self.liquids]))
         log_mass = np.log(self.ions) - np.log(self.ions).mean()
         # Taking away this much of an error's part along the tilt makes it count as any other.
         length = np.linalg.norm(log_mass)
         tilt = log_mass / length * np.sqrt(1 - 1 / np.hypot(1, TILT * length))
-        for spectrum, own in zip(unit_signal(spectra), extra, strict=True):
-            rows = np.vstack([spectrum, own, parts])
-            rows /= spectrum + ERROR_FLOOR * (spectrum.max() or 1)
+        residuals, amounts = np.zeros(len(spectra)), np.zeros((len(spectra), len(parts)))
+        for row, spectrum in enumerate(unit_signal(spectra)):
+            parts[own] = extra[row]
+            rows = np.vstack([spectrum, parts]) / (spectrum + ERROR_FLOOR * (spectrum.max() or 1))
             rows -= np.outer(rows @ tilt, tilt)
-            yield rows[1:], rows[0]
+            amounts[row], residuals[row] = nnls(rows[1:].T, rows[0], maxiter=_STEPS)
+        return np.hypot(residuals / math.sqrt(len(self.ions)), LEAST_RESIDUAL), amounts
 
     def arrays(self) -> dict[str, Array]:
         return {"ions": np.array(self.ions), "substrates": self.substrates, "liquids": self.liquids}
@@ -137,14 +142,6 @@ class Components:
         ):
             raise ValueError("its components for unmixing do not fit together")
         return cls(tuple(ions.tolist()), *spectra)
-
-
-def _fit(parts: FloatArray, spectrum: FloatArray) -> tuple[FloatArray, float]:
-    """The amount of each part, and the root mean square of the relative errors."""
-    from scipy.optimize import nnls
-
-    amounts, residual = nnls(parts.T, spectrum, maxiter=30 * len(parts))
-    return amounts, math.hypot(residual / math.sqrt(len(spectrum)), LEAST_RESIDUAL)
 
 
 def learn_components(training: Reference) -> Components:

@@ -92,6 +92,6 @@ def test_measured_gasoline_goes_from_a_case_file_to_a_pdf(evidence, shared, tmp_
     assert evidence("report", path, "--out", tmp_path / "report.pdf").code == 0
     pages = PdfReader(tmp_path / "report.pdf").pages
     text = " ".join(" ".join(page.extract_text() for page in pages).split())
-    for words in ("Extracted-ion", "Total ion spectrum", "is not an outlier"):
+    for words in ("Chromatogram of", "Extracted-ion", "Total ion spectrum", "is not an outlier"):
         assert words in text
     assert "times more probable if the debris contains residue" in text
