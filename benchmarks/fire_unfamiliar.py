@@ -17,7 +17,7 @@ from evidence_fire_debris.simulation.debris import mix, simulate_spectra
 from evidence_fire_debris.simulation.libraries import Library, demonstration_library, user_library
 from harness import SHARED
 
-TRAINING_ROWS, VALIDATION_ROWS = 3000, 1000
+PARTS = (3000, "training"), (1000, "validation")
 SCENES, SAMPLES = 10, 50
 
 
@@ -76,10 +76,7 @@ def trial(name, liquids, substrates, settings):
     rng = np.random.default_rng(seed)
     tested, held = rng.random(len(liquids.names)) < 0.25, np.array(substrates.classes) == name
     known = {"liquids": part(liquids, ~tested, seed), "substrates": part(substrates, ~held, seed)}
-    tables = [
-        simulate_spectra(rows, part=which, seed=seed, **known)
-        for rows, which in ((TRAINING_ROWS, "training"), (VALIDATION_ROWS, "validation"))
-    ]
+    tables = [simulate_spectra(rows, part=which, seed=seed, **known) for rows, which in PARTS]
     default = train(*tables, settings)
     familiar = train(*tables, attrs.evolve(settings, calibrate_on="familiar"))
     found = train(*(without(table, "family") for table in tables), settings)
@@ -115,6 +112,26 @@ def measures(rows):
     )
 
 
+def exhibits(settings):
+    """The case composed of real runs, with ensembles that saw neither."""
+    folder, libraries = SHARED / "data" / "fire", {"demonstration": {}}
+    libraries["SPECIATE"] = {kind: folder / f"{kind}.csv" for kind in ("liquids", "substrates")}
+    runs = [folder / f"exhibits/{name}.cdf" for name in ("strong", "weak", "none", "trace")]
+    controls = {name: folder / f"exhibits/{name}.cdf" for name in ("comparison", "blank")}
+    for name, library in libraries.items():
+        tables = [simulate_spectra(rows, part=which, **library) for rows, which in PARTS]
+        ensemble = train(*tables, settings)
+        for way, samples, given in (
+            ("with controls", runs, controls),
+            ("without", [*runs, folder / "measured_tis.csv"], {}),
+        ):
+            answers = predict(ensemble, samples, decide=True, **given)
+            shown = answers.assign(lr=10 ** answers["log10_lr"])[
+                ["sample", "lr", "decision", "withheld"]
+            ]
+            print(f"\n{name}, {way}\n{shown.round(2).to_string(index=False, max_colwidth=50)}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
@@ -131,6 +148,8 @@ def main():
     by_family = rows.groupby(["way", "family"], sort=False).apply(measures)
     print(by_family.round(2).to_string(), "\n\nMeans over the families")
     print(by_family.groupby("way", sort=False).mean().round(2).to_string())
+    if SHARED.exists():
+        exhibits(settings)
 
 
 if __name__ == "__main__":

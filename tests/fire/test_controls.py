@@ -102,6 +102,8 @@ def test_a_blank_needs_the_absolute_signal_and_a_batch_keeps_the_least(default_e
     samples = table([10, 1e6], a=GASOLINE, b=GASOLINE)
     with pytest.raises(ec.InputError, match="total_signal"):
         predict(default_ensemble, samples.drop(columns="total_signal"), blank=table(b=WOOD))
+    with pytest.raises(ec.InputError, match="lacks most"):
+        predict(default_ensemble, samples, blank=table(b=WOOD)[["mz43", "total_signal"]])
     rows = ec.batch(
         "fire.opinion", samples, inputs={"ensemble": default_ensemble, "least_signal": 99}
     )

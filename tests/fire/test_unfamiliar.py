@@ -5,6 +5,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 
 from evidence_core import InputError
@@ -12,7 +13,7 @@ from evidence_core.tables import write_table
 from evidence_fire_debris import Labels, Settings, load_ensemble, predict, simulate, train
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.held_out_families import family_folds
-from evidence_fire_debris.ensemble.prediction import TOO_FEW_FAMILIES
+from evidence_fire_debris.ensemble.prediction import BETWEEN_CLASSES, TOO_FEW_FAMILIES
 from evidence_fire_debris.ensemble.training_data import prepare
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library
@@ -159,6 +160,24 @@ def test_unmixing_recovers_a_known_mixture():
     assert compared.score[[0, 2]] == pytest.approx(0, abs=1e-6) and compared.score[1] > 0.3
     assert alone.misfit[2] > 0.1 > 0.01 > compared.misfit[2]
     assert 0.4 <= components.room(spectra)[1, 1] < 0.5
+
+
+def test_a_score_in_the_gap_between_the_classes_is_no_support_for_absence():
+    rng = np.random.default_rng(0)
+    parts = rng.dirichlet(np.ones(30), 7)
+
+    def debris(shares):
+        rows = parts[np.arange(len(shares)) % 3] + np.outer(shares, parts[6])
+        frame = pd.DataFrame(rows * rng.lognormal(0, 0.03, rows.shape), columns=range(45, 75))
+        families = np.resize(list("abc"), len(shares))
+        return frame.assign(label=(shares > 0).astype(int), family=families)
+
+    known = (debris(np.resize([0, 4.0], 120)) for _ in range(2))
+    ensemble = train(*known, attrs.evolve(QUICK, ions=range(45, 55), max_uncertainty=1))
+    samples = debris(np.array([0, 1.5, 9]))
+    answers = predict(ensemble, samples, comparison=debris(np.zeros(3)))
+    assert answers.withheld[1] == BETWEEN_CLASSES
+    assert answers.log10_lr[0] < -1
 
 
 def narrowed(table):

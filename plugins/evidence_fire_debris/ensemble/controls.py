@@ -5,7 +5,7 @@ import numpy as np
 
 from evidence_core import NON_NEGATIVE, BoolArray, FloatArray, InputError, checked_number, located
 from evidence_fire_debris.spectra.ions import without_background
-from evidence_fire_debris.spectra.tables import Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, unit_signal
 from evidence_fire_debris.spectra.unmixing import Components
 
 MOST_CONTROLS = 20
@@ -53,6 +53,8 @@ class Controls:
         """Each sample's signal over the strongest blank's, on the ions of both, less air."""
         assert self.blanks is not None
         ions = without_background(set(spectra.ions) & set(self.blanks.ions))
+        if len(ions) < len(without_background(set(spectra.ions) & set(TABLE_IONS))) / 2:
+            raise InputError(f"{self.blanks.source}: the blank lacks most of the sample's ions")
         # Rounded, so that a sample which is its own blank is no stronger than it.
         ratio = _signal(spectra, ions) / max(_signal(self.blanks, ions).max(), 1e-30)
         return ratio.round(9)

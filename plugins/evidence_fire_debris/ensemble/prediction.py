@@ -53,6 +53,9 @@ SUSPECT_COMPARISON = (
     "A comparison sample itself looks as though it held a liquid, and so could hide one in the "
     "sample."
 )
+BETWEEN_CLASSES = (
+    "The sample scores above every validation sample without a liquid, and below those with one."
+)
 # The share of the components' ions that unmixing needs.
 LEAST_IONS = 0.8
 
@@ -145,6 +148,11 @@ def assess(
         unmixed, suspect = _unmixed(ensemble, spectra, controls.comparisons)
         refused[TOO_FEW_IONS] = every & (unmixed is None)
         one_sided[SUSPECT_COMPARISON] = (every & suspect, -1)
+        if unmixed and ensemble.known:
+            # The hull gives a gap between the classes to the lower one, however wide it is.
+            known = ensemble.known.scores(calibration.score, comparisons)[~ensemble.known.labels]
+            scores = lr_score(calibration.score, opinions.score, unmixed.score)
+            one_sided[BETWEEN_CLASSES] = (scores > np.nanmax(known), -1)
     if not comparisons:
         refused[OUTLIER] = (outlier_score > 1) & (not allow_outliers)
     elif unmixed and ensemble.known and not allow_outliers:
@@ -225,7 +233,8 @@ def predict(
     window = Window(start, end, keep_solvent)
     require_runs(window, [x for given in (table, comparison, blank) for x in _listed(given)])
     controls = read_controls(comparison, blank, least_signal, window)
-    groups = _by_range(table, window)
+    if not (groups := _by_range(table, window)):
+        raise InputError("no sample was given")
     total, step = sum(len(rows) for rows, _ in groups), _BATCH_CELLS // loaded.members.count + 1
     frames = []
     for rows, spectra in groups:

@@ -128,7 +128,10 @@ def outlier_check_of(material: Material, settings: Settings) -> OutlierCheck:
 def components_of(material: Material, outliers: OutlierCheck) -> Components:
     """What unmixing works with, on no ion that the validation samples lack."""
     components = learn_components(outliers.reference)
-    return components.on(components.shared_ions(material.validation or material.training))
+    ions = components.shared_ions(material.validation or material.training)
+    if len(ions) < 2:
+        raise InputError(f"{material.training.source}: fewer than two ions are not air or solvent")
+    return components.on(ions)
 
 
 def fit_members(

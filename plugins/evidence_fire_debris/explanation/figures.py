@@ -87,6 +87,8 @@ def ion_profiles(canvas: Any, run: Findings, controls: Findings | None = None) -
     for axes in panels[len(profiles) :]:
         axes.axis("off")
     panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", ncols=3, fontsize=7)
+    for axes in panels[: len(profiles)][-2:]:
+        axes.tick_params(labelbottom=True)
     panels[-2].set_xlabel("Minutes", size=8)
     canvas.supylabel("Signal (tallest peak = 1)", fontsize=8)
 

@@ -70,3 +70,4 @@ def draw_place_on_hull(canvas: Canvas, details: Mapping[str, Any]) -> None:
         threshold=calibration.threshold if details["decision_rule"] else None,
         mark=details.get("lr_score", details["score"]) if details["factors"] else None,
     )
+    axes.legend().remove()
