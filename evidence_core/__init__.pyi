@@ -50,6 +50,7 @@ from .contract.kinds import Replicates as Replicates
 from .contract.kinds import Rows as Rows
 from .contract.kinds import Text as Text
 from .contract.kinds import Vector as Vector
+from .contract.model import Examinations as Examinations
 from .contract.model import Model as Model
 from .contract.model import PreparedCase as PreparedCase
 from .contract.model import Span as Span
@@ -66,13 +67,18 @@ from .contract.quantities import Dependencies as Dependencies
 from .contract.quantities import Either as Either
 from .contract.quantities import Quantities as Quantities
 from .contract.quantities import Quantity as Quantity
+from .contract.reader import Folder as Folder
 from .contract.reader import InputReader as InputReader
 from .contract.reader import is_table as is_table
 from .contract.uncertainty import FIXED as FIXED
 from .contract.uncertainty import Between as Between
+from .contract.uncertainty import Correlated as Correlated
 from .contract.uncertainty import LogNormal as LogNormal
+from .contract.uncertainty import Misclassification as Misclassification
 from .contract.uncertainty import Normal as Normal
+from .contract.uncertainty import Proportion as Proportion
 from .contract.uncertainty import Relative as Relative
+from .contract.uncertainty import Shares as Shares
 from .contract.uncertainty import Uncertainty as Uncertainty
 from .contract.values import checked_number as checked_number
 from .contract.values import checked_table as checked_table
@@ -99,6 +105,9 @@ from .hooks import hookimpl as hookimpl
 from .json_values import plain as plain
 from .laboratory import Laboratory as Laboratory
 from .laboratory import load_laboratory as load_laboratory
+from .preassessment.assessing import Preassessment as Preassessment
+from .preassessment.assessing import preassess as preassess
+from .preassessment.validating import validate_model as validate_model
 from .record import Record as Record
 from .record import make_record as make_record
 from .registry import installed as installed

@@ -7,7 +7,7 @@ from evidence_core.arrays import FloatArray
 from evidence_core.brittleness.search.response import Reading
 from evidence_core.contract.factors import Factor, columns_of
 from evidence_core.contract.model import PreparedCase
-from evidence_core.contract.quantities import Quantities
+from evidence_core.contract.quantities import Quantities, is_categorical
 from evidence_core.errors import InputError
 
 MAX_DIMENSIONS = 1000
@@ -56,5 +56,6 @@ class PerturbedCase:
         return {
             name: values[0]
             for name, values in there.items()
-            if name not in here or not np.array_equal(values, here[name], equal_nan=True)
+            if name not in here
+            or not np.array_equal(values, here[name], equal_nan=not is_categorical(values))
         }

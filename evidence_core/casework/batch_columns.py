@@ -26,11 +26,12 @@ def refuse_stale_quantities(
         needs = declared[name].depends_on if name in declared else None
         needs = read.get(name, ()) if needs is None else needs
         for needed in needs:
-            serves = needs[needed] if isinstance(needs, Mapping) else lambda v: np.ptp(v) == 0
+            serves = needs[needed] if isinstance(needs, Mapping) else lambda v: all(v == v[0])
             own = model.declared[needed].quantities if needed in model.declared else [needed]
             for column in [column for column in own if column in rows]:
-                values = np.append(rows[column], shared.get(column, []))
-                if len(values := values[~np.isnan(values)]) and not serves(values):
+                values = np.append(rows[column], shared.get(column, rows[column]))
+                # NaN alone differs from itself, and a category's name is never one.
+                if len(values := values[values == values]) and not serves(values):
                     raise InputError(
                         f"{name} depends on {needed}, which the rows change; "
                         f"add the column {name!r}, or evaluate each case on its own"

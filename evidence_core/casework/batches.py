@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from evidence_core.arrays import Array, FloatArray
+from evidence_core.arrays import Array
 from evidence_core.casework.batch_columns import (
     refuse_shortened_quantities,
     refuse_stale_quantities,
@@ -21,6 +21,7 @@ from evidence_core.casework.preparation import (
     reduce_inputs,
     require_inputs,
 )
+from evidence_core.contract.kinds import Choice
 from evidence_core.contract.model import Model, as_model_error, run_model
 from evidence_core.contract.quantities import MissingQuantity, Quantities, Quantity
 from evidence_core.contract.reader import InputReader
@@ -154,7 +155,9 @@ def _columns(model: Model, table: Table) -> tuple[dict[str, Any], dict[str, Arra
     quantities: dict[str, Any] = {}
     numbers: dict[str, Array] = {}
 
-    def read(name: str, quantity: Quantity) -> FloatArray:
+    def read(name: str, quantity: Quantity) -> Array:
+        if quantity.categories:
+            return _categories(table, name, Choice(*quantity.categories))
         values = table.numbers(name, blank=quantity.optional)
         outside = ~quantity.domain.contains(values) & ~np.isnan(values)
         table.refuse(outside, name, f"is outside its domain: it must be {quantity.domain}")
@@ -164,7 +167,8 @@ def _columns(model: Model, table: Table) -> tuple[dict[str, Any], dict[str, Arra
 
     declared = model.declared
     for name in [name for name in declared if name in table and declared[name].quantities]:
-        first, quantity = next(iter(declared[name].quantities.items()))
+        first = next(iter(declared[name].quantities))
+        quantity = model.declared_quantities[first]
         if first != name and first in table:
             raise InputError(f"{table.source}: give the column {name!r} or {first!r}, not both")
         quantities |= declared[name].kind.reduce_column(name, read(name, quantity))
@@ -172,6 +176,15 @@ def _columns(model: Model, table: Table) -> tuple[dict[str, Any], dict[str, Arra
         if name in table and table.header(name) not in numbers:
             quantities[name] = read(name, quantity)
     return quantities, numbers
+
+
+def _categories(table: Table, name: str, choice: Choice) -> Array:
+    cells = table.text(name).tolist()
+    options = {option.casefold(): option for option in choice.options}
+    spelt = {cell: options.get(cell.strip().casefold(), "") for cell in set(cells)}
+    names = np.array([spelt[cell] for cell in cells], dtype=str)
+    table.refuse(names == "", name, f"is not {choice}")
+    return names
 
 
 def _results(model: Model, quantities: Quantities, fitted: Any) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """Case files: their structure, checked strictly. A model's inputs are checked in `preparation`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,11 +59,15 @@ LIST_FIELDS = (
     "contributor_certificates",
 )
 _WORDING = ("model", "title", "prosecution", "defence", "conclusion", "scale")
+_TABLES = ("inputs", "sources", "uncertainty")
 
 
 @attrs.frozen
 class Request:
-    """One `[[evaluation]]` of a case. `place` names it in messages."""
+    """One `[[evaluation]]` of a case, or one of its `defences`. `place` names it in messages.
+
+    For the latter, `defence_of` is that evaluation's number, and `own_inputs` are not shared.
+    """
 
     model: str
     inputs: Mapping[str, Any] = attrs.Factory(dict)
@@ -76,6 +80,8 @@ class Request:
     scale: str | None = None
     folder: Folder = Path()
     place: str = "the evaluation"
+    defence_of: int | None = None
+    own_inputs: tuple[str, ...] = ()
 
 
 @attrs.frozen
@@ -129,9 +135,12 @@ def load_case(source: CaseSource, folder: PathLike = ".") -> Case:
         if not 1 <= len(entries) <= MAX_EVALUATIONS:
             raise InputError(f"a case needs from 1 to {MAX_EVALUATIONS:,} [[evaluation]] tables")
     requests = tuple(
-        _request(entry, folder, f"{name}: evaluation {number}")
+        request
         for number, entry in enumerate(entries, 1)
+        for request in _requests(entry, folder, f"{name}: evaluation {number}", number)
     )
+    if len(requests) > MAX_EVALUATIONS:
+        raise InputError(f"{name}: a case takes at most {MAX_EVALUATIONS:,} defences in all")
     return Case(details, requests, content, folder, path, tuple(assumed))
 
 
@@ -149,9 +158,43 @@ def _texts(value: Any) -> list[str]:
     return [checked_text(item) for item in (value if isinstance(value, list) else [value])]
 
 
+def _requests(raw: Any, folder: Path, place: str, number: int) -> Iterator[Request]:
+    """An evaluation; or one for each of its `defences`, which add to what it gives."""
+    with located(place):
+        checked_table(raw, [*_WORDING, *_TABLES, "defences"], ["model"])
+        defences = raw.get("defences")
+        if defences is not None and not (isinstance(defences, list | tuple) and defences):
+            raise InputError("write each defence proposition as an [[evaluation.defences]] table")
+        if defences and (stray := raw.keys() & {"defence", "conclusion"}):
+            raise InputError(f"with several defences, give each its own {min(stray)}")
+    shared = _request(raw, folder, place)
+    if not defences:
+        yield shared
+    seen: list[str] = []
+    for position, entry in enumerate(defences or (), 1):
+        with located(where := f"{place}, defence {position}"):
+            checked_table(entry, ["title", "defence", "conclusion", *_TABLES])
+        own = _request({"model": shared.model, **entry}, folder, where)
+        tables: dict[str, Any] = {k: {**getattr(shared, k), **getattr(own, k)} for k in _TABLES}
+        if (inputs := repr(sorted(tables["inputs"].items()))) in seen:
+            raise InputError(
+                f"{where}: its inputs are those of defence {seen.index(inputs) + 1}. Words alone "
+                "change no LR, so give the inputs in which this proposition differs"
+            )
+        seen.append(inputs)
+        yield attrs.evolve(
+            own,
+            **tables,
+            title=own.title or shared.title,
+            prosecution=shared.prosecution,
+            scale=shared.scale,
+            defence_of=number,
+            own_inputs=tuple(own.inputs),
+        )
+
+
 def _request(raw: Any, folder: Path, place: str) -> Request:
     with located(place):
-        checked_table(raw, [*_WORDING, "inputs", "sources", "uncertainty"], ["model"])
         return Request(
             **_each({key: raw[key] for key in _WORDING if key in raw}, "", checked_text),
             inputs=_each(raw.get("inputs", {}), "inputs", lambda value: value),

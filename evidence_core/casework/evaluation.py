@@ -72,7 +72,7 @@ class Evaluation:
         """The evaluation as plain data: all that a report prints of it."""
         model, case, reduction = self.model, self.prepared, self.prepared.reduction
         given = self.log10_lr
-        return {
+        content: RecordedEvaluation = {
             "model": model.name,
             "log10_lr": given,
             "raw_log10_lr": self.raw_log10_lr,
@@ -95,11 +95,7 @@ class Evaluation:
             },
             "method": describe_method(model),
             "scale": plain(self.scale),
-            "inputs": {
-                name: _describe_input(declared, case, self.request)
-                for name, declared in model.declared.items()
-                if getattr(case.inputs, name) is not None
-            },
+            "inputs": describe_inputs(case, self.request),
             "files": plain(case.reader.files()),
             "left_out": case.reader.left_out(),
             "quantities": plain(case.quantities.case()),
@@ -107,6 +103,9 @@ class Evaluation:
             "details": plain(reduction.details),
             "validation": plain(reduction.validation),
         }
+        if self.request.defence_of:
+            content["defence_of"] = self.request.defence_of
+        return content
 
     def to_frame(self) -> "pd.DataFrame":
         """The result as a table of one row."""
@@ -258,6 +257,15 @@ def _evaluation(
         prepared=case,
         laboratory=laboratory,
     )
+
+
+def describe_inputs(case: PreparedCase, request: Request) -> dict[str, InputContent]:
+    """Each input that the case uses, with its source."""
+    return {
+        name: _describe_input(declared, case, request)
+        for name, declared in case.model.declared.items()
+        if getattr(case.inputs, name) is not None
+    }
 
 
 def _describe_input(declared: Input, case: PreparedCase, request: Request) -> InputContent:

@@ -36,7 +36,8 @@ circumstances = "[the information relied on]"
 """
 _UNCERTAINTY = """\
 # To replace the model's default uncertainty of an input in the audit, give it one of
-# { sd = 0.1 }, { relative = 0.1 }, { factor = 1.5 } or { low = 1, high = 2 }.
+# { sd = 0.1 }, { relative = 0.1 }, { factor = 1.5 } or { low = 1, high = 2 };
+# for a probability, { successes = 3, trials = 20 }; for a category, { misclassification = 0.02 }.
 # { sd = 0 } holds it fixed.
 [evaluation.uncertainty]
 """

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
-import numpy as np
 
 from evidence_core.casework.cases import Request
-from evidence_core.contract.factors import Factor
+from evidence_core.casework.uncertainties import factors_of
 from evidence_core.contract.model import Model, PreparedCase, as_model_error
 from evidence_core.contract.quantities import Quantities
 from evidence_core.contract.reader import InputReader
-from evidence_core.contract.uncertainty import Between, Uncertainty
 from evidence_core.contract.values import checked_table
-from evidence_core.errors import InputError, listed, located, unknown
+from evidence_core.errors import InputError, listed, located
 
 
 def prepare(model: Model, request: Request) -> PreparedCase:
@@ -23,10 +21,17 @@ def prepare(model: Model, request: Request) -> PreparedCase:
         values = read_inputs(model, request.inputs, reader)
         with located("inputs"):
             require_inputs(model, values)
+            for name in request.own_inputs:
+                if model.declared[name].role == "measurement":
+                    raise InputError(
+                        f"{name} is a finding, and every defence is weighed on the same findings; "
+                        "give it under [evaluation.inputs]"
+                    )
         with located("sources"):
             checked_table(request.sources, model.declared)
         case = prepare_values(model, values, reader)
-        return attrs.evolve(case, given=request.inputs, factors=_factors(case, request.uncertainty))
+        factors = factors_of(case, request.uncertainty)
+        return attrs.evolve(case, given=request.inputs, factors=factors)
 
 
 def read_inputs(model: Model, given: Mapping[str, Any], reader: InputReader) -> dict[str, Any]:
@@ -96,33 +101,3 @@ def _require_constraints(model: Model, quantities: Quantities) -> None:
         if constraint.broken(quantities).any():
             values = listed(f"{name} = {quantities.case()[name]}" for name in constraint.names)
             raise InputError(f"inputs: {constraint.message} ({values})")
-
-
-def _factors(case: PreparedCase, stated: Mapping[str, Uncertainty]) -> tuple[Factor, ...]:
-    with as_model_error(case.model):
-        factors = [factor for factor in case.model.factors(case) if factor.dimensions]
-    names = [factor.name for factor in factors]
-    # An input's own factors come last, so that they win over one entry for the whole input.
-    for name, uncertainty in sorted(stated.items(), key=lambda entry: entry[0] in names):
-        with located(f"uncertainty.{name}"):
-            parts = [factor.name for factor in factors if name in (factor.name, factor.input)]
-            if not parts:
-                raise unknown("uncertain input of this case", name, names)
-            if name not in names and not uncertainty.fixed:
-                raise InputError(f"{name} is perturbed through {listed(parts)}; name one of those")
-            for index, factor in enumerate(factors):
-                if factor.name == name or (uncertainty.fixed and factor.input == name):
-                    _require_range(factor, uncertainty, case.quantities)
-                    factors[index] = attrs.evolve(factor, uncertainty=uncertainty, default=False)
-    return tuple(factors)
-
-
-def _require_range(factor: Factor, uncertainty: Uncertainty, quantities: Quantities) -> None:
-    if not isinstance(uncertainty, Between):
-        return
-    low, high, value = uncertainty.low, uncertainty.high, factor.value_in(quantities)
-    if low < factor.domain.low or high > factor.domain.high:
-        raise InputError(f"{low:g} to {high:g} leaves the domain: it must be {factor.domain}")
-    if np.any((value < low) | (value > high)):
-        shown = listed(f"{number:.10g}" for number in value.flat)
-        raise InputError(f"{low:.10g} to {high:.10g} does not hold the case's own value, {shown}")

@@ -14,6 +14,7 @@ import typer
 
 from evidence_core.cli import casework, models, plugin
 from evidence_core.cli.audit import audit, brittleness
+from evidence_core.cli.preassess import preassess
 from evidence_core.cli.validate import validate
 from evidence_core.commands import LAB_VARIABLE, use_encoding_of
 from evidence_core.errors import EvidenceError
@@ -31,7 +32,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_evidence)
-    casework_commands = models.models, casework.new, casework.evaluate, casework.batch
+    casework_commands = models.models, casework.new, preassess, casework.evaluate, casework.batch
     for command in (*casework_commands, audit, brittleness, validate):
         app.command()(command)
     app.add_typer(plugin.app, name="plugin")

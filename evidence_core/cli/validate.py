@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,7 +24,19 @@ def _column(description: str) -> object:
 
 
 def validate(
-    table: Annotated[Path, typer.Argument(help="Rows of label, and of log10_lr or score.")],
+    table: Annotated[
+        Path | None, typer.Argument(help="Rows of label, and of log10_lr or score.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="In place of a table: a model, on its own simulator.")
+    ] = None,
+    case: Annotated[
+        Path | None, typer.Option(help="With --model: a case file, in place of its example.")
+    ] = None,
+    draws: Annotated[
+        int | None,
+        typer.Option(help="With --model: cases for each proposition; 10,000 at most by default."),
+    ] = None,
     source: Annotated[
         list[str] | None, _column("Each row's source. Give it twice for rows that compare two.")
     ] = None,
@@ -50,20 +62,25 @@ def validate(
 
     require_report(out, force)
     laboratory = ec.load_laboratory(lab)
-    result = ec.validate(
-        table,
-        source=source or (),
-        label=label,
-        score=score,
-        log10_lr=log10_lr,
-        compare=compare,
-        method=method,
-        folds=folds,
-        max_fpr=max_fpr,
-        resamples=resamples,
-        seed=seed,
-        criteria=laboratory.criteria,
-    )
+    columns: dict[str, Any] = {"score": score, "log10_lr": log10_lr, "compare": compare}
+    shared: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
+    if table and not (model or case or draws):
+        result = ec.validate(
+            table,
+            source=source or (),
+            label=label,
+            method=method,
+            folds=folds,
+            criteria=laboratory.criteria,
+            **columns,
+            **shared,
+        )
+    elif model and not any([table, source, method, *columns.values()]):
+        result = ec.validate_model(model, case=case, draws=draws, laboratory=laboratory, **shared)
+    else:
+        raise ec.InputError(
+            "give a table, with the options for its columns; or --model, with --case and --draws"
+        )
     if out:
         report = partial(validation_report, result.validation, result.summary)
         publish(report, out, laboratory, force)

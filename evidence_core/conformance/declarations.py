@@ -44,7 +44,8 @@ def _metadata_faults(model: Model) -> Iterator[str]:
         if not _is_text(declared.meaning):
             yield f"the input {name} has no meaning"
         custom_factors = type(model).factors is not Model.factors
-        if declared.quantities and declared.uncertainty is None and not custom_factors:
+        numeric = any(not quantity.categories for quantity in declared.quantities.values())
+        if numeric and declared.uncertainty is None and not custom_factors:
             yield f"the input {name} has no default uncertainty (give FIXED if it is exact)"
     named = {
         "ranges": model.ranges,

@@ -13,7 +13,7 @@ from evidence_core.casework.evaluation import Evaluation, evaluate_request
 from evidence_core.casework.examples import example_request
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.model import Model, PreparedCase
-from evidence_core.contract.quantities import Quantities, breaks_any
+from evidence_core.contract.quantities import Quantities, breaks_any, is_categorical
 from evidence_core.files import sha256_of
 
 _GREATEST = 1e300
@@ -65,6 +65,9 @@ class ExampleCases:
         for name, quantity in self.model.declared_quantities.items():
             if name in example:
                 shape = (size, *example[name].shape[1:])
+                if is_categorical(example[name]):
+                    changes[name] = rng.choice(quantity.categories, shape)
+                    continue
                 values = _across(quantity.domain, rng, shape)
                 if quantity.optional:
                     values[rng.random(size) < 0.1] = np.nan

@@ -1,6 +1,6 @@
 """The ways in which a case can be perturbed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from evidence_core.arrays import Array, FloatArray, IntArray
 from evidence_core.contract.domains import REAL, Domain
 from evidence_core.contract.inputs import DefaultUncertainty, Role
+from evidence_core.contract.kinds import Choice
 from evidence_core.contract.quantities import Constraint, Quantities, breaks_any
-from evidence_core.contract.uncertainty import Uncertainty
+from evidence_core.contract.uncertainty import Misclassification, Uncertainty
 from evidence_core.errors import ModelError
 
 # A row is drawn back to within 2**-30 of its move. Few rows try many shares at each step.
@@ -28,6 +29,9 @@ class Factor:
 
     A case's `[evaluation.uncertainty]` replaces `uncertainty` by the factor's name, and can hold
     all the factors of one `input` fixed. Factors of one `group` share a Sobol index.
+
+    A factor with `categories` has a dimension for each. Core joins correlated factors into one,
+    whose scores times `mixing` are the scores of its `parts`.
     """
 
     name: str
@@ -44,6 +48,9 @@ class Factor:
     input: str = attrs.field(default=attrs.Factory(lambda f: f.name, True), kw_only=True)
     group: str = attrs.field(default=attrs.Factory(lambda f: f.name, True), kw_only=True)
     default: bool = attrs.field(default=True, kw_only=True)
+    categories: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    parts: tuple["Factor", ...] = attrs.field(default=(), kw_only=True)
+    mixing: FloatArray | None = attrs.field(default=None, kw_only=True, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if self.role not in ("measurement", "assumption"):
@@ -54,12 +61,18 @@ class Factor:
 
     def uncertainty_in(self, quantities: Quantities) -> Uncertainty:
         given = self.uncertainty
-        return given if isinstance(given, Uncertainty) else given(quantities)
+        given = given if isinstance(given, Uncertainty) else given(quantities)
+        if isinstance(given, Misclassification):
+            return attrs.evolve(given, categories=self.categories)
+        return given
 
     def value_in(self, quantities: Quantities) -> FloatArray:
         """The value that the factor moves, of shape (cases, dimensions)."""
         if self.shift:
             return np.full((quantities.cases, self.dimensions), self.centre)
+        if self.categories:
+            positions = Choice(*self.categories).positions(quantities[self.quantity])
+            return np.eye(self.dimensions)[positions]
         return quantities[self.quantity].reshape(quantities.cases, self.dimensions)
 
 
@@ -82,15 +95,14 @@ def perturbed(
     one for each row of scores. In a row that would break a constraint, the factors concerned go
     back toward the case together until it just holds.
     """
-    ends = np.cumsum([factor.dimensions for factor in factors])
+    scored = list(_with_scores(factors, scores))
     values = {}
-    for factor, end in zip(factors, ends, strict=True):
-        own = np.ascontiguousarray(scores[:, end - factor.dimensions : end])
+    for factor, own in scored:
         # A quantity that no row moves stays shared, so that the model works on it once.
         if factor.shift or own.any():
             uncertainty = factor.uncertainty_in(base)
             values[factor.name] = uncertainty.at(factor.value_in(base), own, factor.domain)
-    factors = [factor for factor in factors if factor.name in values]
+    factors = [factor for factor, _ in scored if factor.name in values]
     moved = _with_values(base, factors, values, len(scores))
     for linked in _linked([c for c in constraints if all(n in moved for n in c.names)], factors):
         rows = np.flatnonzero(breaks_any(linked, moved))
@@ -101,6 +113,19 @@ def perturbed(
                 values[name][rows] = kept
             moved = _with_values(base, factors, values, len(scores))
     return moved
+
+
+def _with_scores(
+    factors: Sequence[Factor], scores: FloatArray
+) -> Iterator[tuple[Factor, FloatArray]]:
+    """Each factor with its own scores. One that joins correlated factors gives way to those."""
+    ends = np.cumsum([factor.dimensions for factor in factors])
+    for factor, end in zip(factors, ends, strict=True):
+        own = np.ascontiguousarray(scores[:, end - factor.dimensions : end])
+        if factor.mixing is None:
+            yield factor, own
+        else:
+            yield from _with_scores(factor.parts, own @ factor.mixing)
 
 
 def _linked(constraints: Sequence[Constraint], factors: Sequence[Factor]) -> list[list[Constraint]]:
@@ -154,6 +179,8 @@ def _with_values(
         own = values[factor.name]
         if factor.shift:
             arrays |= factor.shift(Quantities(arrays, size), own)
+        elif factor.categories:
+            arrays[factor.quantity] = np.array(factor.categories)[own.argmax(axis=1)]
         else:
             arrays[factor.quantity] = own.reshape(size, *base[factor.quantity].shape[1:])
     return Quantities(arrays, size)

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
-from evidence_core.arrays import FloatArray
+from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.contract.domains import NON_NEGATIVE, POSITIVE_COUNT, REAL, Domain
 from evidence_core.contract.quantities import Quantity
 from evidence_core.contract.reader import InputReader, is_table
 from evidence_core.contract.values import checked_number, checked_text, described
-from evidence_core.errors import InputError, located, unknown
+from evidence_core.errors import InputError, ModelError, located, unknown
 from evidence_core.json_values import plain
 from evidence_core.tables import Table
 
@@ -227,7 +228,10 @@ class File(Kind):
 
 @attrs.frozen(init=False)
 class Choice(Kind):
-    """One of several words, in any letter case."""
+    """One of several words, in any letter case.
+
+    As a measurement or an assumption it is a categorical quantity, of shape (cases,).
+    """
 
     reads_files = False
     options: tuple[str, ...]
@@ -240,6 +244,22 @@ class Choice(Kind):
             if option.casefold() == checked_text(raw).strip().casefold():
                 return option
         raise unknown("choice", raw, self.options)
+
+    def quantities(self, name: str, meaning: str, unit: str) -> dict[str, Quantity]:
+        return {name: Quantity(meaning, categories=self.options)}
+
+    def reduce(self, name: str, value: Any) -> dict[str, Any]:
+        return {name: value}
+
+    def moved(self, value: Any, here: FloatArray, there: FloatArray) -> Any:
+        return str(there)
+
+    def positions(self, names: ArrayLike) -> IntArray:
+        """Where each name stands among the options, to index an array with a value for each."""
+        matches = np.asarray(names)[..., None] == np.array(self.options)
+        if not (known := matches.any(axis=-1)).all():
+            raise ModelError(f"{str(np.asarray(names)[~known].flat[0])!r} is not {self}")
+        return np.asarray(matches.argmax(axis=-1))
 
     def __str__(self) -> str:
         return " or ".join(f'"{option}"' for option in self.options)

@@ -24,8 +24,10 @@ from evidence_core.contract.quantities import (
     MissingQuantity,
     Quantities,
     Quantity,
+    is_categorical,
 )
-from evidence_core.contract.reader import InputReader
+from evidence_core.contract.reader import InputReader, is_table
+from evidence_core.contract.uncertainty import FIXED
 from evidence_core.document.blocks import Block
 from evidence_core.errors import EvidenceError, ModelError
 from evidence_core.results.evaluation import RecordedEvaluation
@@ -61,6 +63,19 @@ class Specification:
     model: "Model | None" = attrs.field(default=None, kw_only=True)
     fitted: Any = attrs.field(default=None, kw_only=True)
     quantities: Mapping[str, ArrayLike] = attrs.field(factory=dict, kw_only=True)
+
+
+@attrs.frozen(eq=False)
+class Examinations:
+    """A batch of simulated examinations, whose `quantities` replace the case's.
+
+    `findings` sorts them into kinds: the words for each kind, with its rows. `notes` say what the
+    simulation assumed beyond the case.
+    """
+
+    quantities: Mapping[str, ArrayLike]
+    findings: Mapping[str, ArrayLike] = attrs.field(factory=dict, kw_only=True)
+    notes: Sequence[str] = attrs.field(default=(), kw_only=True)
 
 
 class Model(ABC):
@@ -156,15 +171,20 @@ class Model(ABC):
         factors = []
         for name, declared in self.declared.items():
             first, quantity = next(iter(declared.quantities.items()), (name, None))
-            if quantity and declared.uncertainty and first in case.quantities:
+            if not quantity or first not in case.quantities:
+                continue
+            # A case can state a misclassification where the model has no default.
+            categories = quantity.categories if is_categorical(case.quantities[first]) else ()
+            if uncertainty := declared.uncertainty or (FIXED if categories else None):
                 factors.append(
                     Factor(
                         name,
                         declared.role,
-                        declared.uncertainty,
+                        uncertainty,
                         quantity=first,
                         domain=quantity.domain,
-                        dimensions=case.quantities[first][0].size,
+                        dimensions=len(categories) or case.quantities[first][0].size,
+                        categories=categories,
                         meaning=declared.meaning,
                     )
                 )
@@ -224,6 +244,34 @@ class Model(ABC):
         """Findings drawn under one proposition, shape (size, ...), in place of the case's."""
         return None
 
+    # Pre-assessment, and validation on the simulator.
+    def stand_ins(self, values: Mapping[str, Any], planned: Mapping[str, int]) -> dict[str, Any]:
+        """Inputs, as a case file gives them, in place of the measurements that are yet to be made.
+
+        `values` are the checked inputs that exist, and `planned` says how many readings an input
+        will have. By default they come from `example`. Simulated findings must replace them all.
+        """
+        inputs = {}
+        for name, declared in self.declared.items():
+            wanted = name in planned or (declared.required and name not in values)
+            if wanted and declared.role == "measurement" and name in self.example:
+                example = self.example[name]
+                if not (declared.kind.reads_files and is_table(example)):
+                    inputs[name] = np.resize(example, planned[name]) if name in planned else example
+        return inputs
+
+    def examinations(
+        self, rng: np.random.Generator, size: int, prosecution: bool, case: "PreparedCase"
+    ) -> Iterable[Examinations]:
+        """`size` whole examinations, in as many batches as they have shapes; or no batch at all.
+
+        By default they come from `simulate`, unless `prepare` gave the case another level.
+        """
+        if case.reduction.level not in (None, self.level):
+            return ()
+        findings = self.simulate(rng, size, prosecution, case)
+        return () if findings is None else [Examinations(findings)]
+
     # The report.
     def marks(self, fitted: Any) -> Sequence[str]:
         """Cautions that go with every result of these settings, and on every page of a report."""
@@ -246,6 +294,7 @@ class PreparedCase:
     carry the case's own uncertainties where it gave any; those held fixed are among them.
     `given` holds the inputs as the case gave them, and `values` the same after their checks.
     `fitted_settings` is the result of `fit`, which `prepare` may have replaced in `fitted`.
+    In a pre-assessment, `stand_ins` names the measurements that have not been made.
     """
 
     model: Model
@@ -258,6 +307,7 @@ class PreparedCase:
     fitted_settings: Any
     given: Mapping[str, Any] = _NOTHING
     factors: tuple[Factor, ...] = ()
+    stand_ins: tuple[str, ...] = ()
 
     @property
     def propositions(self) -> dict[str, str]:

@@ -22,11 +22,12 @@ class MissingQuantity(KeyError, AttributeError):
 class Quantities(Mapping[str, FloatArray]):
     """Read-only arrays whose first axis is the case. `q.sigma` is `q["sigma"]`.
 
-    A number, or an array of one case, is shared by all the cases.
+    A number, or an array of one case, is shared by all the cases. A categorical quantity holds its
+    categories' names, and any other holds floats.
     """
 
     def __init__(self, arrays: Mapping[str, ArrayLike], size: int | None = None) -> None:
-        given = {name: np.array(a, float, copy=None, ndmin=1) for name, a in arrays.items()}
+        given = {name: _as_array(a) for name, a in arrays.items()}
         lengths = {len(array) for array in given.values()} - {1}
         self._size = max(lengths, default=1) if size is None else size
         if lengths - {self._size}:
@@ -89,7 +90,7 @@ class Quantity:
 
     `depends_on` names the inputs or quantities that its value was worked out or chosen for. A batch
     whose rows change one of those must give this quantity too. Left unset, a quantity from
-    `prepare` depends on every input that `prepare` read.
+    `prepare` depends on every input that `prepare` read. One with `categories` holds those names.
     """
 
     meaning: str
@@ -97,6 +98,7 @@ class Quantity:
     unit: str = ""
     optional: bool = False
     depends_on: Dependencies | None = None
+    categories: tuple[str, ...] = ()
 
 
 @attrs.frozen
@@ -135,6 +137,17 @@ class Either:
         if found not in map(set, self.sets):
             choices = ", or ".join(" with ".join(names) or "none of them" for names in self.sets)
             raise InputError(f"give {choices}; found {listed(sorted(found)) or 'none of them'}")
+
+
+def is_categorical(values: Array) -> bool:
+    return values.dtype.kind == "U"
+
+
+def _as_array(values: ArrayLike) -> Array:
+    array = np.array(values, copy=None, ndmin=1)
+    if array.dtype.kind in "OT" and array.size and isinstance(array.flat[0], str):
+        return np.array(array.tolist())
+    return array if is_categorical(array) else array.astype(float, copy=False)
 
 
 def _read_only(array: FloatArray, size: int) -> FloatArray:

@@ -5,35 +5,47 @@ domain cuts a distribution short, each half is truncated on its own, which keeps
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import FloatArray
-from evidence_core.contract.domains import NON_NEGATIVE, REAL, Domain
+from evidence_core.contract.domains import COUNT, NON_NEGATIVE, PROBABILITY, REAL, Domain
 from evidence_core.contract.values import checked_number, checked_table
-from evidence_core.errors import InputError, located
+from evidence_core.errors import InputError, listed, located
 
 # Beyond this many standard deviations from an edge, truncation changes nothing in a double.
 _FAR = 9.0
+# Jeffreys' prior adds this to each count.
+_PRIOR = 0.5
+# A value further into a tail than this is no estimate from those counts.
+_LEAST_TAIL = 1e-3
+_SUM_TOLERANCE = 0.01
 
 
 class Uncertainty(ABC):
     """How uncertain a value is: a map from normal scores to values inside a domain."""
 
+    #: Whether a score can move the other numbers of its input too.
+    jointly: ClassVar[bool] = False
+
     def at(self, value: ArrayLike, scores: FloatArray, domain: Domain = REAL) -> FloatArray:
         """The values that lie these normal scores away from `value`."""
         value = np.asarray(value, dtype=float)
+        still = (scores == 0).all(axis=-1, keepdims=True) if self.jointly else scores == 0
         with np.errstate(all="ignore"):
-            moved = np.where(scores == 0, value, self._moved(value, scores, domain))
+            moved = np.where(still, value, self._moved(value, scores, domain))
         return np.clip(np.round(moved) if domain.whole else moved, *domain.ends)
 
     @property
     def fixed(self) -> bool:
         return False
+
+    def check(self, value: FloatArray, domain: Domain) -> None:  # noqa: B027
+        """Refuse a case's value, of shape (1, numbers), whose uncertainty this cannot be."""
 
     @abstractmethod
     def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray: ...
@@ -109,6 +121,15 @@ class Between(Uncertainty):
     def fixed(self) -> bool:
         return self.low == self.high
 
+    def check(self, value: FloatArray, domain: Domain) -> None:
+        low, high = self.low, self.high
+        if low < domain.low or high > domain.high:
+            raise InputError(f"{low:g} to {high:g} leaves the domain: it must be {domain}")
+        if np.any((value < low) | (value > high)):
+            raise InputError(
+                f"{low:.10g} to {high:.10g} does not hold the case's own value, {_shown(value)}"
+            )
+
     def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
         from scipy.special import erf
 
@@ -121,6 +142,163 @@ class Between(Uncertainty):
         return f"anywhere from {self.low:.8g} to {self.high:.8g}"
 
 
+@attrs.frozen
+class Proportion(Uncertainty):
+    """A probability estimated from `successes` in `trials`: Jeffreys' beta distribution.
+
+    Each is one number, or a list with one for each number of the input.
+    """
+
+    successes: ArrayLike
+    trials: ArrayLike
+
+    @property
+    def _shapes(self) -> tuple[FloatArray, FloatArray]:
+        return np.add(self.successes, _PRIOR), np.subtract(self.trials, self.successes) + _PRIOR
+
+    def check(self, value: FloatArray, domain: Domain) -> None:
+        _require_probability(domain)
+        if {np.size(self.successes), np.size(self.trials)} - {1, value.size}:
+            raise InputError(f"give one count, or one for each of the input's {value.size} numbers")
+        if np.any(np.greater(self.successes, self.trials)):
+            raise InputError("there are more successes than trials")
+        if _is_implausible(value, np.asarray(self.successes), np.asarray(self.trials)):
+            raise InputError(f"the case's own value, {_shown(value)}, is far from the {self}")
+
+    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+        return _beta(value, *self._shapes, scores, domain)
+
+    def __str__(self) -> str:
+        return f"estimate from {_shown(self.successes)} in {_shown(self.trials)}"
+
+
+@attrs.frozen
+class Shares(Uncertainty):
+    """The shares of several categories, estimated from their `counts`: Jeffreys' Dirichlet.
+
+    There is a count for each number of the input, and perhaps one more for all other categories.
+    """
+
+    counts: Sequence[float]
+    jointly = True
+
+    def check(self, value: FloatArray, domain: Domain) -> None:
+        _require_probability(domain)
+        others, total = len(self.counts) - value.size, value.sum()
+        if others not in (0, 1) or len(self.counts) < 2:
+            raise InputError(
+                f"give a count for each of the input's {value.size} numbers, and one more if "
+                "there are other categories"
+            )
+        if total > 1 + _SUM_TOLERANCE or (not others and total < 1 - _SUM_TOLERANCE):
+            raise InputError(
+                f"the input's numbers add up to {total:.4g}, and not to 1; where they leave out "
+                "some categories, give one more count for those"
+            )
+        if _is_implausible(value, np.array(self.counts[: value.size]), np.sum(self.counts)):
+            raise InputError(f"the case's own value, {_shown(value)}, is far from the {self}")
+
+    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+        """Each category in turn takes a beta-distributed part of what the earlier ones left."""
+        shapes, whole = np.add(self.counts, _PRIOR), len(self.counts) == value.shape[1]
+        total = value.sum(axis=1, keepdims=True) if whole else 1.0
+        parts = np.nan_to_num(value / (total - value.cumsum(axis=1) + value)).clip(0, 1)
+        own = slice(len(shapes) - 1)
+        later = shapes.sum() - shapes.cumsum()
+        parts = _beta(parts[:, own], shapes[own], later[own], scores[:, own], PROBABILITY)
+        ones = np.ones((len(parts), 1))
+        shares = np.hstack([parts, ones]) * np.hstack([ones, 1 - parts]).cumprod(axis=1)
+        return np.asarray(total * shares[:, : value.shape[1]])
+
+    def __str__(self) -> str:
+        return f"estimate from the counts {_shown(self.counts)}"
+
+
+@attrs.frozen
+class Misclassification(Uncertainty):
+    """The probability that the true category is not the one given. It must be below one half.
+
+    One number is shared evenly among the other categories. A mapping gives the probability of each
+    true category, or such a mapping for each category that may be given.
+    Core fills in `categories`.
+    """
+
+    probability: float | Mapping[str, float | Mapping[str, float]]
+    categories: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    jointly = True
+
+    @property
+    def fixed(self) -> bool:
+        return not self.probability
+
+    @property
+    def _matrix(self) -> FloatArray:
+        """A row for each category that may be given, and a column for each other, true one."""
+        names, size = self.categories, len(self.categories)
+        if not isinstance(self.probability, Mapping):
+            return np.asarray(self.probability * (1 - np.eye(size)) / max(size - 1, 1))
+        matrix = np.zeros((size, size))
+        for name, entry in checked_table(self.probability, names).items():
+            if isinstance(entry, Mapping):
+                matrix[names.index(name)] = [checked_table(entry, names).get(n, 0) for n in names]
+            else:
+                matrix[:, names.index(name)] = entry
+        return np.asarray(matrix * (1 - np.eye(size)))
+
+    def check(self, value: FloatArray, domain: Domain) -> None:
+        if (wrong := (value @ self._matrix).sum()) >= 0.5:
+            raise InputError(
+                f"the other categories have a probability of {wrong:.3g} together; it must be "
+                "below 0.5, so evaluate each likely category on its own"
+            )
+
+    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+        """`value` has a 1 for its category. The first whose score passes a limit takes over."""
+        from scipy.special import ndtri
+
+        chances = value @ self._matrix
+        given_no_earlier = chances / (1 - chances.cumsum(axis=1) + chances)
+        passed = scores > -ndtri(given_no_earlier.clip(0, 0.5))
+        first = passed & (passed.cumsum(axis=1) == 1)
+        return np.where(passed.any(axis=1, keepdims=True), first, value)
+
+    def __str__(self) -> str:
+        if not isinstance(self.probability, Mapping):
+            return f"misclassified with probability {self.probability:.3g}"
+        each = [
+            f"{true} with probability {chance:.3g}" + f" if given as {name}" * (true != name)
+            for name, entry in self.probability.items()
+            for true, chance in (entry if isinstance(entry, Mapping) else {name: entry}).items()
+        ]
+        return f"in truth {listed(each)}"
+
+
+@attrs.frozen
+class Correlated(Uncertainty):
+    """An uncertainty whose normal scores are correlated. None keeps the model's own.
+
+    `correlation` is one number, for any two of the input's own numbers, or a mapping from other
+    inputs of the same role to the correlation with each.
+    """
+
+    uncertainty: Uncertainty | None
+    correlation: float | Mapping[str, float]
+    jointly = True
+
+    @property
+    def fixed(self) -> bool:
+        return (self.uncertainty or FIXED).fixed
+
+    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+        return (self.uncertainty or FIXED).at(value, scores, domain)
+
+    def __str__(self) -> str:
+        if not isinstance(self.correlation, Mapping):
+            return f"{self.uncertainty}, with correlation {self.correlation:g} among its numbers"
+        pairs = listed(f"{value:g} with {name}" for name, value in self.correlation.items())
+        return f"{self.uncertainty}, and correlation {pairs}"
+
+
 FIXED = Normal(0.0)
 
 
@@ -129,12 +307,23 @@ def parse_uncertainty(raw: Any) -> Uncertainty:
     if isinstance(raw, Uncertainty):
         return raw
     if isinstance(raw, Mapping):
-        checked_table(raw, ["sd", "relative", "factor", "low", "high"])
+        numeric = ["sd", "relative", "factor", "low", "high", "successes", "trials", "counts"]
+        checked_table(raw, [*numeric, "misclassification", "correlation"])
 
-        def number(key: str, domain: Domain) -> float:
+        def number(key: str, domain: Domain, or_else: type | None = None) -> Any:
+            """One number; or where `or_else` allows it, a list or a table of them."""
+            given = raw[key].tolist() if hasattr(raw[key], "tolist") else raw[key]
             with located(key):
-                return checked_number(raw[key], domain)
+                if or_else is list and isinstance(given, list | tuple):
+                    return tuple(checked_number(each, domain) for each in given)
+                if or_else is dict and isinstance(given, Mapping):
+                    return {name: checked_number(given[name], domain) for name in given}
+                return checked_number(given, domain)
 
+        if "correlation" in raw:
+            rest = {key: raw[key] for key in raw if key != "correlation"}
+            own = parse_uncertainty(rest) if rest else None
+            return Correlated(own, number("correlation", Domain(-1, 1), dict))
         match sorted(raw):
             case ["sd"]:
                 return Normal(number("sd", NON_NEGATIVE))
@@ -145,9 +334,51 @@ def parse_uncertainty(raw: Any) -> Uncertainty:
             case ["high", "low"]:
                 low = number("low", REAL)
                 return Between(low, number("high", Domain(low)))
+            case ["successes", "trials"]:
+                trials = number("trials", attrs.evolve(COUNT, low=1), list)
+                return Proportion(number("successes", COUNT, list), trials)
+            case ["counts"]:
+                if not np.any(counts := np.atleast_1d(number("counts", COUNT, list))):
+                    raise InputError("counts: nothing was counted")
+                return Shares(tuple(counts.tolist()))
+            case ["misclassification"]:
+                return Misclassification(number("misclassification", PROBABILITY, dict))
     raise InputError(
-        "write one of { sd = 0.1 }, { relative = 0.1 }, { factor = 1.5 } and { low = 1, high = 2 }"
+        "write one of { sd = 0.1 }, { relative = 0.1 }, { factor = 1.5 }, { low = 1, high = 2 }, "
+        "{ successes = 3, trials = 20 }, { counts = [12, 5, 3] } and { misclassification = 0.02 }"
     )
+
+
+def _shown(values: ArrayLike) -> str:
+    return listed(f"{number:.10g}" for number in np.ravel(values))
+
+
+def _require_probability(domain: Domain) -> None:
+    if domain.low < 0 or domain.high > 1 or domain.whole:
+        raise InputError(f"counts give the uncertainty of a probability, and this is {domain}")
+
+
+def _is_implausible(share: FloatArray, count: FloatArray, total: FloatArray) -> bool:
+    """Whether such a count would be very rare if the share were true."""
+    from scipy.stats import binom
+
+    tails = binom.cdf(count, total, share), binom.sf(count - 1, total, share)
+    return bool(np.min(tails) < _LEAST_TAIL)
+
+
+def _beta(
+    value: FloatArray, a: FloatArray, b: FloatArray, scores: FloatArray, domain: Domain
+) -> FloatArray:
+    """The beta distribution below the value for a negative score, and above it for a positive."""
+    from scipy.special import betainc, betaincinv, ndtr
+
+    up = scores > 0
+    # The upper half is worked out for 1 - x, so that its far tail keeps its digits.
+    end = np.where(up, betainc(b, a, 1 - min(domain.high, 1)), betainc(a, b, max(domain.low, 0)))
+    start = np.where(up, betainc(b, a, 1 - value), betainc(a, b, value))
+    level = end + (start - end) * 2 * ndtr(-np.abs(scores))
+    found = betaincinv(np.where(up, b, a), np.where(up, a, b), level)
+    return np.asarray(np.where(up, np.maximum(1 - found, value), np.minimum(found, value)))
 
 
 def _truncated(

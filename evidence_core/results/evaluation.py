@@ -66,5 +66,6 @@ class RecordedEvaluation(TypedDict):
     terms: dict[str, Any]
     details: dict[str, Any]
     validation: dict[str, Any] | None
+    defence_of: NotRequired[int]
     meanings: NotRequired[dict[str, str]]
     audit: NotRequired[AuditContent]

@@ -134,7 +134,9 @@ def _moves(audit: AuditContent, cliff: CliffContent) -> list[tuple[str, str, str
         here = _elements(said, cliff["quantities_in_case"].get(name))
         for label, value in _elements(said, there).items():
             start = here.get(label)
-            if value is not None and value != start:
+            if isinstance(value, str):
+                rows.append((label, str(start), value))
+            elif value is not None and value != start:
                 before = "" if start is None else f"{start:.9g}"
                 rows.append((label, before, f"{value:.15g}"))
     return rows
@@ -142,11 +144,11 @@ def _moves(audit: AuditContent, cliff: CliffContent) -> list[tuple[str, str, str
 
 def _typed(value: Any) -> str:
     if not isinstance(value, list):
-        return f"{value:.12g}"
+        return value if isinstance(value, str) else f"{value:.12g}"
     return ("; " if value and isinstance(value[0], list) else ", ").join(map(_typed, value))
 
 
-def _elements(name: str, value: Any) -> dict[str, float | None]:
+def _elements(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, list):
         return {name: value}
     return {

@@ -8,7 +8,7 @@ import numpy as np
 from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.casework.specifications import results_under
 from evidence_core.contract.model import PreparedCase, Specification
-from evidence_core.contract.quantities import Quantities, breaks_any
+from evidence_core.contract.quantities import Quantities, breaks_any, is_categorical
 
 MOST_NUMBERS = 12
 MOST_READINGS = 40
@@ -30,7 +30,8 @@ def short_point(
     for digits in DIGITS_OF_MOVE:
         point = {n: rounded_outward(v, case.quantities[n][0], digits) for n, v in moved.items()}
         there = case.quantities.replace(Quantities.of_case(point))
-        allowed = all(declared[name].domain.contains(point[name]).all() for name in point)
+        numbers = [name for name in point if not is_categorical(point[name])]
+        allowed = all(declared[name].domain.contains(point[name]).all() for name in numbers)
         if allowed and not breaks_any(model.constraints, there) and changes(case.run(there).signed):
             return point
     return moved
@@ -72,6 +73,8 @@ def _parts(inputs: Mapping[str, Any]) -> list[Any]:
 
 def rounded_outward(values: FloatArray, start: FloatArray, digits: int) -> FloatArray:
     """Values rounded away from their start, to this many digits of the distance from it."""
+    if is_categorical(np.asarray(values)):
+        return np.asarray(values)
     move = np.where(values == start, 1.0, values - start)
     step = 10 ** (np.floor(np.log10(abs(move))) - digits + 1)
     # The allowance leaves a figure alone that is round already.

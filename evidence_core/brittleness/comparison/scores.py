@@ -26,7 +26,11 @@ class CaseDistances:
     @property
     def varying(self) -> list[str]:
         """The quantities that differ among the cases."""
-        return [name for name, values in self.cases.items() if (np.ptp(values, axis=0) > 0).any()]
+        return [
+            name
+            for name, each in self.cases.items()
+            if (each > each[0]).any() or (each < each[0]).any()
+        ]
 
 
 def nearness(distance: FloatArray) -> FloatArray:

@@ -9,7 +9,7 @@ from evidence_core.arrays import FloatArray
 from evidence_core.brittleness.comparison.populations import NEARBY_SD, across
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.contract.model import Model, Span
-from evidence_core.contract.quantities import Quantities, breaks_any
+from evidence_core.contract.quantities import Quantities, breaks_any, is_categorical
 from evidence_core.errors import InputError, located, unknown
 
 MOST_STOPS = 201
@@ -120,7 +120,7 @@ def _axis(model: Model, case: Quantities, name: str, spans: Mapping[str, Span], 
 
 
 def _is_number(cases: Quantities, name: str) -> bool:
-    return name not in cases or cases[name][0].size == 1
+    return name not in cases or (cases[name][0].size == 1 and not is_categorical(cases[name]))
 
 
 def _shaped(case: Quantities, name: str, values: FloatArray) -> FloatArray:

@@ -10,6 +10,7 @@ from evidence_core.brittleness.search.response import Change, Probe, Reading, em
 from evidence_core.brittleness.verdict import REACH
 
 SWEPT_CHANGES = (Change.FLIP, Change.BAND_CHANGE, Change.WITHHOLDING)
+MOST_AXES_TRIED = 100
 
 
 @attrs.frozen(eq=False)
@@ -56,6 +57,12 @@ def steepest_direction(probe: Probe, columns: IntArray) -> FloatArray:
     above, below = (guide[:-1] - guide[-1]).reshape(2, -1)
     rise = (above - below) / 2
     swing = np.maximum(abs(above), abs(below))
+    if not swing.any() and len(columns) <= MOST_AXES_TRIED:
+        # As for a category, nothing changes nearby: take the axis that meets a change first.
+        radii = np.arange(1, REACH + 0.1, 0.25)
+        changed = probe.observe((radii[:, None, None] * axes).reshape(-1, probe.dimensions))[1]
+        first = [changed[change].argmax() for change in SWEPT_CHANGES if changed[change].any()]
+        return np.asarray(axes[first[0] % len(axes) if first else 0])
     # At a peak every slope is nil, though the LR falls on all sides.
     if np.linalg.norm(rise) <= swing.max() / 2:
         return np.asarray(axes[swing.argmax()])

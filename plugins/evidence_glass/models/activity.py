@@ -12,6 +12,7 @@ import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
 from evidence_core.document import text_from
 from evidence_core.tables import Table
+from evidence_glass import examinations
 from evidence_glass.grouping import split
 from evidence_glass.models import activity_audit, transfer_terms
 from evidence_glass.models.activity_inputs import GROUPS, at_most_one
@@ -244,6 +245,14 @@ class ActivityModel(GlassModel):
             return background
         fitted = background.fitted if background else None
         return ec.Specification("the reference data drawn again", fitted=fitted, quantities=surveys)
+
+    def stand_ins(self, values: Mapping[str, Any], planned: Mapping[str, int]) -> dict[str, Any]:
+        return examinations.stand_ins(self, values, planned)
+
+    def examinations(
+        self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
+    ) -> Iterator[ec.Examinations]:
+        return examinations.examinations(rng, size, prosecution, case)
 
 
 def mixtures(fitted: Fitted, measured: Measured) -> dict[str, ArrayLike]:

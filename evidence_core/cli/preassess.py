@@ -1,0 +1,50 @@
+"""`evidence preassess`."""
+
+from typing import Annotated
+
+import typer
+
+import evidence_core as ec
+from evidence_core import document
+from evidence_core.commands import (
+    CaseFile,
+    Force,
+    Json,
+    Lab,
+    ReportFile,
+    Seed,
+    print_blocks,
+    print_json,
+    require_report,
+)
+
+
+def preassess(
+    case: CaseFile,
+    draws: Annotated[
+        int | None,
+        typer.Option(help="Examinations for each proposition; the model's own number by default."),
+    ] = None,
+    seed: Seed = 0,
+    out: ReportFile = None,
+    lab: Lab = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Show what an examination can be expected to give, before it is done."""
+    from evidence_core.preassessment.report import preassessment_blocks, preassessment_report
+
+    require_report(out, force)
+    laboratory, loaded = ec.load_laboratory(lab), ec.load_case(case)
+    results = ec.preassess(loaded, laboratory, seed=seed, draws=draws)
+    if out:
+        reference = str(loaded.details.get("reference", ""))
+        document.publish(lambda: preassessment_report(results, reference), out, laboratory, force)
+    if as_json:
+        print_json({"evaluations": results})
+        return
+    with document.template_overrides(laboratory.templates):
+        for result in results:
+            print_blocks(preassessment_blocks(result, brief=True))
+    if out:
+        typer.echo(f"Wrote {out}")

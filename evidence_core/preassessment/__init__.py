@@ -1,0 +1,1 @@
+"""What a model gives on simulated examinations: before the work on a case, or as a validation."""
