@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+from importlib import metadata
 from pathlib import Path
 
 import attrs
@@ -18,6 +19,13 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the folder of public data and reference values is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def scores_plugin():
+    """An editable installation keeps the entry points that it was made with."""
+    if "scores" not in metadata.entry_points(group="evidence").names:
+        pytest.skip("this installation is older than the scores plugin; install the project again")
 
 
 @attrs.frozen

@@ -71,5 +71,5 @@ def test_a_plugin_that_raises_on_import_leaves_the_others_working(user):
     (user.folder / "faulty/evidence_faulty/__init__.py").write_text("raise OSError('no driver')")
     user.install(user.folder / "faulty")
     assert "faulty (evidence-faulty 0.1.0): OSError: no driver" in user.run("evidence", "models")
-    user.run("evidence", "new", "glass.evett", "evett")
-    assert "times more probable" in user.run("evidence", "evaluate", "evett/case.toml")
+    user.run("evidence", "new", "score.calibrated", "score")
+    assert "times more probable" in user.run("evidence", "evaluate", "score/case.toml")

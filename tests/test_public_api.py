@@ -11,7 +11,13 @@ import evidence_core as ec
 from evidence_core import document, tables
 from toy_models import Shift, registered
 
-PACKAGES = "evidence_core", "evidence_glass", "evidence_fire_debris", "evidence_reports"
+PACKAGES = (
+    "evidence_core",
+    "evidence_glass",
+    "evidence_fire_debris",
+    "evidence_scores",
+    "evidence_reports",
+)
 
 
 def test_no_modules_import_each_other_in_a_cycle():

@@ -1,0 +1,1 @@
+"""Any comparison score, calibrated on pairs whose origin is known."""

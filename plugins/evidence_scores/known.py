@@ -1,0 +1,63 @@
+"""The table of known pairs: read, calibrated and validated once for a case or a batch."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+import evidence_core as ec
+from evidence_core import validation
+
+_SOURCE_COLUMN = re.compile(r"source[ _.-]?[ab12]?", re.IGNORECASE)
+# A column with fewer names than this describes the pairs, as a sex or a quality does.
+_FEWEST_SOURCES = 6
+
+
+@attrs.frozen(eq=False)
+class Calibration:
+    """The known scores, the curve that was fitted to them, and its held-out performance."""
+
+    known: validation.KnownScores
+    calibrator: validation.Calibrator
+    summary: Any
+
+    def scores(self, same_source: bool) -> ec.FloatArray:
+        return self.known.scores.compress(self.known.labels == same_source)
+
+    def refitted(self, method: str, copies: ec.IntArray | None = None) -> "Calibration":
+        return attrs.evolve(self, calibrator=self.known.calibrator(method, copies))
+
+    def held_out_cllr(self, method: str) -> float:
+        return validation.cllr(self.known.held_out_lrs(method), self.known.labels)
+
+
+def calibration_of(table: ec.Table, method: str, sources: Sequence[str] | None) -> Calibration:
+    # A record holds the names of files, and never their folders.
+    table = attrs.evolve(table, source=Path(table.source).name)
+    sources = sources or _source_columns(table)
+    column = "log10_lr" if "log10_lr" in table and "score" not in table else "score"
+    checked = ec.validate(table, score=column, source=sources, method=method)
+    if checked.summary["auc"] < 0.5:
+        raise ec.InputError(
+            f"{table.source}: higher scores go with different sources here. If the scores are "
+            "distances, give each as minus its size, and the case's too; or check the labels"
+        )
+    named = np.column_stack([table.labels(name) for name in sources]) if sources else None
+    known = validation.KnownScores.of(checked.validation.scores, checked.validation.labels, named)
+    return Calibration(known, known.calibrator(method), checked.summary)
+
+
+def _source_columns(table: ec.Table) -> list[str]:
+    """The columns named as sources. Sources under another name must not be passed over."""
+    found = [name for name in table.names if _SOURCE_COLUMN.fullmatch(name)]
+    values = [table.header(name) for name in ("label", "score", "log10_lr") if name in table]
+    for name in [] if found else [name for name in table.names if name not in values]:
+        if _FEWEST_SOURCES <= len(set(table.text(name).tolist())) <= len(table) / 2:
+            raise ec.InputError(
+                f"{table.source}: rows share the values in column {name!r}. If those are sources, "
+                "name their one or two columns in the input 'sources'; if not, delete the column"
+            )
+    return found

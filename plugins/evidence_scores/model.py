@@ -1,0 +1,135 @@
+"""A score turned into a bounded likelihood ratio by the scores of known pairs."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+import evidence_core as ec
+from evidence_core import tables
+from evidence_scores.known import Calibration, calibration_of
+
+METHODS = {"hull": "calibration by the convex hull", "logistic": "logistic calibration"}
+_TOLERATED_COST, _SMALL_COST = 1.25, 0.02
+_UNLIKE = (
+    "The score lies far outside the scores of the known pairs, so they say nothing about it. "
+    "Check that it comes from the same system, on the same scale and with the same sign."
+)
+_NO_SOURCES = (
+    "The table of known pairs names no sources, so each row was taken for an independent test. If "
+    "rows share a source, the bounds are too wide: name those columns in the input 'sources'."
+)
+
+
+@attrs.frozen
+class Inputs:
+    score: float = ec.measurement(
+        "score of the comparison (higher is more alike)",
+        ec.Domain(-1e300, 1e300),
+        lambda q: ec.Normal(q.same_source_spread),
+    )
+    known: ec.Table = ec.setting(
+        "pairs of known origin: a score, a label of 1 for one source or 0 for two, and the sources",
+        ec.Rows(("score", "label")),
+    )
+    method: str = ec.setting("the curve from score to LR", ec.Choice(*METHODS), default="hull")
+    sources: tuple[str, ...] | None = ec.setting(
+        "the columns that name each pair's sources, unless they are source_a and source_b",
+        ec.Names(),
+        default=None,
+    )
+
+
+class CalibratedScore(ec.Model):
+    name = "score.calibrated"
+    version = "1"
+    title = "A comparison score, calibrated on known pairs"
+    level = "source"
+    prosecution = "the two items came from the same source"
+    defence = (
+        "the two items came from different sources, no more alike than those of the known pairs"
+    )
+    formula = (
+        "LR = P(score | same source) / P(score | different sources)\n"
+        "estimated from the known pairs by a rising curve, and held within\n"
+        "the empirical bounds that their number supports"
+    )
+    references = (
+        "Fawcett, T. and Niculescu-Mizil, A. (2007). PAV and the ROC convex hull. Machine "
+        "Learning 68, 97-106.",
+        "Vergeer, P., van Es, A., de Jongh, A., Alberink, I. and Stoel, R. (2016). Numerical "
+        "likelihood ratios outputted by LR systems are often based on extrapolation: when to stop "
+        "extrapolating? Science & Justice 56, 482-491.",
+    )
+    assumptions = (
+        "The known pairs were scored by the same system as the case, under like conditions.",
+        "The different-source pairs represent the population of the defence proposition.",
+        "A higher score is never weaker evidence of a common source than a lower one.",
+    )
+    limits = (
+        "The result weighs the score alone. Whatever the score leaves out, such as how rare the "
+        "shared features are, is not weighed, and could strengthen or weaken the result.",
+        "The bounds reflect the number of known pairs, and not how well they represent this case. "
+        "Related sources, such as two products of one factory, can score as one source does.",
+    )
+    inputs = Inputs
+    reduced: Mapping[str, ec.Quantity] = {
+        "same_source_spread": ec.Quantity(
+            "spread of the known same-source scores", ec.NON_NEGATIVE, depends_on=()
+        )
+    }
+    example: Mapping[str, Any] = {"score": 2.5, "known": "simulated_pairs.csv"}
+
+    def write_example_files(self, folder: Path) -> None:
+        """Each of 200 sources is compared with itself, and with the next five."""
+        first, step = np.divmod(np.arange(1200), 6)
+        scores = np.random.default_rng(0).normal(np.where(step == 0, 2, -2)).round(3)
+        pairs = {"source_a": first + 1, "source_b": (first + step) % 200 + 1}
+        columns = {**pairs, "label": (step == 0).astype(int), "score": scores}
+        tables.write_table(folder / "simulated_pairs.csv", columns)
+
+    def fit(self, settings: Mapping[str, Any]) -> Calibration:
+        with ec.located("inputs.known"):
+            return calibration_of(settings["known"], settings["method"], settings["sources"])
+
+    def prepare(self, inputs: Inputs, fitted: Calibration) -> ec.Reduction:
+        same = fitted.scores(True)
+        # For normal scores this is their standard deviation, but outliers do not widen it.
+        spread = np.ptp(np.quantile(same, [0.16, 0.84])) / 2 or same.std()
+        return ec.Reduction(
+            quantities={"same_source_spread": spread},
+            validation=fitted.summary,
+            notes=[] if fitted.known.sources.named else [_NO_SOURCES],
+        )
+
+    def compute(self, q: ec.Quantities, fitted: Calibration) -> ec.Outcome:
+        same, different = fitted.scores(True), fitted.scores(False)
+        raw, log10_lr = fitted.calibrator.unbounded(q.score), fitted.calibrator.apply(q.score)
+        # Beyond either class by as much again as that class spans.
+        above, below = same.max() + np.ptp(same), different.min() - np.ptp(different)
+        return ec.Outcome(
+            log10_lr,
+            # The hull's end segments have no finite slope.
+            raw_log10_lr=np.where(np.isinf(raw), log10_lr, raw),
+            bounded=log10_lr != raw,
+            withheld={_UNLIKE: (q.score > above) | (q.score < min(below, same.min()))},
+        )
+
+    def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
+        """The other curve, unless the known pairs show that it fits these scores far worse."""
+        worst = _TOLERATED_COST * case.fitted.summary["cllr"] + _SMALL_COST
+        for method, label in METHODS.items():
+            if method != case.inputs.method and case.fitted.held_out_cllr(method) <= worst:
+                yield ec.Specification(label, fitted=case.fitted.refitted(method))
+
+    def resampled(self, case: ec.PreparedCase, rng: np.random.Generator) -> ec.Specification:
+        redrawn = case.fitted.refitted(case.inputs.method, case.fitted.known.redrawn(rng))
+        return ec.Specification("the known pairs drawn again", fitted=redrawn)
+
+    def simulate(
+        self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
+    ) -> Mapping[str, ArrayLike]:
+        return {"score": rng.choice(case.fitted.scores(prosecution), size)}

@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import evidence_core as ec
+from evidence_scores.model import CalibratedScore
+
+MODEL = CalibratedScore()
+
+
+def normal_pairs(size, seed=0):
+    """Scores around +1 and -1 with a deviation of 1, whose LR is exp(2 score)."""
+    label = np.arange(2 * size) % 2
+    return pd.DataFrame(
+        {"label": label, "score": np.random.default_rng(seed).normal(2 * label - 1)}
+    )
+
+
+def weigh(score, known, **settings):
+    return ec.evaluate_inputs(MODEL, {"score": score, "known": known, **settings})
+
+
+def log10_lrs(scores, known, **settings):
+    return ec.batch(MODEL, {"score": scores}, inputs={"known": known, **settings}).log10_lr
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [("logistic", 0.02), ("hull", 0.12)])
+def test_normal_scores_give_the_closed_form(method, tolerance):
+    scores = np.linspace(-1.5, 1.5, 13)
+    found = log10_lrs(scores, normal_pairs(20_000), method=method)
+    np.testing.assert_allclose(found, 2 * scores / np.log(10), atol=tolerance)
+
+
+# lir 1.8.0: IsotonicCalibrator, LogitCalibrator without a penalty, and elub on its grid of 0.01.
+@pytest.mark.parametrize(
+    ("method", "expected", "bounds"),
+    [
+        ("hull", [-1.0, 0.176091, 0.845098], [-1.43, 1.25]),
+        ("logistic", [-0.736099, -0.068058, 0.7207], [-1.12, 1.14]),
+    ],
+)
+def test_it_agrees_with_lir(shared, method, expected, bounds):
+    known = shared / "reference/lr_sets/calibrated.csv"
+    found = log10_lrs([-0.717484, -0.093263, 0.643756, -1.678305, 2.70812], known, method=method)
+    np.testing.assert_allclose(found[:3], expected, atol=1e-6)
+    np.testing.assert_allclose(found[3:], bounds, atol=0.01)
+
+
+def test_scoring_the_same_pairs_again_does_not_widen_the_bounds():
+    pairs = {"source_a": [*range(10)] * 2, "source_b": [*range(10), *range(1, 10), 0]}
+    once = pd.DataFrame({**pairs, "label": [1] * 10 + [0] * 10, "score": np.linspace(2, -2, 20)})
+    for known in (once, pd.concat([once] * 30)):
+        result = weigh(2, known)
+        assert result.bounded
+        assert 10**result.log10_lr == pytest.approx(10)
+
+
+def test_sources_under_another_name_are_not_passed_over():
+    known = normal_pairs(100).assign(speaker=np.arange(200) // 10)
+    with pytest.raises(ec.InputError, match="rows share the values in column 'speaker'"):
+        weigh(1, known)
+    result = weigh(1, known, sources="speaker").to_dict()
+    assert (result["validation"]["design"]["sources"], result["notes"]) == (20, [])
+    assert "names no sources" in weigh(1, normal_pairs(100)).to_dict()["notes"][0]
+
+
+def test_distances_are_refused():
+    with pytest.raises(ec.InputError, match="higher scores go with different sources"):
+        weigh(1, normal_pairs(100).eval("score = -score"))
+
+
+@pytest.mark.parametrize("score", [87, -87])
+def test_a_score_on_another_scale_is_withheld(score):
+    assert "far outside" in weigh(score, normal_pairs(100)).withheld
+
+
+def test_the_audit_tries_the_other_curve_and_other_known_pairs():
+    known = normal_pairs(100)
+    audit = ec.audit_evaluation(weigh(1, known), draws=1000)
+    (other,) = audit["specifications"]
+    assert other["log10_lr"] == weigh(1, known, method="logistic").log10_lr
+    few, many = (
+        ec.audit_evaluation(weigh(0.3, normal_pairs(size), method="logistic"), draws=200)
+        for size in (100, 2500)
+    )
+    assert few["reference"]["spread"]["sd"] > 2 * many["reference"]["spread"]["sd"] > 0
+
+
+def test_a_curve_that_does_not_fit_the_scores_is_no_specification():
+    known = normal_pairs(500).eval("score = exp(6 * score)")
+    assert ec.audit_evaluation(weigh(400, known), draws=200)["specifications"] == []
