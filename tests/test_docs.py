@@ -46,7 +46,9 @@ def shell(evidence, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.name)
-def test_the_examples_run(page, shell):
+def test_the_examples_run(page, shell, request):
+    if page.name == "scores.md":
+        request.getfixturevalue("scores_plugin")
     names = {"__name__": "example"}
     for language, file, text in runnable(page):
         if file:
@@ -69,3 +71,10 @@ def test_the_tutorial_model_is_short():
     code = {file: text for _, file, text in runnable(ROOT / "docs" / "plugins.md")}["dna_model.py"]
     assert len(code.splitlines()) <= 40
     assert not re.search(r"\._|from evidence_core\.", code)
+
+
+def test_the_second_tutorial_uses_public_names_only():
+    code = "".join(text for _, _, text in runnable(ROOT / "docs" / "plugin-tutorial.md"))
+    imported = re.findall(r"^from evidence_core(\S*) import (.*)", code, re.MULTILINE)
+    assert imported == [("", "document")]
+    assert not re.search(r"\._", code)
