@@ -5,17 +5,20 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
+import evidence_core as ec
 from evidence_core import InputError, MultinomialOpinion
 from evidence_core.document import Figure, Paragraph, Table
+from evidence_fire_debris import load_ensemble, predict
 from evidence_fire_debris.classes.findings import class_columns, class_details
 from evidence_fire_debris.classes.section import class_blocks, confusion_blocks
 from evidence_fire_debris.classes.trained import ClassEnsemble
 from evidence_fire_debris.classes.training import class_ions, train_classes
 from evidence_fire_debris.ensemble.opinions import fit_opinions
 from evidence_fire_debris.learners import Classifier, Forest, Lda, Svm
+from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS
 from evidence_fire_debris.spectra.reference import reference_from
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.spectra.tables import Spectra, read_spectra
 
 
 def trained(spectra, learner=None, ions=None):
@@ -142,3 +145,42 @@ def test_parts_that_do_not_fit_together_are_refused(classes, change):
     header, arrays = classes.to_parts()
     with pytest.raises(ValueError, match=r"damaged|Expected"):
         ClassEnsemble.from_parts(header | change, arrays)
+
+
+def test_from_the_command_to_a_report(evidence, fire_files, lda_ensemble, tmp_path):
+    out, table = tmp_path / "classes.npz", fire_files / "validation.csv"
+    options = "--learner", "lda", "--members", 30, "--calibrate-on", "familiar", "--out", out
+    printed = evidence(
+        "fire", "train", fire_files / "training.csv", "--validation", table, "--classes", *options
+    )
+    assert "Cross-validated confusion" in printed.out
+
+    answers, without = predict(out, table), predict(lda_ensemble, table)
+    np.testing.assert_array_equal(answers["log10_lr"], without["log10_lr"])
+    given = answers["liquid_class"] != ""
+    assert 50 < given.sum() < 200 and "liquid_class" not in without
+    assert (given == (answers["log10_lr"] >= np.log10(2))).all()
+    assert (given == answers["class_uncertainty"].notna()).all()
+
+    best = answers.loc[answers["class_belief"].idxmax()]
+    sample = {"file": str(table), "where": {"sample": best["sample"]}}
+    case = {
+        "evaluation": [
+            {"model": "fire.opinion", "inputs": {"ensemble": str(out), "sample": sample}}
+        ]
+    }
+    (result,) = ec.evaluate(case)
+    recorded = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert recorded["details"]["classes"]["liquid_class"] == best["liquid_class"]
+    assert best["liquid_class"] in words(ec.installed().model("fire.opinion").section(recorded))
+    assert load_ensemble(out).classes.design.by_liquid
+
+
+def test_the_measured_gasoline_is_classed_as_gasoline(shared):
+    folder = shared / "data/fire"
+    libraries = {"liquids": folder / "liquids.csv", "substrates": folder / "substrates.csv"}
+    gasoline = read_spectra(folder / "measured_tis.csv").take([0])
+    for library in ({}, libraries):
+        ensemble = trained(simulate_spectra(3000, part="training", **library), Forest())
+        (found,) = class_columns(ensemble, gasoline, np.ones(1, bool))["liquid_class"]
+        assert found.startswith("gasoline")
