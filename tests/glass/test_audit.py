@@ -62,13 +62,18 @@ def test_each_reading_moves_by_sigma_however_well_they_agree():
     )
 
 
-def test_a_reading_that_regroups_the_fragments_makes_the_result_brittle():
+@pytest.mark.parametrize(("model", "shift"), [("glass.evett", 0), ("glass.walsh", 4e-5)])
+def test_a_reading_that_regroups_the_fragments_makes_the_result_brittle(model, shift):
     together, apart = (
         ec.evaluate_inputs(
-            "glass.evett",
-            inputs_of(recovered=[1.51971, 1.51971, 1.51974, last], grouping=True, **SURVEYED),
+            model,
+            inputs_of(
+                recovered=shift + np.array([1.51961, 1.51962, 1.51964, last]),
+                grouping=True,
+                **SURVEYED,
+            ),
         )
-        for last in (1.51995, 1.51996)
+        for last in (1.51985, 1.51986)
     )
     assert together.log10_lr > 0 > apart.log10_lr
     for result in (together, apart):
@@ -111,7 +116,10 @@ def test_specifications_equal_the_cases_that_they_describe():
         expected = ec.evaluate_inputs(f"glass.{model}", inputs | changes).log10_lr
         assert found[label] == pytest.approx(expected)
     assert None not in found.values()
-    assert {"Curran's law of transfer", "a looser rule for grouping fragments"} <= found.keys()
+    assert {
+        "Curran's law of transfer",
+        "a looser rule for grouping and matching fragments",
+    } <= found.keys()
 
 
 def test_what_is_known_to_be_wrong_is_no_specification():

@@ -42,6 +42,41 @@ def test_a_control_that_varies_widely_is_not_excluded_by_the_usual_sigma():
     assert walsh(recovered=THREE + 2.2e-4).log10_lr < 0
 
 
+def evett(**inputs):
+    usual = {"control": CONTROL, "recovered": THREE, "expected_fragments": 4, **EVETT}
+    return ec.evaluate_inputs("glass.evett", usual | inputs)
+
+
+@pytest.mark.parametrize("level", [0.05, 0.01, 0.001])
+def test_evetts_match_must_pass_a_normal_test_as_well_as_welchs(level):
+    reach = stats.norm.isf(level / 2) * 2 * 4e-5 * np.sqrt(1 / 10 + 1 / 2)
+    background = np.linspace(1.51, 1.53, 2000)
+    inside, outside = (
+        CONTROL.mean() + share * reach + np.array([-6e-5, 6e-5]) for share in (0.99, 1.01)
+    )
+    assert stats.ttest_ind(CONTROL, outside, equal_var=False).pvalue > level
+    assert evett(recovered=outside, match_significance=level).log10_lr == pytest.approx(
+        np.log10(0.2)
+    )
+    matching = evett(recovered=inside, match_significance=level, f=None, background=background)
+    assert matching.log10_lr > 1
+    assert matching.terms["f"] == pytest.approx(2 * reach / 0.02, rel=0.01)
+
+
+def test_evett_allows_for_a_control_that_varies_widely():
+    toughened, wide = CONTROL.mean() + 4 * (CONTROL - CONTROL.mean()), 2 * THREE - THREE.mean()
+    assert evett(control=toughened, recovered=wide + 1.8e-4).log10_lr > 0
+    assert evett(recovered=wide + 1.8e-4).log10_lr < 0
+
+
+def test_pooling_does_not_part_a_group_from_the_window_that_it_matches():
+    near = CONTROL.mean() + 0.3 * (CONTROL - CONTROL.mean())
+    windows = [near, near + 5e-5]
+    assert stats.ttest_ind(np.ravel(windows), near, equal_var=False).pvalue < 0.01
+    assert evett(control=windows, recovered=near).log10_lr > 1
+    assert evett(control=windows, recovered=near - 5e-5).log10_lr < 0
+
+
 @pytest.mark.parametrize("model", ["glass.seheult", "glass.grove"])
 def test_the_limit_of_reporting(model):
     inputs = {"control": 1.5182, "recovered": 1.5192, "sigma": 4e-5, "mu": 1.5182, "tau": 4e-3}

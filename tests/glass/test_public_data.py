@@ -124,15 +124,16 @@ def hard_case(shared, name):
 
 
 def test_the_hard_cases(shared):
+    """The longer figures were worked apart from the models, with scipy's distributions."""
     assert hard_case(shared, "two_panes") == pytest.approx([0.2, 0.2, 0.001], rel=0.01)
     assert hard_case(shared, "surface") == pytest.approx([0.001])
     many, none = hard_case(shared, "poisson")
-    assert 100 < many < 10_000
+    assert many == pytest.approx(4778.7, rel=1e-3)
     assert none == pytest.approx(1 / 22.2)
-    for name, within in (("readings", 0.01), ("twin_windows", 0.2)):
-        first, second = hard_case(shared, name)
-        assert first == pytest.approx(second, rel=within)
-    assert 50_000 < hard_case(shared, "burglary")[0] < 300_000
+    read_thrice, mean = hard_case(shared, "readings")
+    assert read_thrice == pytest.approx(mean, rel=0.01)
+    assert hard_case(shared, "twin_windows") == pytest.approx([43_126, 37_705], rel=1e-3)
+    assert hard_case(shared, "burglary")[0] == pytest.approx(111_344, rel=1e-3)
     with pytest.raises(ec.InputError, match="not below tau"):
         hard_case(shared, "swapped")
 
@@ -145,8 +146,10 @@ def test_roux_takes_the_inflated_fit(glass):
 
 
 @pytest.mark.parametrize("controls", [5, 10])
-def test_walsh_on_one_real_pane(glass, controls):
-    pane = pd.read_csv(glass / "ri_one_pane.csv").ri.to_numpy()
+@pytest.mark.parametrize("name", ["ri_one_pane", "ri_surfaces"])
+def test_real_panes_are_told_from_glass_nearby(glass, name, controls):
+    table = pd.read_csv(glass / f"{name}.csv")
+    pane = (table.query("stratum == 'B'") if "stratum" in table else table).ri.to_numpy()
     drawn = np.random.default_rng(0).permuted(np.tile(pane, (4000, 1)), axis=1)
     rows = {"m": [controls] * 4000, "n": [3] * 4000}
     for side, values in (("control", drawn[:, :controls]), ("recovered", drawn[:, -3:])):
@@ -155,15 +158,22 @@ def test_walsh_on_one_real_pane(glass, controls):
     inputs = {"expected_fragments": 4, "p_survey": roux, "s_survey": roux}
     inputs["background"] = str(glass / "ri_background_nz.csv")
 
-    def log10_lr(shift):
+    def log10_lr(model, shift):
         moved = rows | {"recovered_mean": rows["recovered_mean"] + shift}
-        return ec.batch("glass.walsh", moved, inputs=inputs).log10_lr
+        return ec.batch(model, moved, inputs=inputs).log10_lr
 
-    assert np.mean(log10_lr(0) < 0) < 0.01
-    assert max(np.mean(log10_lr(shift) > 0) for shift in (-3e-4, 3e-4)) < 0.02
+    # Evett's test is at the 1% level, and a match is never weak.
+    for model, missed, taken in (("glass.walsh", 0.01, 0.02), ("glass.evett", 0.02, 0.001)):
+        assert np.mean(log10_lr(model, 0) < 0) < missed
+        assert max(np.mean(log10_lr(model, shift) > 0) for shift in (-3e-4, 3e-4)) < taken
 
 
-@pytest.mark.parametrize("name", ["regrouping", "tight_replicates"])
-def test_the_hard_cases_of_the_audit_are_brittle(shared, name):
-    audited = ec.audit(shared / "cases" / "audit" / f"{name}.toml", draws=500)
-    assert {one["audit"]["verdict"] for one in audited} == {"brittle"}
+def test_a_false_exclusion_by_tight_replicates_is_brittle(shared):
+    (audited,) = ec.audit(shared / "cases" / "audit" / "tight_replicates.toml", draws=500)
+    assert audited["audit"]["verdict"] == "brittle"
+
+
+def test_regrouping_plainly_different_glass_changes_only_the_published_value(shared):
+    together, apart = ec.evaluate(shared / "cases" / "audit" / "regrouping.toml")
+    assert together.raw_log10_lr > 0 > apart.raw_log10_lr
+    assert [10**together.log10_lr, 10**apart.log10_lr] == pytest.approx([0.25, 0.25], rel=0.01)

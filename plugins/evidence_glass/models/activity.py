@@ -119,6 +119,8 @@ class ActivityModel(GlassModel):
     )
     #: Reasons for withholding a row that are grounds to refuse a whole case.
     refusals: tuple[str, ...] = (NO_SPREAD, TOO_ALIKE)
+    #: What another `spread_limit` changes, for the label of a specification.
+    spread_limit_decides = "grouping fragments"
 
     @abstractmethod
     def weigh(self, q: ec.Quantities, fitted: Fitted, measured: Measured) -> Weighed: ...
@@ -225,13 +227,7 @@ class ActivityModel(GlassModel):
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
         yield from super().specifications(case)
-        for rule in activity_audit.grouping_rules(case):
-            yield rule
-            # A group's spread acts on a match test and on a density in different ways.
-            if sister := self.by_sister(case):
-                yield attrs.evolve(
-                    sister, label=f"{sister.label} and {rule.label}", inputs=rule.inputs
-                )
+        yield from activity_audit.grouping_rules(case, self.spread_limit_decides)
         yield from activity_audit.specifications(case)
 
     def sister_applies(self, case: ec.PreparedCase) -> bool:
@@ -268,13 +264,6 @@ def too_alike(fitted: Fitted, measured: Measured) -> BoolArray:
     widest = np.fmax(measured.control_sd, measured.recovered_sd)
     alike: BoolArray = widest < _LEAST_SHARE_OF_SIGMA * fitted.findings.sigma
     return alike
-
-
-def tolerated_error(fitted: Fitted, measured: Measured) -> FloatArray:
-    """The standard error of each difference of means, for the widest spread that one glass has."""
-    tolerated_sd = fitted.settings["spread_limit"] * fitted.findings.sigma
-    error: FloatArray = tolerated_sd * np.sqrt(1 / measured.m + 1 / measured.n)
-    return error
 
 
 def _combined(

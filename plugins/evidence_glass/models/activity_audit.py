@@ -38,11 +38,11 @@ def factors(usual: Sequence[ec.Factor], case: ec.PreparedCase) -> list[ec.Factor
     return own + shares + transfer_factors(case.quantities)
 
 
-def grouping_rules(case: ec.PreparedCase) -> Iterator[ec.Specification]:
+def grouping_rules(case: ec.PreparedCase, purpose: str) -> Iterator[ec.Specification]:
     if case.inputs.grouping and sum(map(len, case.fitted.findings.groups)) > 1:
         for words, factor in (("stricter", 0.75), ("looser", 1.25)):
             limit = {"spread_limit": factor * case.inputs.spread_limit}
-            yield ec.Specification(f"a {words} rule for grouping fragments", limit)
+            yield ec.Specification(f"a {words} rule for {purpose}", limit)
 
 
 def specifications(case: ec.PreparedCase) -> Iterator[ec.Specification]:

@@ -1,6 +1,7 @@
 """Evett's model: groups either match a window or do not."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import attrs
@@ -34,8 +35,6 @@ _BEYOND_TABLE = (
 )
 _NO_SUCH_WINDOW = "matches names a window for which no transfer probabilities are given."
 _EMPTY_GROUP = "fragments lists a group of no fragments; leave it out."
-# Two fragments leave Welch's test about one degree of freedom, and it would match almost any glass.
-_NEVER_MATCHES_BEYOND = 5.0
 # Group sizes in simulated cases follow a zeta distribution of about the shape that surveys give.
 _SIMULATED_SHAPE = 2.0
 _USUAL_MATCH_LEVELS = (0.05, 0.01, 0.001)
@@ -80,7 +79,7 @@ class _Assumptions(activity_inputs.ActivityAssumptions):
 @attrs.frozen(slots=False)
 class EvettInputs(activity_inputs.ActivitySettings, _Assumptions, _Findings):
     match_significance: float = ec.setting(
-        "significance level of Welch's match test, where measurements are given",
+        "significance level of the match test, where measurements are given",
         SIGNIFICANCE,
         default=0.01,
     )
@@ -163,6 +162,7 @@ class Evett(ActivityModel):
     axes = ("expected_fragments", "f")
     surface: Mapping[str, float] = {"poisson": 1}
     sister = ("glass.walsh", "Walsh's model")
+    spread_limit_decides = "grouping and matching fragments"
 
     def weighings(self, q: ec.Quantities, fitted: Fitted) -> list[tuple[FloatArray, Weighed]]:
         if "fragments" in q:
@@ -271,10 +271,14 @@ def _as_declared(q: ec.Quantities, fitted: Fitted) -> _Matching:
 
 def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching:
     test, present = measured.welch(), measured.n > 0
-    furthest = _NEVER_MATCHES_BEYOND * activity.tolerated_error(fitted, measured)
-    critical = np.minimum(
-        test.critical_t(fitted.settings["match_significance"]), furthest / test.standard_error
-    )
+    level = fitted.settings["match_significance"]
+    # With few fragments Welch's test has few degrees of freedom, and would match plainly different
+    # glass. So the means must also pass a normal test, for the widest spread that one glass has.
+    widest_error = fitted.settings["spread_limit"] * measured.usual_error(fitted)
+    furthest = -NormalDist().inv_cdf(level / 2) * widest_error
+    critical = np.minimum(test.critical_t(level), furthest / test.standard_error)
+    # A group may be wholly from one of the pooled windows, and so lie about that window's mean.
+    critical = critical + measured.pooled_within / test.standard_error
     if "f" in q or not fitted.population:
         typed = for_each(q, "f", sum(map(len, measured.sources)), "window")
         f = np.stack([typed[:, list(one)].max(axis=1) for one in measured.sources], axis=1)[

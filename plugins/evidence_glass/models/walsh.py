@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
-from evidence_glass.formulas.homogeneity import least_sd
 from evidence_glass.formulas.population import NormalPopulation
 from evidence_glass.formulas.walsh import log_tail_limit, walsh_lr
 from evidence_glass.formulas.welch import Welch
@@ -38,9 +37,8 @@ _SMALL_AND_ALIKE = (
     "without it the result would wrongly favour the defence. The model glass.evett takes it."
 )
 _ALIKE_WITHIN = 3.0
-# The tail of g is limited by a normal density this many times as wide as sigma gives. A control
-# that shows with this confidence that its glass varies more, as toughened glass does, widens it.
-_TAIL_WIDTH, _WIDER_WITH_CONFIDENCE = 1.5, 0.995
+# The tail of g is limited by a normal density this many times as wide as sigma gives.
+_TAIL_WIDTH = 1.5
 # Simulated cases that have no background table come from this population.
 _TYPICAL_GLASS = NormalPopulation(np.array(1.5182), np.array(4e-3))
 
@@ -183,7 +181,8 @@ class Walsh(ActivityModel):
 
     def weigh(self, q: ec.Quantities, fitted: Fitted, measured: Measured) -> Weighed:
         test, large = measured.welch(), measured.n >= LARGE_GROUP
-        log_g, log_limited = _log_g(q, fitted, measured, test)
+        error = measured.usual_error(fitted)
+        log_g, log_limited = _log_g(q, test, error)
         log_f1 = _log_f1(q, fitted, measured)
         log_t0, log_tl = log_t0_and_tl(q, fitted, measured.sources)
         log_tl, log_sl = log_tl[..., None], _log_sl(q)[..., None]
@@ -193,7 +192,9 @@ class Walsh(ActivityModel):
         # T0 keeps the LR from vanishing. Without it, a normal tail alone would take it there.
         at_limit, held = fitted.at_limit(log_lr)
         held = held & np.isneginf(log_t0).any(axis=1)
-        present, unweighed = measured.n > 0, _small_and_alike(fitted, measured)
+        # A group too small to weigh may well be the window's glass.
+        present, reach = measured.n > 0, _ALIKE_WITHIN * fitted.settings["spread_limit"] * error
+        unweighed = present & ~large & (np.abs(measured.x - measured.y) <= reach)
         withheld = {
             **mixtures(fitted, measured),
             _TOO_FEW: ~large.any(axis=(1, 2)) & (present.sum(axis=(1, 2)) == 1),
@@ -260,18 +261,10 @@ class Walsh(ActivityModel):
         return findings
 
 
-def _log_g(
-    q: ec.Quantities, fitted: Fitted, measured: Measured, test: Welch
-) -> tuple[FloatArray, FloatArray]:
+def _log_g(q: ec.Quantities, test: Welch, error: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Log g as published, and with its tail limited. A g that is given serves as both."""
-    shown = least_sd(measured.control_sd, measured.m, _WIDER_WITH_CONFIDENCE)
-    s = (
-        _TAIL_WIDTH
-        * np.fmax(shown, fitted.findings.sigma)
-        * np.sqrt(1 / measured.m + 1 / measured.n)
-    )
     log_g = test.log_density()
-    log_limited = log_g + log_tail_limit(test, s)
+    log_limited = log_g + log_tail_limit(test, _TAIL_WIDTH * error)
     if "g" not in q or np.isnan(g := listed_in(q, "g")[..., None]).all():
         return log_g, log_limited
     if log_g.shape[1:] != (1, 1):
@@ -289,11 +282,3 @@ def _log_sl(q: ec.Quantities) -> FloatArray:
     if "s_survey_shape" in q:
         return zeta_log_tail(LARGE_GROUP, *survey_fit(q, "s"))
     return np.log(listed_in(q, "s_l"))
-
-
-def _small_and_alike(fitted: Fitted, measured: Measured) -> BoolArray:
-    """The pairs in which a group too small to weigh may well be the window's glass."""
-    reach = _ALIKE_WITHIN * activity.tolerated_error(fitted, measured)
-    return (
-        (measured.n > 0) & (measured.n < LARGE_GROUP) & (np.abs(measured.x - measured.y) <= reach)
-    )

@@ -13,6 +13,7 @@ import numpy as np
 import evidence_core as ec
 from evidence_core import FloatArray, IntArray
 from evidence_glass.formulas.evett_buckleton import Chance
+from evidence_glass.formulas.homogeneity import least_sd
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.models.base import Fitted
@@ -22,6 +23,7 @@ MAX_WINDOWS = 6
 MAX_GROUPS = 30
 # Two controls are one glass up to the first of these many standard errors, and two from the second.
 _TWINS_WITHIN, _APART_FROM = 3.0, 5.0
+_WIDER_WITH_CONFIDENCE = 0.995
 
 #: The windows, numbered from 0, that make up each source of glass.
 Sources = tuple[tuple[int, ...], ...]
@@ -50,7 +52,8 @@ class Measured:
     """Means, counts and deviations. Controls are (rows, sources, 1), groups (rows, 1, groups).
 
     Where an audit has grouped the fragments again, a row with fewer groups has an n of 0 for the
-    rest, and `origin` gives the case's own group from which each mostly came.
+    rest, and `origin` gives the case's own group from which each mostly came. The means of
+    a source's windows lie within `pooled_within` of x.
     """
 
     x: FloatArray
@@ -61,6 +64,7 @@ class Measured:
     recovered_sd: FloatArray
     sources: Sources
     origin: IntArray | None = None
+    pooled_within: FloatArray | float = 0.0
 
     @classmethod
     def of(cls, q: ec.Quantities, fitted: Fitted) -> "Measured":
@@ -80,6 +84,15 @@ class Measured:
     def welch(self) -> Welch:
         control_sd = np.where(self.m > 1, self.control_sd, np.nan)
         return welch(self.x - self.y, control_sd, self.recovered_sd, self.m, self.n)
+
+    def usual_error(self, fitted: Fitted) -> FloatArray:
+        """The standard error of each difference of means, by sigma and not by a few readings.
+
+        A control that shows that its glass varies more, as toughened glass does, raises it.
+        """
+        shown = least_sd(self.control_sd, self.m, _WIDER_WITH_CONFIDENCE)
+        error: FloatArray = np.fmax(shown, fitted.findings.sigma) * np.sqrt(1 / self.m + 1 / self.n)
+        return error
 
     def typed_for_groups(self, q: ec.Quantities, name: str, what: str = "group") -> FloatArray:
         """A term that the case gives for each group, of shape (rows, 1, groups)."""
@@ -122,10 +135,11 @@ class Measured:
             count = m.sum(axis=1, keepdims=True)
             mean = (m * x).sum(axis=1, keepdims=True) / count
             squares = np.where(m > 1, (m - 1) * sd**2, 0) + m * (x - mean) ** 2
-            return mean, count, np.sqrt(squares.sum(axis=1, keepdims=True) / (count - 1))
+            pooled_sd = np.sqrt(squares.sum(axis=1, keepdims=True) / (count - 1))
+            return mean, count, pooled_sd, np.abs(x - mean).max(axis=1, keepdims=True)
 
-        x, m, sd = map(np.hstack, zip(*(pool(list(source)) for source in sources), strict=True))
-        return attrs.evolve(self, x=x, m=m, control_sd=sd, sources=sources)
+        x, m, sd, within = map(np.hstack, zip(*(pool(list(one)) for one in sources), strict=True))
+        return attrs.evolve(self, x=x, m=m, control_sd=sd, sources=sources, pooled_within=within)
 
 
 def chance_groups(q: ec.Quantities, fitted: Fitted, sizes: FloatArray, own: bool = True) -> Chance:
