@@ -8,9 +8,9 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
-from evidence_core.tables import column_key
+from evidence_core.tables import Table, column_key
 from evidence_glass.indices import INDEX, MAX_FRAGMENTS
-from evidence_glass.readings import COLUMNS, Readings, sort_readings
+from evidence_glass.readings import COLUMNS, Readings, sort_readings, without_rejected
 
 # Over ten times the usual error of a reading: these are two glasses, or a slip.
 _READINGS_WITHIN = 5e-4
@@ -42,6 +42,10 @@ class Fragments:
     def rejected(self) -> list[dict[str, str]]:
         return self.readings.rejected if self.readings else []
 
+    @property
+    def unassigned(self) -> bool:
+        return bool(self.readings and self.readings.unassigned)
+
     def repeats(self) -> list[dict[str, Any]]:
         """The name and readings of each fragment that was read more than once."""
         if self.readings is None or self.values is None or len(self.values) == len(self):
@@ -55,8 +59,12 @@ class Fragments:
         ]
 
 
-def read_fragments(raw: Any, reader: ec.InputReader) -> Fragments:
-    """From a number, a list, or a table's column with the table's own account of its rows."""
+def read_fragments(raw: Any, reader: ec.InputReader, *, by_item: bool = False) -> Fragments:
+    """From a number, a list, or a table's column with the table's own account of its rows.
+
+    With `by_item`, the table is of many exhibits. Where it has no `item` and each exhibit's
+    fragments are numbered afresh, the numbers identify nothing, and each row is a fragment.
+    """
     if not ec.is_table(raw):
         indices = reader.numbers(raw, INDEX)
         return Fragments(indices, np.zeros(len(indices), dtype=bool))
@@ -65,6 +73,11 @@ def read_fragments(raw: Any, reader: ec.InputReader) -> Fragments:
         # A column of values that is headed "reading" numbers nothing.
         others = {name: cells for name, cells in table.columns.items() if name != column}
         table, column = attrs.evolve(table, columns=others | {"ri": table.columns[column]}), "ri"
+    if by_item and "fragment" in table and "item" not in table and not _each_agrees(table, column):
+        others = {
+            name: cells for name, cells in table.columns.items() if column_key(name) != "fragment"
+        }
+        table = attrs.evolve(table, columns=others)
     where = raw.get("where", {}) if isinstance(raw, Mapping) and "file" in raw else {}
     # Rows that a list of names picks may be of several exhibits, each numbered from 1.
     keys = [name for name, rule in where.items() if isinstance(rule, list | tuple)]
@@ -82,6 +95,14 @@ def require_few_enough(fragments: int) -> None:
         raise ec.InputError(
             f"{fragments:,} measurements are more than the limit of {MAX_FRAGMENTS:,}"
         )
+
+
+def _each_agrees(table: Table, column: str) -> bool:
+    """Whether the rows that share a `fragment` could all be readings of one."""
+    kept, _ = without_rejected(table)
+    _, first, fragment = np.unique(kept.text("fragment"), return_index=True, return_inverse=True)
+    values = kept.numbers(column)
+    return bool(np.all(np.abs(values - values[first][fragment]) <= _READINGS_WITHIN))
 
 
 def _require_agreement(readings: Readings, values: FloatArray, column: str) -> None:

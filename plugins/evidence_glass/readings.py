@@ -29,6 +29,12 @@ class Readings:
     surface: BoolArray
     rejected: list[dict[str, str]]
 
+    @property
+    def unassigned(self) -> bool:
+        """Whether the table numbers several readings, and does not say of which fragments."""
+        kept = self.kept
+        return len(kept) > 1 and _filled(kept, "reading") and not _filled(kept, "fragment")
+
     def means(self, values: FloatArray) -> FloatArray:
         """Each fragment's mean, from values whose first axis is the kept row."""
         sums = np.zeros((len(self.first), *values.shape[1:]))
@@ -43,6 +49,21 @@ def sort_readings(table: Table, keys: Sequence[str] = ()) -> Readings:
     `keys` are columns that tell exhibits apart, as `item` does. Without a `fragment` column, each
     row is a fragment.
     """
+    kept, reasons = without_rejected(table)
+    fragment = first = np.arange(len(kept))
+    if _filled(kept, "fragment"):
+        exhibits = [name for name in ("item", *keys) if _filled(kept, name)]
+        columns = [kept.labels(name) for name in (*exhibits, "fragment")]
+        fragment, first = _numbered(columns)
+        if "reading" in kept:
+            repeated = kept.text("reading") != ""
+            repeated[_numbered([*columns, kept.text("reading")])[1]] = False
+            kept.refuse(repeated, "reading", "is given twice for one fragment")
+    return Readings(kept, fragment, first, _surfaces(kept, fragment, first), reasons)
+
+
+def without_rejected(table: Table) -> tuple[Table, list[dict[str, str]]]:
+    """The rows that are kept, and the place and reason of each other row."""
     rejected = _rejected(table)
     reasons = [
         {"place": f"{PurePath(table.source).name}, row {table.rows[index]}", "reason": reason}
@@ -51,22 +72,7 @@ def sort_readings(table: Table, keys: Sequence[str] = ()) -> Readings:
     kept = table.take(np.delete(np.arange(len(table)), list(rejected))) if rejected else table
     if not len(kept):
         raise InputError(f"{table.source}: every reading is rejected")
-    fragment = first = np.arange(len(kept))
-    if "fragment" in kept:
-        exhibits = [name for name in ("item", *keys) if name in kept and any(kept.text(name))]
-        columns = [kept.labels(name) for name in (*exhibits, "fragment")]
-        fragment, first = _numbered(columns)
-        if "reading" in kept:
-            repeated = kept.text("reading") != ""
-            repeated[_numbered([*columns, kept.text("reading")])[1]] = False
-            kept.refuse(repeated, "reading", "is given twice for one fragment")
-    elif "reading" in kept:
-        raise InputError(
-            f"{table.source} has a column 'reading' and no column 'fragment', so it does not say "
-            "which readings are of one fragment. Add that column, or if each row is a fragment of "
-            "its own, rename 'reading' to 'fragment'"
-        )
-    return Readings(kept, fragment, first, _surfaces(kept, fragment, first), reasons)
+    return kept, reasons
 
 
 def readings_notes(rejected: Iterable[dict[str, str]], averaged: bool = False) -> list[str]:
@@ -101,6 +107,10 @@ def _numbered(columns: Sequence[Array]) -> tuple[IntArray, IntArray]:
     rows = zip(*columns, strict=True)
     labels = np.array([numbers.setdefault(row, len(numbers)) for row in rows])
     return labels, np.unique(labels, return_index=True)[1]
+
+
+def _filled(table: Table, column: str) -> bool:
+    return column in table and any(table.text(column))
 
 
 def _folded(table: Table, column: str) -> list[str]:

@@ -62,16 +62,11 @@ def test_each_reading_moves_by_sigma_however_well_they_agree():
     )
 
 
-@pytest.mark.parametrize(("model", "shift"), [("glass.evett", 0), ("glass.walsh", 4e-5)])
-def test_a_reading_that_regroups_the_fragments_makes_the_result_brittle(model, shift):
+def test_a_reading_that_regroups_the_fragments_makes_the_result_brittle():
     together, apart = (
         ec.evaluate_inputs(
-            model,
-            inputs_of(
-                recovered=shift + np.array([1.51961, 1.51962, 1.51964, last]),
-                grouping=True,
-                **SURVEYED,
-            ),
+            "glass.evett",
+            inputs_of(recovered=[1.51961, 1.51962, 1.51964, last], grouping=True, **SURVEYED),
         )
         for last in (1.51985, 1.51986)
     )

@@ -57,6 +57,39 @@ def test_readings_of_one_fragment_are_one_fragment(model):
     )
 
 
+@EVERY_MODEL
+@pytest.mark.parametrize("blank", [{}, {"fragment": ""}])
+def test_readings_with_no_fragments_are_a_fragment_each_and_say_so(model, blank):
+    result = evaluate(
+        model, recovered=pd.DataFrame({"reading": [1, 2, 3], "ri": RECOVERED, **blank})
+    )
+    assert result.log10_lr == evaluate(model).log10_lr
+    assert "takes each to be of a separate fragment" in result.statement
+    assert "separate fragment" not in evaluate(model, recovered=read_thrice(RECOVERED)).statement
+
+
+@pytest.mark.parametrize("grouping", [False, True])
+def test_the_audit_tries_such_readings_as_one_fragment(grouping):
+    table = pd.DataFrame({"reading": [1, 2, 3], "ri": RECOVERED})
+    audit = ec.audit_evaluation(evaluate("evett", recovered=table, grouping=grouping), draws=100)
+    (row,) = [row for row in audit["specifications"] if "one fragment" in row["label"]]
+    assert row["log10_lr"] == pytest.approx(
+        evaluate("evett", recovered=[np.mean(RECOVERED)]).log10_lr
+    )
+    assert audit["cautious_log10_lr"] <= row["log10_lr"]
+
+
+def test_a_background_may_number_the_fragments_of_unnamed_items():
+    numbered = pd.DataFrame(
+        {"case": np.arange(300) // 2, "fragment": [1, 2] * 150, "ri": BACKGROUND}
+    )
+    assert evaluate("grove", background=numbered).log10_lr == evaluate("grove").log10_lr
+    repeats = read_thrice(BACKGROUND).drop(columns="item")
+    assert evaluate("grove", background=repeats).log10_lr == pytest.approx(
+        evaluate("grove").log10_lr
+    )
+
+
 def test_items_number_their_fragments_apart():
     table = pd.concat([read_thrice([1.5195], "coat"), read_thrice([1.5196, 1.53], "shoe")])
     grouping = group_fragments(table)
@@ -89,7 +122,6 @@ def test_a_rejected_reading_is_left_out_and_its_reason_printed(model):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"reading": [1, 2, 3]}, "no column 'fragment'"),
         ({"fragment": [1, 1, 2], "reading": [1, 1, 1]}, "row 2.*given twice"),
         ({"fragment": ["1", "", "2"]}, "row 2.*fill it in"),
         ({"fragment": [1, 1, 2], "ri": [1.5195, 1.5215, 1.5195]}, "row 2.*same fragment"),

@@ -145,6 +145,7 @@ class GlassModel(ec.Model):
         due = {
             "surface": log10_lr < 0 and findings.within_surface_reach(findings.groups),
             "unweighed": bool(findings.unweighed),
+            "unassigned": any(one.unassigned for one in (*controls, *recovered)),
             "unmeasured": details["found"] > details["measured"],
         }
         return attrs.evolve(
@@ -227,13 +228,19 @@ class GlassModel(ec.Model):
                 if SMALLEST_BANDWIDTH <= (bandwidth := factor * population.bandwidth) <= 0.1:
                     label = f"{words} the smoothing of the background"
                     yield ec.Specification(label, {"bandwidth": bandwidth})
-        if sister := self.by_sister(case):
-            yield sister
-
-    def by_sister(self, case: ec.PreparedCase) -> ec.Specification | None:
-        name, words = self.sister
-        applies = self.sister_applies(case)
-        return ec.Specification(words, model=ec.installed().models[name]) if applies else None
+        if self.sister_applies(case):
+            name, words = self.sister
+            yield ec.Specification(words, model=ec.installed().models[name])
+        findings = case.fitted.findings
+        if any(one.unassigned for one in _samples(case.inputs.recovered)) and not (
+            findings.surfaces or findings.unweighed
+        ):
+            means = [group.mean() for group in findings.groups]
+            one_list = len(means) == 1 or case.fitted.settings["grouping"]
+            yield ec.Specification(
+                "each group's readings taken to be of one fragment",
+                {"recovered": means if one_list else [[mean] for mean in means]},
+            )
 
     @abstractmethod
     def sister_applies(self, case: ec.PreparedCase) -> bool:

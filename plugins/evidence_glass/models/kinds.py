@@ -116,7 +116,7 @@ class Background(ec.Vector):
     domain: ec.Domain = INDEX
 
     def parse(self, raw: Any, reader: ec.InputReader) -> Any:
-        fragments = read_fragments(raw, reader)
+        fragments = read_fragments(raw, reader, by_item=True)
         values = glasses_in(fragments)
         if len(values) < MIN_BACKGROUND:
             raise ec.InputError(
