@@ -4,14 +4,15 @@ Its inflated form is pi [j = 1] + (1 - pi) p(j). Here that is given by `share`, 
 a j above 1, which the counts estimate independently of s. A share of NaN means the plain form.
 """
 
-from bisect import bisect
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from evidence_core import FloatArray
 
-_SHAPES, _STEPS_PER_UNIT = (1.001, 60.0), 2**36
+# Between these, the table of moments gives a shape to about seven figures.
+_SHAPES = 1 + np.geomspace(0.001, 59, 2**13)
 
 
 class ZetaFit(NamedTuple):
@@ -63,24 +64,27 @@ def _fit(j: FloatArray, counts: FloatArray, share: float) -> ZetaFit:
     plain = bool(np.isnan(share))
     weights = counts * (plain | (j > 1))
     observed = weights @ np.log(j) / weights.sum()
-    # Bisection, since importing scipy.optimize would take longer than all the rest of a case.
-    steps = range(*(int(end * _STEPS_PER_UNIT) for end in _SHAPES))
-    at = bisect(steps, -observed, key=lambda step: -_moments(step / _STEPS_PER_UNIT, plain)[0])
-    shape, seen = (steps.start + at) / _STEPS_PER_UNIT, counts > 0
+    means, variances = _moments(plain)
+    shape, variance = (float(np.interp(-observed, -means, one)) for one in (_SHAPES, variances))
+    seen = counts > 0
     with np.errstate(divide="ignore"):
         log_likelihood = float(counts[seen] @ zeta_log_probability(j[seen], shape, share))
-    error = float(weights.sum() * abs(_moments(shape, plain)[1])) ** -0.5
+    error = float(weights.sum() * variance) ** -0.5
     return ZetaFit(shape, error, float(share), log_likelihood)
 
 
-def _moments(shape: float, from_one: bool) -> tuple[float, float]:
-    """Mean and variance of log j, for j from 1 or from 2: derivatives of the log of Σ j^-s."""
+@cache
+def _moments(from_one: bool) -> tuple[FloatArray, FloatArray]:
+    """Mean and variance of log j at each shape, for j from 1 or from 2.
+
+    They are derivatives of the log of Σ j^-s, and are tabulated as an audit fits hundreds of surveys.
+    """
     from scipy.special import zetac
 
-    step = 1e-4 * min(shape - 1, 1)
-    above_one = zetac([shape - step, shape, shape + step])
-    below, at, above = (np.log1p if from_one else np.log)(above_one).tolist()
-    return (below - above) / (2 * step), (below - 2 * at + above) / step**2
+    step = 1e-4 * np.minimum(_SHAPES - 1, 1)
+    above_one = zetac([_SHAPES - step, _SHAPES, _SHAPES + step])
+    below, at, above = (np.log1p if from_one else np.log)(above_one)
+    return (below - above) / (2 * step), np.abs(below - 2 * at + above).clip(min=1e-300) / step**2
 
 
 def _log_first_and_scale(
