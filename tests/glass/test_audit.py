@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import evidence_core as ec
 
@@ -115,6 +116,20 @@ def test_specifications_equal_the_cases_that_they_describe():
         "Curran's law of transfer",
         "a looser rule for grouping and matching fragments",
     } <= found.keys()
+
+
+@pytest.mark.parametrize("model", ["glass.seheult", "glass.grove"])
+def test_an_exclusion_that_one_outlying_reading_explains_is_not_robust(model):
+    inputs = inputs_of(recovered=[CONTROL.mean() - 2.2e-4], sigma=4e-5)
+    result = ec.evaluate_inputs(model, inputs)
+    audit = ec.audit_evaluation(result, draws=200)
+    (row,) = [row for row in audit["specifications"] if "outlying" in row["label"]]
+    usual, outlying = (stats.norm.pdf(2.2e-4, 0, 4e-5 * np.sqrt(1 / 8 + v)) for v in (1, 9))
+    expected = result.raw_log10_lr + np.log10(0.99 + 0.01 * outlying / usual)
+    assert row["log10_lr"] == pytest.approx(expected)
+    assert audit["verdict"] != "robust"
+    far = specifications(model, inputs | {"recovered": CONTROL[:3] + 4e-4})
+    assert far["an occasional outlying measurement"] == -3
 
 
 def test_what_is_known_to_be_wrong_is_no_specification():

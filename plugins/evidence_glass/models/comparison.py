@@ -1,7 +1,7 @@
 """What Seheult's and Grove's models share: one control, one group and a known sigma."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import FloatArray
+from evidence_glass.formulas.outliers import log_outlier_factor
 from evidence_glass.formulas.population import NormalPopulation, Population
 from evidence_glass.fragments import Fragments
 from evidence_glass.indices import INDEX, SIGMA
@@ -36,6 +37,7 @@ _NO_SPREAD_BETWEEN = (
 )
 # An audit moves single measurements where so many standard deviations could make them a mixture.
 _NEAR_MIXTURE = 3.0
+_OUTLIER_SHARE = 0.01
 NOTATION = {
     "control_mean": ("x", "mean of the control measurements"),
     "recovered_mean": ("y", "mean of the recovered fragments"),
@@ -119,6 +121,14 @@ class ComparisonModel(GlassModel):
         "mu": ec.Span(1.517, 1.520),
         "tau": ec.Span(2e-3, 6e-3, log=True),
     }
+    reduced: Mapping[str, ec.Quantity] = {
+        **GlassModel.reduced,
+        "outlier_share": ec.Quantity(
+            "share of measurements whose errors are three times sigma",
+            ec.Domain(0, 0.1),
+            optional=True,
+        ),
+    }
     axes = ("control_mean", "recovered_mean")
     surface: Mapping[str, float] = {"m": 1, "n": 1}
 
@@ -154,6 +164,11 @@ class ComparisonModel(GlassModel):
     def account(self, inputs: Any, q: ec.Quantities, fitted: Fitted) -> tuple[ec.Reduction, float]:
         return ec.Reduction(), float(np.ravel(self.compute(q, fitted).log10_lr)[0])
 
+    def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
+        yield from super().specifications(case)
+        outliers = {"outlier_share": _OUTLIER_SHARE}
+        yield ec.Specification("an occasional outlying measurement", quantities=outliers)
+
     def sister_applies(self, case: ec.PreparedCase) -> bool:
         return "p_transfer" not in case.quantities
 
@@ -176,6 +191,14 @@ def arguments(
     """x, y, m, n, sigma and the population, as the formulas take them."""
     x, y, m, n, sigma = map(q.compact, ("control_mean", "recovered_mean", "m", "n", "sigma"))
     return x, y, m, n, sigma, _population(q, fitted)
+
+
+def log_for_outliers(q: ec.Quantities, fitted: Fitted) -> FloatArray | float:
+    """What an audit's allowance for outliers adds to the log LR of the source."""
+    if "outlier_share" not in q:
+        return 0.0
+    x, y, m, n, sigma, _ = arguments(q, fitted)
+    return log_outlier_factor(x - y, m, n, sigma, np.nan_to_num(q.compact("outlier_share")))
 
 
 def guarded(

@@ -17,6 +17,7 @@ from evidence_glass.models.comparison import (
     ComparisonSettings,
     arguments,
     guarded,
+    log_for_outliers,
 )
 from evidence_glass.models.seheult import LINDLEY
 
@@ -88,7 +89,7 @@ class Grove(ComparisonModel):
     def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome:
         x, y, m, n, sigma, population = arguments(q, fitted)
         log_f = population.log_density(y)
-        log_lr = log_v = grove_log_v(x, y, m, n, sigma, log_f)
+        log_lr = log_v = grove_log_v(x, y, m, n, sigma, log_f) + log_for_outliers(q, fitted)
         if "p_transfer" in q:
             log_lr = grove_activity_log_lr(log_v, q.compact("p_transfer"), q.compact("p_other"))
         return guarded(q, fitted, log_lr, log10_f=log_f / LN_10, log10_v=log_v / LN_10)

@@ -12,6 +12,7 @@ from evidence_glass.models.comparison import (
     ComparisonModel,
     arguments,
     guarded,
+    log_for_outliers,
 )
 
 LINDLEY = "Lindley, D. V. (1977). A problem in forensic science. Biometrika 64, 207-213."
@@ -51,4 +52,4 @@ class Seheult(ComparisonModel):
     def compute(self, q: ec.Quantities, fitted: Fitted) -> ec.Outcome:
         log_lr, densities = seheult_log_lr(*arguments(q, fitted))
         terms = {f"log10_{name}": log / LN_10 for name, log in densities.items()}
-        return guarded(q, fitted, log_lr, **terms)
+        return guarded(q, fitted, log_lr + log_for_outliers(q, fitted), **terms)
