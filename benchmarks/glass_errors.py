@@ -51,6 +51,13 @@ def index_pairs(folder, glasses, rng):
 
     shift = rng.choice([-3e-4, 3e-4], (PAIRS, 1))
     yield "The pane, moved by 0.0003", "different", control, recovered + shift
+    yield "The pane, moved by 0.0002", "different", control, recovered + shift * 2 / 3
+
+    # No rule of the models was chosen on this glass.
+    drawn = samples(rng, layers.get_group("B"), CONTROLS + RECOVERED)
+    control, recovered = np.split(drawn, [CONTROLS], axis=1)
+    yield "A second pane", "same", control, recovered
+    yield "The second pane, moved by 0.0003", "different", control, recovered + shift
 
 
 def index_rows(folder):

@@ -77,7 +77,7 @@ def _fit(j: FloatArray, counts: FloatArray, share: float) -> ZetaFit:
 def _moments(from_one: bool) -> tuple[FloatArray, FloatArray]:
     """Mean and variance of log j at each shape, for j from 1 or from 2.
 
-    They are derivatives of the log of Σ j^-s, and are tabulated as an audit fits hundreds of surveys.
+    They are derivatives of the log of Σ j^-s, tabulated since an audit fits hundreds of surveys.
     """
     from scipy.special import zetac
 
