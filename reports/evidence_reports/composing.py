@@ -25,7 +25,7 @@ from evidence_reports.ruler import ruler
 from evidence_reports.sections import MAX_ILLUSTRATED, Parts, sections_of
 from evidence_reports.sharing import SaidOnce, beneath
 from evidence_reports.strength import band_named
-from evidence_reports.values import long_date, printed, unlike
+from evidence_reports.values import is_worth_printing, long_date, printed, unlike
 
 _PARTS = "evidence_reports/case"
 
@@ -86,6 +86,7 @@ def _composed(record: Record) -> tuple[str, list[Block]]:
         captioned=_captioned,
         equation=equation,
         file_name=file_name,
+        is_worth_printing=is_worth_printing,
         long_date=long_date,
         printed=printed,
         ruler=ruler,

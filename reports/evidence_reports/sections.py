@@ -32,6 +32,8 @@ def sections_of(evaluation: RecordedEvaluation, count: int) -> Sections:
     findings, section = _of_the_model(evaluation)
     audit = evaluation["audit"]
     blocks = audit_blocks(audit, figures=count <= MAX_ILLUSTRATED, brief=count > 1)
+    if count > 1:
+        blocks += blocks_from("evidence_reports/case/uncertainties.jinja", audit=audit)
     # The statement has these sentences already.
     said = Paragraph(" ".join(audit["sentences"]))
     return Sections(

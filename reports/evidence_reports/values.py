@@ -14,12 +14,13 @@ from evidence_reports.formats.characters import settable
 MAX_PRINTED_VALUES = 400
 INPUT_DIGITS = 15
 
+_MAX_WORKED_VALUES = 60
 _MIN_ENTRIES_THINNED = 6
 
 
-def printed(value: Any, digits: int = INPUT_DIGITS, most: int = MAX_PRINTED_VALUES) -> str:
+def printed(value: Any, digits: int = INPUT_DIGITS) -> str:
     """A number, or an array of any depth with a line for each row."""
-    if (count := _count(value)) > most:
+    if (count := _count(value)) > MAX_PRINTED_VALUES:
         return label("many", number=count)
     match value:
         case None | []:
@@ -34,6 +35,12 @@ def printed(value: Any, digits: int = INPUT_DIGITS, most: int = MAX_PRINTED_VALU
             nested = any(isinstance(item, list | Mapping) for item in value)
             return ("\n" if nested else ", ").join(printed(item, digits) for item in value)
     return str(value)
+
+
+def is_worth_printing(quantity: Any) -> bool:
+    """Not a spectrum, and not the zeros that are there only for an audit to move."""
+    entries = _entries(quantity)
+    return len(entries) <= _MAX_WORKED_VALUES and not (entries[2:] and set(entries) == {"0"})
 
 
 def unlike(before: Any, after: Any) -> tuple[Any, Any] | None:

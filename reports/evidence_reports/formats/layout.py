@@ -75,6 +75,10 @@ class Picture:
         return ("svg", self.source.svg) if isinstance(self.source, Drawing) else self.pixels
 
 
+class _LeadIn(Paragraph):
+    """A paragraph that stays on the page of what follows it."""
+
+
 Part = Heading | Paragraph | Bullets | Grid | Picture | PageBreak
 
 
@@ -94,10 +98,17 @@ class Layout:
 def lay_out(document: Document) -> Layout:
     """What each renderer sets."""
     parts = list(_parts(document))
-    match parts[-2:]:
-        # A closing line must not stand alone on the last page.
-        case [Grid(keep_together=True) as table, Paragraph()]:
-            parts[-2] = attrs.evolve(table, keep_with_next=True)
+    for index in range(len(parts)):
+        match parts[index : index + 4]:
+            # Neither a closing line nor the signatures may stand alone on a page.
+            case [Grid(keep_together=True) as table, Paragraph()]:
+                parts[index] = attrs.evolve(table, keep_with_next=True)
+            case [Grid(keep_together=True) as table, Heading(), Paragraph(), Grid((), rows)]:
+                is_signed = any(not value for _, value in rows)
+                parts[index] = attrs.evolve(table, keep_with_next=is_signed)
+            # A conclusion stays with the findings that it is about.
+            case [Paragraph(text, style), Paragraph(style="conclusion"), *_]:
+                parts[index] = _LeadIn(text, style)
     return Layout(
         title=settable(document.title),
         issuer=settable(document.issuer),
@@ -111,12 +122,12 @@ def lay_out(document: Document) -> Layout:
 
 def kind_of(part: Part) -> str:
     """The name by which a format's own template knows a part."""
-    return type(part).__name__.lower()
+    return "paragraph" if isinstance(part, Paragraph) else type(part).__name__.lower()
 
 
 def leads_in(paragraph: Paragraph) -> bool:
     """Whether a paragraph must stay on the page of what follows it."""
-    return paragraph.text.endswith(":")
+    return isinstance(paragraph, _LeadIn) or paragraph.text.endswith(":")
 
 
 def data_uri(form: str, data: bytes) -> str:

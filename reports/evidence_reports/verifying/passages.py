@@ -59,7 +59,12 @@ def _passages(record: Record, first_layout: bool) -> Iterator[_Passage]:
                 yield from _pieces(f"[case] {key}", text)
     for number, evaluation in enumerate(record.evaluations, 1):
         audit, of = evaluation["audit"], f"of evaluation {number}"
-        yield f"the audit's verdict {of}", " ".join(audit["sentences"]), 1 + first_layout
+        for sentence in audit["sentences"]:
+            # Evaluations may share a sentence, and then each needs its own copies of it.
+            sharers = sum(sentence in each["audit"]["sentences"] for each in record.evaluations)
+            is_closing = sentence == audit["sentences"][-1]
+            least = 2 * sharers if first_layout else 1 if is_closing else sharers
+            yield f"the audit's verdict {of}", sentence, least
         for text in [*evaluation["notes"], *filter(None, evaluation["case_wording"].values())]:
             yield from _pieces(f"the wording {of}", text)
         for name, passage, least in _figures(evaluation, first_layout):
