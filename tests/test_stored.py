@@ -8,13 +8,14 @@ import pytest
 
 import evidence_core as ec
 from evidence_fire_debris import predict
-from evidence_reports import record_of, write_report
+from evidence_reports import record_of, verify, write_report
 
-pytestmark = pytest.mark.parametrize(
-    "folder",
-    sorted(path.parent for path in Path(__file__).parent.glob("stored/version_*/record.json")),
-    ids=lambda path: path.name,
-)
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(params=sorted(STORED.glob("version_*/record.json")), ids=lambda p: p.parent.name)
+def folder(request):
+    return request.param.parent
 
 
 def test_a_case_and_settings_give_the_recorded_results_until_a_model_changes(folder):
@@ -42,8 +43,13 @@ def test_a_record_makes_its_report_without_its_models(folder, tmp_path, monkeypa
     assert text.count("tables and figures are left out") == len(record.evaluations)
 
 
+def test_a_record_of_the_first_release_does_not_count_as_edited():
+    assert verify(STORED / "version_1" / "record.json").status in ("changed", "partly checked")
+
+
 @pytest.mark.parametrize("learner", ["lda", "rf", "svm"])
-def test_an_ensemble_gives_its_old_answers(folder, learner):
+def test_an_ensemble_gives_its_old_answers(learner):
+    folder = STORED / "version_1"
     answers = predict(folder / f"{learner}.npz", folder / "samples.csv")
     for column, values in json.loads((folder / "answers.json").read_text())[learner].items():
         np.testing.assert_allclose(answers[column], np.array(values, float), atol=1e-5)

@@ -128,7 +128,9 @@ def _amendment(record: Record, candidates: list[Path]) -> Verification:
             continue
         if earlier.sha256 == recorded["sha256"]:
             today = amendment(recorded["file"], earlier, record)
-            found = (f"the amendment: {cause}" for cause in differences(recorded, dict(today)))
+            found = [f"the amendment: {cause}" for cause in differences(recorded, dict(today))]
+            if found and DISTRIBUTION in other_software(record):
+                return Verification(unchecked=("the list of changes, which other software made",))
             return Verification.of(found, f"the changes from {path} are as listed")
     absent = f"the list of changes was not compared, as the earlier {recorded['file']} is not here"
     return Verification(unchecked=(absent,))

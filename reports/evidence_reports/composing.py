@@ -1,6 +1,7 @@
 """A record as the document that goes to court. Nothing is computed here."""
 
 import datetime
+from collections.abc import Iterator
 from importlib import metadata
 from itertools import chain
 from typing import Any
@@ -37,15 +38,11 @@ def case_report(record: Record) -> Document:
     laboratory = record.laboratory
     with template_overrides(laboratory.templates):
         title, blocks = _composed(record)
-    text = f"{title}\n{text_of(blocks)}"
+    text = _text(title, blocks)
     if absent := [name for name, _ in absent_essentials(record, text)]:
         raise InputError(f"the laboratory's templates leave out {' and '.join(absent)}")
-    if laboratory.templates:
-        with template_overrides(None):
-            packaged = text_of(_composed(record)[1])
-        false = chain(false_statements(record), false_ratios(text, packaged, record.evaluations))
-        if cause := next(false, None):
-            raise InputError(f"with the laboratory's templates, {cause}")
+    if cause := next(false_wording(record, text), None):
+        raise InputError(f"with the laboratory's templates, {cause}")
     details = case_details(record)
     return Document(
         title,
@@ -58,6 +55,18 @@ def case_report(record: Record) -> Document:
         paper=find_profile(laboratory.profile).paper,
         record=record.to_json(),
     )
+
+
+def false_wording(record: Record, text: str | None = None) -> Iterator[str]:
+    """Each ratio that the laboratory's templates make up. `text` is the report, if at hand."""
+    if not record.laboratory.templates:
+        return
+    yield from false_statements(record)
+    with template_overrides(record.laboratory.templates):
+        own = text or _text(*_composed(record))
+    with template_overrides(None):
+        packaged = _text(*_composed(record))
+    yield from false_ratios(own, packaged, record.evaluations)
 
 
 def set_with() -> str:
@@ -95,6 +104,10 @@ def _composed(record: Record) -> tuple[str, list[Block]]:
         **_section_values(evaluations),
     )
     return text_from(f"{_PARTS}/title.jinja", case=details), blocks
+
+
+def _text(title: str, blocks: list[Block]) -> str:
+    return f"{title}\n{text_of(blocks)}"
 
 
 def _captioned(picture: Figure, whose: str) -> Figure:

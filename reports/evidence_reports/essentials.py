@@ -66,6 +66,8 @@ def false_ratios(text: str, packaged: str, evaluations: list[RecordedEvaluation]
     """Each figure that `text` gives as an LR, though neither the record nor `packaged` does."""
     known = _ratios(packaged) | _figures(" ; ".join(str(e["stated"]) for e in evaluations))
     sizes = [e["log10_lr"] for e in evaluations if e["log10_lr"] is not None]
+    # An audit's rule speaks of ratios too.
+    known |= {f"{limit or 1:g}" for e in evaluations for limit in [1, *e["audit"]["rule"].values()]}
     exact = [value for size in sizes for value in (size, 10 ** min(abs(size), 300))]
     for figure in sorted(_ratios(text) - known):
         plain = re.fullmatch(r"\d+(\.\d+)?(e[+-]?\d+)?", figure)

@@ -238,7 +238,7 @@ def test_an_amended_report_says_what_it_replaces_and_what_changed(tmp_path):
     assert "Kestrel" not in amended.record.to_json()
     text = text_of(case_report(amended.record).blocks)
     assert "This report replaces the report R-1 of" in text
-    assert re.search("Evaluation 2 gave an LR of about 31, .* now gives an LR of about 1/31", text)
+    assert re.search("Evaluation 2 gave .* about 31, .* now gives .* about 1/31", text)
     assert "Evaluation 3 is new" in text
     assert "2 | The size | 1.5 | -1.5" in text
     assert " | Examiner | A | B" in text

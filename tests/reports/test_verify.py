@@ -327,7 +327,7 @@ def test_a_template_that_gives_another_ratio(moved, quick, templates):
     with pytest.raises(ec.InputError, match=r"with the laboratory's templates, .* 9"):
         write_report(record, moved / "new.md")
     (moved / "r.md.record.json").write_text(record.to_json())
-    assert re.search("gives .*9", causes(moved / "r.md"))
+    assert re.search("gives .*9", causes(moved / "r.md.record.json"))
 
 
 def test_a_laboratorys_wording_is_verified_only_by_one_who_has_the_same(moved, drawn_once):

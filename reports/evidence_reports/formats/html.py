@@ -1,13 +1,14 @@
 """One HTML file that needs no other, prints well, and holds the record."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from evidence_core.document import Document
+from evidence_core.document import Document, Heading, Paragraph
 from evidence_reports.formats.columns import TEXT_WIDTH
-from evidence_reports.formats.layout import data_uri, kind_of, lay_out, leads_in
+from evidence_reports.formats.layout import Grid, Part, data_uri, kind_of, lay_out, leads_in
 
 _RECORD_ID = "evidence-record"
 _COUNTERS = {"{page}": Markup("counter(page)"), "{pages}": Markup("counter(pages)")}
@@ -28,6 +29,7 @@ def render(document: Document) -> bytes:
         text_width=TEXT_WIDTH,
         unbroken=_unbroken,
         layout=layout,
+        runs=_runs(layout.parts),
         paper=document.paper,
         page_label=Markup(" ").join(_COUNTERS.get(piece) or _css_string(piece) for piece in label),
         # "<" occurs only inside JSON's strings, where its escape cannot end the script element.
@@ -50,6 +52,26 @@ def record_of(data: bytes) -> str | None:
 
     script = BeautifulSoup(data, "html.parser").find("script", id=_RECORD_ID)
     return script.get_text() if script else None
+
+
+def _runs(parts: Iterable[Part]) -> Iterator[tuple[bool, list[Part]]]:
+    """Parts that follow on one page, and whether to box them: browsers give up on a long chain."""
+    run: list[Part] = []
+    for part in parts:
+        run.append(part)
+        holds_on = isinstance(part, Grid) and part.keep_with_next
+        if not (
+            holds_on
+            or isinstance(part, Heading)
+            or (isinstance(part, Paragraph) and leads_in(part))
+        ):
+            yield any(not isinstance(each, Heading) for each in run[:-2]) and _is_short(part), run
+            run = []
+    yield False, run
+
+
+def _is_short(part: Part) -> bool:
+    return not isinstance(part, Grid) or part.keep_together
 
 
 def _unbroken(text: str) -> Markup:

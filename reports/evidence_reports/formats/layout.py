@@ -103,9 +103,11 @@ def lay_out(document: Document) -> Layout:
             # Neither a closing line nor the signatures may stand alone on a page.
             case [Grid(keep_together=True) as table, Paragraph()]:
                 parts[index] = attrs.evolve(table, keep_with_next=True)
-            case [Grid(keep_together=True) as table, Heading(), Paragraph(), Grid((), rows)]:
-                is_signed = any(not value for _, value in rows)
-                parts[index] = attrs.evolve(table, keep_with_next=is_signed)
+            case [last, Heading(), Paragraph(), Grid((), rows)] if any(not row[1] for row in rows):
+                if isinstance(last, Grid):
+                    parts[index] = attrs.evolve(last, keep_with_next=last.keep_together)
+                elif isinstance(last, Paragraph):
+                    parts[index] = _LeadIn(last.text, last.style)
             # A conclusion stays with the findings that it is about.
             case [Paragraph(text, style), Paragraph(style="conclusion"), *_]:
                 parts[index] = _LeadIn(text, style)

@@ -1,5 +1,6 @@
 """Verifying a report: its record is recomputed, and the document is held against the record."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from evidence_core import InputError, Laboratory, PathLike, installed, listed, located
@@ -15,8 +16,8 @@ from evidence_core.record import (
     record_of,
     verify_record,
 )
-from evidence_reports.composing import case_report, set_with
-from evidence_reports.essentials import absent_essentials, false_statements
+from evidence_reports.composing import case_report, false_wording, set_with
+from evidence_reports.essentials import absent_essentials
 from evidence_reports.values import squeezed
 from evidence_reports.verifying import docx, markup, pdf
 from evidence_reports.verifying.edits import Comparison, text_edits
@@ -66,7 +67,11 @@ def _wording(record: Record, trusted: Laboratory) -> Verification:
     templates, own = record.laboratory.templates or {}, trusted.templates or {}
     if not templates:
         return Verification()
-    result = Verification.of(false_statements(record))
+    found: list[str] = []
+    # Templates that no longer run give no document, which is said where one is compared.
+    with suppress(InputError):
+        found.extend(false_wording(record))
+    result = Verification.of(found)
     reworded = f"the laboratory reworded {listed(templates)}"
     if all(name == _TITLE or own.get(name) == text for name, text in templates.items()):
         return result + Verification(notes=(reworded,))
