@@ -58,6 +58,7 @@ def factors_of(case: PreparedCase, stated: Mapping[str, Uncertainty]) -> tuple[F
         if factor.categories or not factor.default:
             with located(f"uncertainty.{factor.name}"):
                 _require_fitting(factor, case.quantities)
+                _require_effect(factor, case)
     return _joined(factors, case.quantities)
 
 
@@ -82,6 +83,25 @@ def _require_fitting(factor: Factor, quantities: Quantities) -> None:
     if factor.shift and isinstance(own, Proportion | Shares):
         raise InputError("the model varies this input in a way of its own, which takes no counts")
     own.check(factor.value_in(quantities), factor.domain)
+
+
+def _require_effect(factor: Factor, case: PreparedCase) -> None:
+    """A category that only `prepare` reads would seem to matter nothing, however it is varied."""
+    if not factor.categories or factor.uncertainty_in(case.quantities).fixed:
+        return
+    read = set()
+
+    class Noting(Quantities):
+        def __getitem__(self, name: str) -> FloatArray:
+            read.add(name)
+            return super().__getitem__(name)
+
+    case.run(Noting(case.quantities))
+    if factor.quantity not in read:
+        raise InputError(
+            f"an audit cannot vary this category, since the `compute` of {case.model.name} does "
+            "not read it; evaluate each likely category on its own"
+        )
 
 
 def _joined(factors: Sequence[Factor], quantities: Quantities) -> tuple[Factor, ...]:

@@ -66,7 +66,7 @@ class ExampleCases:
             if name in example:
                 shape = (size, *example[name].shape[1:])
                 if is_categorical(example[name]):
-                    changes[name] = rng.choice(quantity.categories, shape)
+                    changes[name] = rng.choice(quantity.categories or example[name].ravel(), shape)
                     continue
                 values = _across(quantity.domain, rng, shape)
                 if quantity.optional:

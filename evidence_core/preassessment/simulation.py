@@ -100,7 +100,10 @@ def _with_stand_ins(model: Model, request: Request) -> tuple[dict[str, Any], dic
             planned[name] = int(checked_number(checked_table(raw, ["planned"])["planned"], PLANNED))
     values = read_inputs(model, given, InputReader(request.folder))
     with as_model_error(model), located("inputs"):
-        return given, model.stand_ins(values, planned)
+        stand_ins = model.stand_ins(values, planned)
+    if unplanned := planned.keys() - stand_ins.keys():
+        raise InputError(f"inputs.{min(unplanned)}: {model.name} cannot plan it; give its values")
+    return given, stand_ins
 
 
 def _simulated(case: PreparedCase, side: str, draws: int, seed: int) -> Simulated:

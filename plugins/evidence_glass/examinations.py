@@ -7,6 +7,7 @@ terms, whose sizes follow the S terms. Arrays of groups have the windows' places
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 import evidence_core as ec
@@ -62,8 +63,7 @@ def stand_ins(
     if "f" in q:
         # With f, matches are counted and nothing is measured.
         windows = max(windows, listed_in(q, "f").shape[1], len(values.get("control", ())))
-        if laws and windows > transfer_terms.windows_given(q):
-            raise ec.InputError(f"give the transfer of each of the {windows} windows, as a list")
+        inputs |= _for_each_window(values, windows)
         return (
             inputs | {"control": None, "recovered": None, "fragments": 0} | _first_of(values, "s_n")
         )
@@ -74,6 +74,16 @@ def stand_ins(
     if len(values.get("f1", ())) > 1:
         raise ec.InputError("give one f1, for glass like the windows', or give a background")
     return inputs | {"recovered": []} | _first_of(values, "s_n")
+
+
+def _for_each_window(values: Mapping[str, Any], windows: int) -> dict[str, Any]:
+    """One transfer that serves all the controls, written out, as it must be without them."""
+    return {
+        name: [attrs.asdict(one) if attrs.has(type(one)) else one] * windows
+        for name in ("expected_fragments", "transfer")
+        if len(values.get(name, ())) == 1
+        for one in values[name]
+    }
 
 
 def _first_of(values: Mapping[str, Any], name: str) -> dict[str, Any]:

@@ -30,6 +30,17 @@ class Calibration:
     def refitted(self, method: str, copies: ec.IntArray | None = None) -> "Calibration":
         return attrs.evolve(self, calibrator=self.known.calibrator(method, copies))
 
+    def with_pair(self, method: str, score: float, same_source: bool) -> "Calibration":
+        """Fitted with one more pair, whose sources are new."""
+        known, new = self.known, self.known.sources.count
+        sources = np.column_stack([known.sources.first, known.sources.second])
+        more = validation.KnownScores.of(
+            np.append(known.scores, score),
+            np.append(known.labels, same_source),
+            np.vstack([sources, [new, new + (not same_source)]]),
+        )
+        return attrs.evolve(self, calibrator=more.calibrator(method))
+
     def held_out_cllr(self, method: str) -> float:
         return validation.cllr(self.known.held_out_lrs(method), self.known.labels)
 

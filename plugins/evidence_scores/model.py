@@ -1,6 +1,6 @@
 """A score turned into a bounded likelihood ratio by the scores of known pairs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core import tables
+from evidence_core import document, tables
 from evidence_scores.known import Calibration, calibration_of
 
 METHODS = {"hull": "calibration by the convex hull", "logistic": "logistic calibration"}
 _TOLERATED_COST, _SMALL_COST = 1.25, 0.02
+_LEVELS = np.linspace(0, 1, 101)
 _UNLIKE = (
     "The score lies far outside the scores of the known pairs, so they say nothing about it. "
     "Check that it comes from the same system, on the same scale and with the same sign."
@@ -101,6 +102,10 @@ class CalibratedScore(ec.Model):
         spread = np.ptp(np.quantile(same, [0.16, 0.84])) / 2 or same.std()
         return ec.Reduction(
             quantities={"same_source_spread": spread},
+            details={
+                "same": np.quantile(same, _LEVELS),
+                "different": np.quantile(fitted.scores(False), _LEVELS),
+            },
             validation=fitted.summary,
             notes=[] if fitted.known.sources.named else [_NO_SOURCES],
         )
@@ -119,11 +124,17 @@ class CalibratedScore(ec.Model):
         )
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
-        """The other curve, unless the known pairs show that it fits these scores far worse."""
+        # No redrawn table has a more extreme pair than this one, though the next real pair may be.
+        score, method = case.inputs.score, case.inputs.method
+        same_source = case.fitted.calibrator.apply([score])[0] < 0
+        label = f"one more known pair of {'one source' if same_source else 'two sources'}"
+        against = case.fitted.with_pair(method, score, same_source)
+        yield ec.Specification(f"{label} at this score", fitted=against)
+        # The other curve, unless the known pairs show that it fits these scores far worse.
         worst = _TOLERATED_COST * case.fitted.summary["cllr"] + _SMALL_COST
-        for method, label in METHODS.items():
-            if method != case.inputs.method and case.fitted.held_out_cllr(method) <= worst:
-                yield ec.Specification(label, fitted=case.fitted.refitted(method))
+        for other, label in METHODS.items():
+            if other != method and case.fitted.held_out_cllr(other) <= worst:
+                yield ec.Specification(label, fitted=case.fitted.refitted(other))
 
     def resampled(self, case: ec.PreparedCase, rng: np.random.Generator) -> ec.Specification:
         redrawn = case.fitted.refitted(case.inputs.method, case.fitted.known.redrawn(rng))
@@ -133,3 +144,19 @@ class CalibratedScore(ec.Model):
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
     ) -> Mapping[str, ArrayLike]:
         return {"score": rng.choice(case.fitted.scores(prosecution), size)}
+
+    def findings_section(self, evaluation: ec.RecordedEvaluation) -> Sequence[document.Block]:
+        score, details = evaluation["quantities"]["score"], evaluation["details"]
+
+        def draw(canvas: document.Canvas) -> None:
+            axes = canvas.subplots()
+            axes.plot(details["same"], 100 * _LEVELS, label="known pairs of one source")
+            axes.plot(details["different"], 100 * _LEVELS, label="known pairs of two sources")
+            axes.axvline(score, color="black", linestyle=":", label="this case")
+            axes.set(xlabel="Score", ylabel="Pairs that score\nno higher (%)")
+            canvas.legend(loc="outside upper center", ncols=3)
+
+        return [
+            document.Paragraph(f"The comparison gave a score of {score:.6g}."),
+            document.figure(draw, "The case's score among those of the known pairs.", (6.3, 2.3)),
+        ]

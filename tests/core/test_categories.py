@@ -72,6 +72,16 @@ def test_a_batch_refuses_a_category_that_prepare_has_used():
         ec.batch(Prepared(), {"colour": ["blue"]}, inputs={"colour": "red"})
 
 
+def test_a_category_that_only_prepare_reads_is_not_called_robust():
+    class Prepared(Colour):
+        def compute(self, q, fitted):
+            return q.extra
+
+    stated = {"colour": {"misclassification": 0.2}}
+    with pytest.raises(ec.InputError, match="an audit cannot vary this category"):
+        ec.evaluate_inputs(Prepared(), {"colour": "red"}, uncertainty=stated)
+
+
 def test_the_audit_meets_a_misclassification_as_often_as_it_occurs():
     stated = {"colour": {"misclassification": {"blue": 0.1, "green": 0.03}}}
     result = ec.evaluate_inputs(Colour(), {"colour": "red"}, uncertainty=stated)

@@ -106,6 +106,29 @@ def test_measured_twin_windows_leave_one_group():
     assert found["findings"][3]["prosecution"] == pytest.approx(1 - together[:3].sum(), abs=0.015)
 
 
+def test_stand_ins_do_not_decide_whether_a_case_is_refused():
+    found = preassessed("glass.seheult", POPULATION | {"sigma": 5e-6}, draws=1000)
+    assert sum(row["probability"] for row in found["prosecution"][:6]) > 0.99
+
+
+@pytest.mark.parametrize(
+    "transfer",
+    [
+        {"expected_fragments": 3},
+        {"transfer": [0.25, 0.25, 0.5]},
+        {"transfer": {"transferred": 50, "hours": 2}},
+    ],
+)
+def test_one_transfer_serves_every_measured_window(transfer):
+    given = {"p0": 0.6, "p1": 0.25, "f": 0.05, "s_n": 0.1, **transfer}
+    one, two = (
+        preassessed("glass.evett", given | {"control": [[1.5182, 1.51824]] * count}, draws=500)
+        for count in (1, 2)
+    )
+    t0, both = (found["findings"][0]["median_log10_lr"] for found in (one, two))
+    assert both == pytest.approx(2 * t0)
+
+
 def test_a_measurement_that_is_not_simulated_must_exist(toys, monkeypatch):
     model = ec.models()["toy.shift"]
     monkeypatch.setattr(type(model), "simulate", lambda _, rng, size, *__: {"shift": np.ones(size)})

@@ -76,16 +76,30 @@ def test_a_score_on_another_scale_is_withheld(score):
 
 def test_the_audit_tries_the_other_curve_and_other_known_pairs():
     known = normal_pairs(100)
-    audit = ec.audit_evaluation(weigh(1, known), draws=1000)
-    (other,) = audit["specifications"]
+    audit = ec.audit_evaluation(weigh(1, known), draws=200)
+    _, other = audit["specifications"]
     assert other["log10_lr"] == weigh(1, known, method="logistic").log10_lr
     few, many = (
         ec.audit_evaluation(weigh(0.3, normal_pairs(size), method="logistic"), draws=200)
-        for size in (100, 2500)
+        for size in (100, 1600)
     )
     assert few["reference"]["spread"]["sd"] > 2 * many["reference"]["spread"]["sd"] > 0
 
 
 def test_a_curve_that_does_not_fit_the_scores_is_no_specification():
     known = normal_pairs(500).eval("score = exp(6 * score)")
-    assert ec.audit_evaluation(weigh(400, known), draws=200)["specifications"] == []
+    (only,) = ec.audit_evaluation(weigh(400, known), draws=200)["specifications"]
+    assert "one more known pair" in only["label"]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_cautious_lr_does_not_rest_on_the_last_known_pair(side):
+    """The hull gives its bound at once beyond the last of 5 misleading pairs in 100."""
+    scores = np.concatenate([np.arange(5), 10 + np.arange(95), [5] * 5, -10 - np.arange(95)])
+    known = {"score": side * scores, "label": (np.arange(200) < 100) == (side > 0)}
+    result = weigh(side * 10, known)
+    against = ec.audit_evaluation(result, draws=200)["specifications"][0]["log10_lr"]
+    assert result.bounded
+    assert side * result.log10_lr > 1.9
+    # Six pairs of each kind now share the step, among 100 and 101.
+    assert 10 ** (side * against) == pytest.approx(1.01)

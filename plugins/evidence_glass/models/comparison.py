@@ -172,6 +172,11 @@ class ComparisonModel(GlassModel):
     def sister_applies(self, case: ec.PreparedCase) -> bool:
         return "p_transfer" not in case.quantities
 
+    def stand_ins(self, values: Mapping[str, Any], planned: Mapping[str, int]) -> dict[str, Any]:
+        """Equal readings, since the example's would be a mixture for a small enough sigma."""
+        usual = super().stand_ins(values, planned)
+        return {name: np.full(len(readings), readings[0]) for name, readings in usual.items()}
+
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
     ) -> Mapping[str, ArrayLike]:
