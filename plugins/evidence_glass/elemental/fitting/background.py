@@ -108,10 +108,9 @@ class Background:
             counts = float(m[rows[0]]), float(n[rows[0]])
             densities = scorer.densities(x.mean[rows], y.mean[rows], *counts)
             raw[rows] = scorer.combined(**densities)
-            log10_lr[rows] = system.log10_lr(
+            log10_lr[rows], steps = system.weigh(
                 raw[rows], squares[rows], counts, unlikeness[rows], error_scale[rows]
             )
-            steps = system.steps(raw[rows], squares[rows], counts, unlikeness[rows])
             for name, values in (densities | steps).items():
                 terms[name][rows] = values
         outside, unweighable = self._outside(x, y, *distances, log10_lr)
@@ -138,7 +137,7 @@ class Background:
             pairs = x.take(rows[:, None]), y.take(columns), from_x[rows, None], from_y[columns]
             scores = scorer.all_pairs(one, other, m, n)
             squares = squared_distances(scorer.axes.project(one), scorer.axes.project(other))
-            log10_lr = self.system.log10_lr(scores, squares, (m, n), *self._unlikeness(*pairs))
+            log10_lr, _ = self.system.weigh(scores, squares, (m, n), *self._unlikeness(*pairs))
             withheld = self._outside(*pairs, log10_lr)[1]
             scores[withheld] = log10_lr[withheld] = np.nan
             raw[np.ix_(rows, columns)], reported[np.ix_(rows, columns)] = scores, log10_lr

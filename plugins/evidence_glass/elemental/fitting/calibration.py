@@ -42,9 +42,9 @@ class Calibration:
         low, high = map(min, self.raw.bounds, self.closeness.bounds)
         return low, high
 
-    def log10_lr(self, closeness: FloatArray, rarity: FloatArray) -> FloatArray:
-        """The smaller of two LRs, so that rarity cannot outweigh a difference."""
-        return np.minimum(self.raw.apply(closeness + rarity), self.closeness.apply(closeness))
+    def log10_lrs(self, closeness: FloatArray, rarity: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The smaller of the two counts, so rarity cannot outweigh a difference."""
+        return self.raw.apply(closeness + rarity), self.closeness.apply(closeness)
 
 
 def held_out_log10_lrs(trials: Trials) -> FloatArray:

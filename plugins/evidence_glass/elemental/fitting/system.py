@@ -1,7 +1,7 @@
 """One method, fitted to a background and calibrated by cross-validation on it."""
 
 import math
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import attrs
@@ -97,58 +97,48 @@ class System:
         design = design_for(self.background, most, most)
         trials = self.trials(design)
         calibration = self._calibrated(design, 1)
-        log10_lrs = calibration.log10_lr(trials.closeness, trials.raw - trials.closeness)
-        return cllr(log10_lrs, trials.same_source)
+        log10_lrs = calibration.log10_lrs(trials.closeness, trials.raw - trials.closeness)
+        return cllr(np.minimum(*log10_lrs), trials.same_source)
 
-    def closeness(self, squares: FloatArray, m: float, n: float) -> FloatArray:
-        """More fragments than the trials had can show a difference, but add no support."""
-        variance = 1 / m + 1 / n
-        as_tried = max(variance, self.calibration(m, n).variance)
-        return np.minimum(*(self.scorer.closeness(squares, v) for v in (variance, as_tried)))
-
-    def log10_lr(
+    def weigh(
         self,
         raw: FloatArray,
         squares: FloatArray,
         counts: tuple[float, float],
         unlikeness: FloatArray,
         error_scale: FloatArray,
-    ) -> FloatArray:
-        """The LRs of pairs with these raw values and squared distances between their means.
+    ) -> tuple[FloatArray, dict[str, Any]]:
+        """The log10 LRs of pairs with these raw values and squared distances, and their steps.
 
         As `unlikeness` goes from 0 to 1, the background ceases to be of a pair's kind. The pair is
         then also weighed as common glass whose errors are `error_scale` times the background's,
         and the weaker result stands.
         """
-        m, n = counts
-        calibration, closeness = self.calibration(m, n), self.closeness(squares, m, n)
-        rarity = raw - self.scorer.closeness(squares, 1 / m + 1 / n)
-        log10_lr = calibration.log10_lr(closeness, rarity)
-        rows = unlikeness > 0
-        rarity = rarity[rows]
-        rarity -= unlikeness[rows] * np.maximum(rarity - calibration.common_rarity, 0)
-        rescaled = self.closeness(squares[rows] / error_scale[rows] ** 2, m, n)
-        log10_lr[rows] = nearest_to_one(log10_lr[rows], calibration.log10_lr(rescaled, rarity))
-        return np.minimum(log10_lr, self._upper_bound(calibration, unlikeness))
+        calibration, variance = self.calibration(*counts), 1 / counts[0] + 1 / counts[1]
+        # More fragments than the trials had can show a difference, but add no support.
+        variances = {variance, max(variance, calibration.variance)}
 
-    def steps(
-        self,
-        raw: FloatArray,
-        squares: FloatArray,
-        counts: tuple[float, float],
-        unlikeness: FloatArray,
-    ) -> dict[str, Any]:
-        """What lies between the raw values and the LRs, for a report."""
-        m, n = counts
-        calibration, closeness = self.calibration(m, n), self.closeness(squares, m, n)
-        score = raw + closeness - self.scorer.closeness(squares, 1 / m + 1 / n)
-        return {
-            "log10_score": score,
+        def closeness_of(squares: FloatArray) -> FloatArray:
+            return reduce(np.minimum, [self.scorer.closeness(squares, v) for v in variances])
+
+        closeness, rarity = closeness_of(squares), raw - self.scorer.closeness(squares, variance)
+        of_score, of_closeness = calibration.log10_lrs(closeness, rarity)
+        log10_lr = np.minimum(of_score, of_closeness)
+        if (rows := unlikeness > 0).any():
+            excess = unlikeness[rows] * np.maximum(rarity[rows] - calibration.common_rarity, 0)
+            rescaled = closeness_of(squares[rows] / error_scale[rows] ** 2)
+            as_common = np.minimum(*calibration.log10_lrs(rescaled, rarity[rows] - excess))
+            log10_lr[rows] = nearest_to_one(log10_lr[rows], as_common)
+        low, high = calibration.bounds
+        # Pairs of items say nothing of another kind of glass, and k items can show 1 in k.
+        highest = high - unlikeness * max(high - math.log10(len(self.background)), 0)
+        return np.minimum(log10_lr, highest), {
+            "log10_score": closeness + rarity,
             "log10_closeness": closeness,
-            "log10_lr_of_score": calibration.raw.apply(score),
-            "log10_lr_of_closeness": calibration.closeness.apply(closeness),
-            "log10_lower_bound": calibration.bounds[0],
-            "log10_upper_bound": self._upper_bound(calibration, unlikeness),
+            "log10_lr_of_score": of_score,
+            "log10_lr_of_closeness": of_closeness,
+            "log10_lower_bound": low,
+            "log10_upper_bound": highest,
         }
 
     def forget_trials(self) -> None:
@@ -158,11 +148,6 @@ class System:
     def with_curve(self, curve: str) -> "System":
         """The same trials under another curve for the score."""
         return attrs.evolve(self, curve=curve, calibrations={}, validations={})
-
-    def _upper_bound(self, calibration: Calibration, unlikeness: FloatArray) -> FloatArray:
-        """Pairs of items say nothing of another kind of glass, and k items can show 1 in k."""
-        high = calibration.bounds[1]
-        return high - unlikeness * max(high - math.log10(len(self.background)), 0)
 
     def _calibrated(self, design: Design, repeats: int) -> Calibration:
         if (design, repeats) not in self._curves:
