@@ -1,40 +1,67 @@
-"""What the audit varies in an elemental case: the two means, and the way of weighing them."""
+"""What the audit varies in an elemental case: the measurements, and the way of weighing them."""
 
 from collections.abc import Iterator
 
+import attrs
 import numpy as np
 
 from evidence_core import Factor, FloatArray, Normal, PreparedCase, Quantities, Specification
 from evidence_glass.elemental.fitting.background import Background
-from evidence_glass.elemental.matrix import SIDES, glasses_in
+from evidence_glass.elemental.grouping import Grouping
+from evidence_glass.elemental.items import Glasses
+from evidence_glass.elemental.matrix import FIELDS, SIDES, glasses_in
 from evidence_glass.elemental.scores.covariance import square_root
 from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
 
 OTHER_GROUPINGS = {"stricter": 0.95, "looser": 0.999}
+# Grouping a draw takes time with the cube of its pieces. With more, only the groups' means move.
+MOST_REGROUPED = 20
 
 
-def error_of_mean(side: str, case: PreparedCase) -> Factor:
-    """Shifts each of a side's means by an error with covariance U/m, so elements move together."""
+def error_factor(side: str, case: PreparedCase) -> Factor:
+    """Errors with covariance U/m, so that elements move together.
+
+    They move each glass's mean, or else each recovered piece, and the pieces are grouped again.
+    """
     background = case.fitted
-    root = square_root(background.precision.within)
+    precision, root = background.precision, square_root(background.precision.within)
 
-    def shift(q: Quantities, errors: FloatArray) -> dict[str, FloatArray]:
-        glasses = glasses_in(q, side)
+    def moved(glasses: Glasses, errors: FloatArray) -> Glasses:
         # Fragments that scatter widen the error. Those that happen to agree do not narrow it.
-        size = np.fmax(glasses.spread, 1) / np.sqrt(background.precision.counts(glasses))
-        moved = glasses.mean + errors.reshape(glasses.mean.shape) @ root * size[..., None]
-        return {f"{side}_mean": moved.reshape(q[f"{side}_mean"].shape)}
+        size = np.fmax(glasses.spread, 1) / np.sqrt(precision.counts(glasses))
+        shifts = errors.reshape(glasses.mean.shape) @ root * size[..., None]
+        return attrs.evolve(glasses, mean=glasses.mean + shifts)
 
-    return Factor(
+    def move_means(q: Quantities, errors: FloatArray) -> dict[str, FloatArray]:
+        means = moved(glasses_in(q, side), errors).mean
+        return {f"{side}_mean": means.reshape(q[f"{side}_mean"].shape)}
+
+    factor = Factor(
         f"{side}_error",
         "measurement",
         Normal(1.0),
         quantity=f"{side}_mean",
         dimensions=case.quantities[f"{side}_mean"].size,
-        shift=shift,
+        shift=move_means,
         meaning=f"Error of the {side} mean, in standard errors",
         input=side,
     )
+    if side == "control" or not 1 < case.reduction.details["pieces"] <= MOST_REGROUPED:
+        return factor
+    recovered = background.layout.read(case.inputs.recovered, whole=side)
+    grouping = Grouping.of(recovered, glasses_in(case.quantities, "control").take((0,)), background)
+    pieces = precision.glasses(grouping.pieces)
+    group = grouping.numbers(pieces.mean[None])[0]
+    offsets = pieces.mean - glasses_in(case.quantities, side).mean[0, group]
+
+    def move_pieces(q: Quantities, errors: FloatArray) -> dict[str, FloatArray]:
+        own = glasses_in(q, side).take((slice(None), group))
+        drawn = moved(attrs.evolve(pieces, mean=own.mean + offsets, spread=own.spread), errors)
+        groups = drawn.pooled(grouping.numbers(drawn.mean))
+        return {f"{side}_{field}": getattr(groups, field) for field in FIELDS}
+
+    meaning = "Error of each recovered fragment, in standard errors"
+    return attrs.evolve(factor, dimensions=offsets.size, shift=move_pieces, meaning=meaning)
 
 
 def specifications(case: PreparedCase) -> Iterator[Specification]:
@@ -54,7 +81,6 @@ def specifications(case: PreparedCase) -> Iterator[Specification]:
 def other_systems(background: Background) -> Iterator[Specification]:
     """The other methods, bandwidths and calibrator, each with its own trials and bounds."""
     used = background.system
-
     for method in METHODS:
         if method != used.method:
             yield Specification(f"the {method} method", fitted=background.with_method(method))

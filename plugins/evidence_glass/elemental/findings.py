@@ -13,8 +13,8 @@ from evidence_glass.elemental.description import describe_case
 from evidence_glass.elemental.fitting.background import UNITS, Background
 from evidence_glass.elemental.fitting.strays import require_one_glass_each
 from evidence_glass.elemental.fitting.units import ADVICE, require_usual_units
-from evidence_glass.elemental.grouping import grouped
-from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.grouping import Grouping
+from evidence_glass.elemental.items import Glasses
 from evidence_glass.elemental.matching.criteria import CaseCriterion
 from evidence_glass.elemental.matrix import FIELDS, SIDES, compare_pairs
 from evidence_glass.elemental.measurements import Measured
@@ -26,7 +26,8 @@ def reduce_case(
     control: Table, recovered: Table, background: Background, criterion: CaseCriterion
 ) -> Reduction:
     known = _measured("control", control, background)
-    sides = known, _measured("recovered", recovered, background, known.items)
+    controls = background.precision.glasses(known.items)
+    sides = known, _measured("recovered", recovered, background, controls)
     x, y = (side.items for side in sides)
     if len(x) * len(y) > MAX_PAIRS:
         raise InputError(
@@ -73,7 +74,8 @@ def reduce_batch(
         elif side in shared:
             _refuse_near_misses(table, side, columns)
             measured = _measured(side, shared[side], background, controls)
-            of_case, controls = _quantities(side, measured, background), measured.items
+            of_case = _quantities(side, measured, background)
+            controls = background.precision.glasses(measured.items)
             quantities |= {n: np.asarray(v)[None] for n, v in of_case.items() if n not in table}
         else:
             raise InputError(
@@ -101,14 +103,14 @@ def _refuse_near_misses(table: Table, side: str, columns: tuple[str, ...]) -> No
 
 
 def _measured(
-    side: str, table: Table, background: Background, controls: Items | None = None
+    side: str, table: Table, background: Background, controls: Glasses | None = None
 ) -> Measured:
     """A side's glasses: each control item, or each group of recovered fragments."""
     with located(f"inputs.{side}"):
         measured = background.layout.read(table, whole=f"the {side} glass")
         items = measured.items.in_given_order()
         if side == "recovered":
-            items = grouped(measured, controls, background)
+            items = Grouping.of(measured, controls, background).groups()
         # The audit's variants weigh readings that have passed these checks already.
         if background.validated:
             require_usual_units(measured, background.scope)

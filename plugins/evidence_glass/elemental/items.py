@@ -1,7 +1,7 @@
 """Measurements at three levels: items, their fragments, and the readings of each fragment."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -134,8 +134,21 @@ class Glasses:
     readings: FloatArray
     spread: FloatArray
 
-    def take(self, rows: Array | tuple[Array, ...]) -> Self:
+    def take(self, rows: Any) -> Self:
         return type(self)(*(field[rows] for field in attrs.astuple(self, recurse=False)))
+
+    def pooled(self, group: IntArray) -> Self:
+        """The glasses joined as `group` numbers them in each case: a case a row, a group a column.
+
+        A group keeps the spread of its first glass. One that a case lacks has a count of 0.
+        """
+        member = group[:, None] == np.arange(group.max() + 1)[:, None]
+        weights = member * self.count
+        count = weights.sum(axis=-1)
+        shares = weights / np.maximum(count, 1)[..., None]
+        readings = 1 / np.where(count > 0, shares @ (1 / self.readings), 1)
+        spread = np.take_along_axis(self.spread, member.argmax(axis=-1), axis=1)
+        return type(self)(shares @ self.mean, count, readings, spread)
 
 
 def _starts(lengths: IntArray) -> IntArray:

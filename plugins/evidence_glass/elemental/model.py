@@ -250,7 +250,7 @@ class Elemental(Model):
         return compare_cases(q, fitted)
 
     def factors(self, case: PreparedCase) -> Sequence[Factor]:
-        return [audit.error_of_mean(side, case) for side in SIDES]
+        return [audit.error_factor(side, case) for side in SIDES]
 
     def specifications(self, case: PreparedCase) -> Iterable[Specification]:
         return audit.specifications(case)

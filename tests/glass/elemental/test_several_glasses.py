@@ -4,11 +4,14 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from evidence_core import audit, evaluate_inputs
 from evidence_core.tables import read_table
 from evidence_glass.elemental.fitting.background import fit_background
+from evidence_glass.elemental.grouping import average_linkage
 from evidence_glass.elemental.model import Elemental
+from evidence_glass.elemental.scores.covariance import square_root
 from evidence_glass.elemental.simulation import ELEMENTS, ERROR_SD
 
 NAMES = list(ELEMENTS)
@@ -138,3 +141,32 @@ def test_a_precise_laboratorys_fragments_are_grouped_by_its_own_scatter(case, le
 
     assert groups(1) == ["the recovered glass"]
     assert groups(0.1) == ["fragment 1", "fragment 2"]
+
+
+def test_linking_many_cases_at_once_agrees_with_scipy():
+    points = np.random.default_rng(3).standard_normal((100, 9, 2))
+    found = average_linkage(np.linalg.norm(points[:, None] - points[:, :, None], axis=-1), 1.2)
+    for own, numbers in zip(points, found, strict=True):
+        expected = fcluster(linkage(own, "average"), 1.2, "distance")
+        assert numbers.tolist() == pd.factorize(expected)[0].tolist()
+
+
+def test_each_draw_of_the_audit_is_the_case_with_its_fragments_moved(several):
+    prepared = evaluated(several).prepared
+    factor, precision = prepared.factors[1], prepared.fitted.precision
+    errors = np.random.default_rng(4).standard_normal((12, 4, len(NAMES)))
+    errors *= np.linspace(0, 2.2, 12)[:, None, None]
+    drawn = prepared.perturbed([factor], errors.reshape(12, -1))
+    shifts = errors @ square_root(precision.within)
+    shifts[:, [0, 2]] *= max(prepared.quantities["recovered_spread"][0, 0], 1)
+    found = several["recovered"]
+    for row, own in enumerate(shifts):
+        moved = found.assign(**found[NAMES] * 10 ** own.repeat(3, axis=0))
+        again = evaluated(several, recovered=moved).prepared
+        groups = drawn["recovered_count"][row] > 0
+        for name in ("recovered_mean", "recovered_count", "recovered_readings"):
+            assert drawn[name][row, groups] == pytest.approx(again.quantities[name][0])
+        spreads = {"recovered_spread": drawn["recovered_spread"][row, groups][None]}
+        expected = again.run(again.quantities.replace(spreads)).log10_lr[0]
+        assert prepared.run(drawn).log10_lr[row] == pytest.approx(expected)
+    assert set((drawn["recovered_count"] > 0).sum(axis=1)) == {3, 4}
