@@ -105,17 +105,6 @@ class Layout:
         return Measured(kept, items, readings.rejected, int(readings.surface.sum()), names)
 
 
-def require_distinct(names: Iterable[str], place: str) -> None:
-    """Refuse two spellings of what is probably one item: they would count as two sources."""
-    spellings: dict[str, str] = {}
-    for name in names:
-        first = spellings.setdefault(name.casefold().removesuffix(".0").lstrip("0"), name)
-        if first != name:
-            raise InputError(
-                f"{place}: are {first!r} and {name!r} one item? Spell them alike, or less alike"
-            )
-
-
 def _other_columns(table: Table, known: Iterable[str]) -> list[str]:
     passed_over = set(map(column_key, (*known, *SOURCE_COLUMNS, *LABEL_COLUMNS)))
     return [n for n in table.names if column_key(n) not in passed_over and table.holds_numbers(n)]

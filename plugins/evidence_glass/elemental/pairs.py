@@ -9,7 +9,7 @@ import numpy as np
 from evidence_core import Array, BoolArray, InputError, listed
 from evidence_core.document import Block, Document, blocks_from
 from evidence_core.laboratory import Laboratory
-from evidence_core.tables import Table, TableSource, read_table
+from evidence_core.tables import Table, TableSource, name_key, read_table
 from evidence_core.validation import (
     DataIdentity,
     Validation,
@@ -22,7 +22,7 @@ from evidence_glass.elemental.fitting.background import OUTSIDE, Background, fit
 from evidence_glass.elemental.fitting.strays import Strays
 from evidence_glass.elemental.fitting.units import in_other_units, require_usual_units
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.measurements import SOURCE_COLUMNS, require_distinct
+from evidence_glass.elemental.measurements import SOURCE_COLUMNS
 from evidence_glass.elemental.notes import TEMPLATES, caution, note
 from evidence_glass.readings import readings_notes
 
@@ -166,7 +166,12 @@ def _require_comparable(controls: Items, recovered: Items, place: str) -> None:
     pairs = len(controls) * len(recovered)
     if pairs > MAX_PAIRS:
         raise InputError(f"{place}: {pairs:,} pairs are more than the limit of {MAX_PAIRS:,}")
-    require_distinct([*controls.names, *recovered.names], place)
+    spellings = {name_key(name): name for name in controls.names.tolist()}
+    for name in recovered.names.tolist():
+        if (other := spellings.get(name_key(name), name)) != name:
+            raise InputError(
+                f"{place}: are {other!r} and {name!r} one item? Spell them alike, or less alike"
+            )
     if set(controls.names.tolist()).isdisjoint(recovered.names.tolist()):
         raise InputError(f"{place}: no item is named in both, so no pair has one source")
     if pairs == 1:

@@ -119,6 +119,7 @@ def test_testing_on_the_background_is_called_no_validation(study):
         (lambda s: s["recovered"].assign(item=lambda t: t.item + 100), "no item is named in both"),
         (lambda s: s["recovered"].assign(**s["recovered"][NAMES] / 1e4), "row 1.*other units"),
         (lambda s: s["recovered"].drop(columns="item"), "unknown column 'item'"),
+        (lambda s: s["recovered"].astype({"item": str}).replace({"2": "02"}), "'2' and '02' one"),
     ],
 )
 def test_tables_that_cannot_validate_are_refused(study, spoil, message):
