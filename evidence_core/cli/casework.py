@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 
 import evidence_core as ec
-from evidence_core.commands import CaseFile, Force, Json, Lab, evaluation_text, print_json
+from evidence_core.commands import (
+    CaseFile,
+    Force,
+    Json,
+    Lab,
+    evaluation_text,
+    print_blocks,
+    print_json,
+)
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `evidence models`.")]
 
@@ -22,11 +30,19 @@ def new(
 
 def evaluate(case: CaseFile, lab: Lab = None, as_json: Json = False) -> None:
     """Give a case's likelihood ratios, opinions and statements."""
-    results = [result.to_dict() for result in ec.evaluate(case, ec.load_laboratory(lab))]
+    from evidence_core.document import template_overrides
+
+    laboratory = ec.load_laboratory(lab)
+    results = ec.evaluate(case, laboratory)
     if as_json:
-        print_json({"evaluations": results})
-    else:
-        typer.echo("\n\n".join(map(evaluation_text, results)))
+        print_json({"evaluations": [result.to_dict() for result in results]})
+        return
+    for number, result in enumerate(results):
+        record = result.to_dict()
+        with template_overrides(laboratory.templates):
+            blocks = result.prepared.model.terminal_section(record)
+        typer.echo(("\n" if number else "") + evaluation_text(record) + ("\n" if blocks else ""))
+        print_blocks(blocks)
 
 
 def batch(

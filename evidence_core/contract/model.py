@@ -277,6 +277,10 @@ class Model(ABC):
         """Cautions that go with every result of these settings, and on every page of a report."""
         return ()
 
+    def terminal_section(self, evaluation: RecordedEvaluation) -> Sequence[Block]:
+        """What `evidence evaluate` prints under the result, such as a table of its parts."""
+        return ()
+
     def findings_section(self, evaluation: RecordedEvaluation) -> Sequence[Block]:
         """What was found, for the signed statement: a few sentences and at most one figure."""
         return ()

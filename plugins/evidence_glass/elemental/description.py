@@ -45,7 +45,7 @@ def describe_case(
     validation = system.validation(m[best], n[best]) | {"notes": [note("cross-validation")]}
     caveats = []
     if len(pairs) > 1 and not withheld.any():
-        caveats.append(caution("search", pairs=pairs, best=pairs[best]))
+        caveats.append(caution("search", pairs=pairs))
     if disagreeing := [pair for pair in pairs if _disagrees(pair)]:
         caveats.append(caution("disagreement", pairs=disagreeing, several=len(pairs) > 1))
     notes = _notes(sides, background)
@@ -104,6 +104,8 @@ def _notes(sides: Sides, background: Background) -> list[str]:
         notes.append(note("extrapolated", replicates=replicates, most=known.counts.max()))
     if in_both := [name for name in layout.unused(sides[0].table) if name in sides[1].table]:
         notes.append(note("unused", names=in_both))
+    if all(each.counts.max() == 1 for each in items):
+        notes.append(caution("precision unchecked"))
     if any(side.surfaces for side in sides):
         notes.append(caution("surface"))
     if background.system.method == "heavy-tailed":

@@ -145,7 +145,8 @@ class Elemental(Model):
         "The appendix gives the density of the difference, and F or K at w (pooled), x and y"
     )
     equations = (
-        r"\mathrm{LR} = \min\left(c_1(s),\ c_2(d)\right)",
+        r"\mathrm{LR} = \min\left(c_1(s),\ c_2(d)\right)"
+        r"\ \ \text{(for several pairs, the mean of this)}",
         r"s = d\ \dfrac{F(w)}{F(x)\,F(y)}\ \ \text{(normal, kernel)}"
         r"\qquad s = \dfrac{d}{\sqrt{F(x)\,F(y)}}\ \ \text{(heavy-tailed)}",
     )
@@ -262,6 +263,9 @@ class Elemental(Model):
         self, rng: np.random.Generator, size: int, prosecution: bool, case: PreparedCase
     ) -> Mapping[str, ArrayLike]:
         return audit.simulate_means(rng, size, prosecution, case.quantities, case.fitted)
+
+    def terminal_section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
+        return section.matrix_blocks(evaluation)
 
     def findings_section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
         return section.findings_blocks(evaluation)

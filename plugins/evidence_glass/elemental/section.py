@@ -39,6 +39,10 @@ def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
     )
 
 
+def matrix_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
+    return blocks_from(f"{TEMPLATES}/matrix.jinja", case=evaluation["details"])
+
+
 def annex_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
     curves = _curves(evaluation)
     caption = caution("calibration figure", curves=len(curves))
@@ -103,7 +107,7 @@ def _draw_calibration(axes: "Axes", curves: Mapping[str, tuple[Calibrator, float
 
     marked = [value for _, value in curves.values() if value is not None]
     # Values for different sources reach the thousands, so the axis is linear only near zero.
-    low, high = np.arcsinh([min([*marked, -12]) * 1.5, max([*marked, 8]) * 1.5])
+    low, high = np.arcsinh([min([*marked, -25]) * 1.5, max([*marked, 8]) * 1.5])
     scores = np.sinh(np.linspace(low, high, 2000))
     axes.axhline(0, color=MID, linewidth=0.8, linestyle=":")
     for (name, (calibrator, value)), style in zip(curves.items(), ("-", "--"), strict=False):

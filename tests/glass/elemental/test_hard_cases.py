@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evidence_core import InputError, evaluate_inputs
+from evidence_core import InputError, audit, evaluate_inputs
 from evidence_glass.elemental.model import Elemental
 from evidence_glass.elemental.scores.methods import METHODS
 from evidence_glass.elemental.simulation import ELEMENTS, ERROR_SD
@@ -149,3 +149,30 @@ def test_one_concentration_among_logarithms_is_no_difference(case):
     slip = logs["control"][:1].assign(Sr=case["recovered"].Sr.iloc[0])
     with pytest.raises(InputError, match="other units"):
         evaluated(case, **logs, recovered=slip, transform="none")
+
+
+def test_a_method_for_the_other_side_is_named_and_makes_the_result_brittle(case):
+    prepared = evaluated(case).prepared
+    shifts = np.linspace(0, 0.3, 300)[:, None] * np.eye(6)[4]
+    q = prepared.quantities.replace(
+        {"recovered_mean": prepared.quantities["recovered_mean"] + shifts}
+    )
+    own, other = (
+        Elemental().compute(q, prepared.fitted.with_method(method)).log10_lr
+        for method in ("kernel", "heavy-tailed")
+    )
+    recovered = scaled(case["recovered"], 10 ** shifts[np.argmin(own * other)])
+    request = {"model": "glass.elemental", "inputs": case | {"recovered": recovered}}
+    (result,) = audit({"evaluation": [request]}, draws=500)
+    rows = {row["label"]: row["log10_lr"] for row in result["audit"]["specifications"]}
+    assert rows["the heavy-tailed method"] * result["log10_lr"] < 0
+    assert (result["audit"]["verdict"], result["audit"]["cautious_log10_lr"]) == ("brittle", 0)
+    assert "the heavy-tailed method" in " ".join(result["audit"]["sentences"])
+
+
+def test_a_result_says_when_its_precision_could_not_be_checked(case):
+    def unchecked(**sides):
+        return "could not be checked" in " ".join(evaluated(case, **sides).to_dict()["notes"])
+
+    assert unchecked(control=case["control"][:1], recovered=case["recovered"][:1])
+    assert not unchecked(recovered=case["recovered"][:1])

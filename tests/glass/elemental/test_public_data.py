@@ -177,3 +177,15 @@ def test_results_that_rest_on_little_are_not_robust(shared, item, verdict):
     inputs = {"control": own[:6], "recovered": own[6:], "background": odd}
     (result,) = audit({"evaluation": [{"model": "glass.elemental", "inputs": inputs}]}, draws=500)
     assert result["log10_lr"] > 0 and result["audit"]["verdict"] == verdict
+
+
+def test_two_windows_on_which_the_methods_disagree_are_brittle(shared):
+    inputs = {
+        side: {"file": str(shared / f"data/glass/nfi_{name}.csv"), "where": {"Item": item}}
+        for side, name, item in (("control", "triplo", 4), ("recovered", "duplo", 109))
+    }
+    inputs["background"] = str(shared / "data/glass/nfi_training.csv")
+    (result,) = audit({"evaluation": [{"model": "glass.elemental", "inputs": inputs}]}, draws=500)
+    assert result["log10_lr"] > 1
+    assert (result["audit"]["verdict"], result["audit"]["cautious_log10_lr"]) == ("brittle", 0)
+    assert "the normal method" in " ".join(result["audit"]["sentences"])

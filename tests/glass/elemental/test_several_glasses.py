@@ -1,5 +1,7 @@
 """Several controls and fragments in one evaluation, and the criterion beside the LR."""
 
+import re
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -170,3 +172,19 @@ def test_each_draw_of_the_audit_is_the_case_with_its_fragments_moved(several):
         expected = again.run(again.quantities.replace(spreads)).log10_lr[0]
         assert prepared.run(drawn).log10_lr[row] == pytest.approx(expected)
     assert set((drawn["recovered_count"] > 0).sum(axis=1)) == {3, 4}
+
+
+def test_the_terminal_shows_the_matrix_and_names_every_pair_that_supports_one_source(
+    several, levels, tmp_path, evidence
+):
+    second = read(levels.loc[2], 1, 3, np.random.default_rng(5)).assign(item="Q5")
+    tables = several | {"recovered": pd.concat([several["recovered"], second])}
+    lines = ['[[evaluation]]\nmodel = "glass.elemental"\n[evaluation.inputs]\ntransform = "log10"']
+    for name in ("control", "recovered", "background"):
+        tables[name].to_csv(tmp_path / f"{name}.csv", index=False)
+        lines.append(f'{name} = "{name}.csv"')
+    (tmp_path / "case.toml").write_text("\n".join(lines))
+    text = " ".join(evidence("evaluate", tmp_path / "case.toml").out.split())
+    assert "2 pairs support one source" in text
+    assert "Q1 + Q3 against K1 (" in text and "Q5 against K2 (" in text
+    assert re.search(r"Recovered group K1 K2 .* Q4 1/\d+; distinguishable 1/\d+; dist", text)

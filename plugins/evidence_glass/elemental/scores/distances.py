@@ -28,12 +28,15 @@ def reduce_distances(
 
 # |p - c|² = (p, |p|², 1) · (-2 c, 1, |c|²), so one product of matrices gives every distance.
 def _with_squares(points: FloatArray) -> FloatArray:
-    return np.column_stack([points, np.einsum("ij,ij->i", points, points), np.ones(len(points))])
+    extended = np.ones((len(points), points.shape[1] + 2))
+    extended[:, :-2], extended[:, -2] = points, np.vecdot(points, points)
+    return extended
 
 
 def _against(centres: FloatArray) -> FloatArray:
-    squares = np.einsum("ij,ij->i", centres, centres)
-    return np.vstack([-2 * centres.T, np.ones(len(centres)), squares])
+    extended = np.ones((centres.shape[1] + 2, len(centres)))
+    extended[:-2], extended[-1] = -2 * centres.T, np.vecdot(centres, centres)
+    return extended
 
 
 def _products(left: FloatArray, right: FloatArray) -> FloatArray:
