@@ -1,7 +1,7 @@
 """Sliding along a cliff's face to its point nearest the case.
 
-The face's orientation is measured from where nearby rays cross it, which works on a step as it does
-on a slope. The LR's gradient, where it has one, only adds to the directions tried.
+On a slope, the face's orientation is the LR's gradient. At a step it is measured from where nearby
+rays cross the face, which takes many more calls of the model.
 """
 
 from functools import partial
@@ -10,7 +10,7 @@ import numpy as np
 
 from evidence_core.arrays import BoolArray, FloatArray, IntArray
 from evidence_core.brittleness.search.line_search import Effort, first_crossings, passes, pull_in
-from evidence_core.brittleness.search.response import Change, Probe, lengths, unit
+from evidence_core.brittleness.search.response import GRADIENT_STEP, Change, Probe, lengths, unit
 from evidence_core.brittleness.search.starting_points import SAME_DIRECTION_COSINE
 
 SPACINGS = np.array([0.25, 0.06] + [0.003] * 6)
@@ -24,10 +24,16 @@ FIRST_SIDESTEP = 3
 STEEPEST_TILT = 3.0
 RAY_BITS = 18
 LEAST_GAIN = 5e-4
-SQUARE_ON_COSINE = 1 - 2e-5
+GAINS = LEAST_GAIN / 10 * 4.0 ** np.arange(7)
+"""Shares of its distance by which a ray is first tried, since most gains are small."""
+
+SQUARE_ON_COSINE = 1 - 2e-4
 MAX_ROUNDS = 60
 OUTRUN = 1.15
 """A start that has stalled twice, this much farther out than the best, is given up."""
+
+CATCH_UP_ROUNDS = 10
+"""A start that would need more rounds than this to catch up with the best has stalled."""
 
 
 def descend(
@@ -44,6 +50,7 @@ def descend(
     points = onto_cliffs(probe.makes(changes), starts).points
     stages = np.zeros(len(points), dtype=np.int64)
     faces: list[list[FloatArray]] = [[] for _ in points]
+    moves = np.zeros_like(points)
     settled = np.full(len(Change), np.inf)
     rows_each = probe.dimensions * effort.normal_bits
     for _ in range(MAX_ROUNDS):
@@ -61,18 +68,24 @@ def descend(
         if (on_edge := stages[active] >= FIRST_SIDESTEP).any():
             aside = sidestep(here[on_edge], rng)
             spots[on_edge] = onto_cliffs(probe.makes(changes[active][on_edge]), aside).points
-        normals = face_normals(probe, changes[active], spots, SPACINGS[stages[active]], effort, rng)
+        gradients, normals = slopes(probe, spots)
+        if (steps := ~normals.any(axis=1)).any():
+            at = active[steps]
+            spacings = SPACINGS[stages[at]]
+            normals[steps] = face_normals(probe, changes[at], spots[steps], spacings, effort, rng)
         for index, point, normal in zip(active, spots, normals, strict=True):
             faces[index].append(normal * (normal @ point))
-        gradients = probe.gradients(here)
         rays = np.array(
             [
-                proposals(points[index], faces[index], gradient, rng)
+                proposals(points[index], moves[index], faces[index], gradient, rng)
                 for index, gradient in zip(active, gradients, strict=True)
             ]
         )
         points[active] = race(probe, changes[active], here, rays, effort)
-        stalled = active[lengths(points[active]) > (1 - LEAST_GAIN) * lengths(here)]
+        moves[active] = points[active] - here
+        behind = lengths(points[active]) - probe.distances[changes[active]]
+        needed = np.maximum(LEAST_GAIN * lengths(here), behind / CATCH_UP_ROUNDS)
+        stalled = active[lengths(here) - lengths(points[active]) < needed]
         square_on = active[(normals * unit(here)).sum(axis=1) > SQUARE_ON_COSINE]
         stages[stalled] += 1
         for index in stalled[stages[stalled] <= FIRST_SIDESTEP]:
@@ -93,6 +106,25 @@ def trailing(changes: IntArray, points: FloatArray) -> BoolArray:
 def sidestep(points: FloatArray, rng: np.random.Generator) -> FloatArray:
     """Points well beyond the same cliffs, a little way off in a random direction."""
     return 1.5 * (points + 0.2 * lengths(points)[:, None] * unit(rng.standard_normal(points.shape)))
+
+
+def slopes(probe: Probe, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The guide's unit gradients just beyond cliffs, and the unit normals of those that are slopes.
+
+    On a slope, the LR's gradient foretells its change on a step back across the cliff. Elsewhere
+    the normal is zero.
+    """
+    count, dimensions = points.shape
+    steps = np.vstack([np.zeros(dimensions), np.eye(dimensions)])
+    steps = np.hstack([np.tile(steps, (count, 1, 1)), -unit(points)[:, None]])
+    reading = probe((points[:, None] + GRADIENT_STEP * steps).reshape(-1, dimensions))
+    figures = np.where(np.isfinite(reading.log10_lr), reading.log10_lr, np.nan)
+    guide, figures = reading.guide.reshape(count, -1), figures.reshape(count, -1)
+    gradients, across = figures[:, 1:-1] - figures[:, :1], figures[:, :1] - figures[:, -1:]
+    foretold = (gradients * unit(points)).sum(axis=1, keepdims=True)
+    smooth = abs(across - foretold) < 0.02 * abs(across)
+    normals = np.where(smooth, gradients * np.sign(across), 0)
+    return unit(guide[:, 1:-1] - guide[:, :1]), unit(normals)
 
 
 def face_normals(
@@ -123,10 +155,16 @@ def face_normals(
 
 
 def proposals(
-    point: FloatArray, feet: list[FloatArray], gradient: FloatArray, rng: np.random.Generator
+    point: FloatArray,
+    last_move: FloatArray,
+    feet: list[FloatArray],
+    gradient: FloatArray,
+    rng: np.random.Generator,
 ) -> FloatArray:
     """Directions that may meet the cliff sooner. `feet` are the nearest points of its faces."""
     toward_foot = point + np.array([[4], [2], [1], [0.5], [0.2], [0.05]]) * (feet[-1] - point)
+    # On a curved face, steps toward the foot alone go from side to side.
+    onward = np.vstack([toward_foot[2:] + share * last_move for share in (0.4, 1)])
     by_gradient = point + np.array([[1], [0.5]]) * (gradient * (gradient @ point) - point)
     toward_corner = point + np.array([[1], [0.7], [0.3]]) * (corner(np.array(feet)) - point)
     # A cliff made of thresholds involves few inputs: try dropping all but the largest moves.
@@ -136,38 +174,55 @@ def proposals(
     shaken = unit(point) + np.geomspace(0.02, 0.5, 6)[:, None] * unit(
         rng.standard_normal((6, len(point)))
     )
-    return unit(np.vstack([toward_foot, by_gradient, toward_corner, sparse, shaken]))
+    return unit(np.vstack([toward_foot, onward, by_gradient, toward_corner, sparse, shaken]))
 
 
 def corner(feet: FloatArray) -> FloatArray:
     """The nearest point that lies beyond all the planes with these nearest points.
 
-    This is Lawson and Hanson's least-distance problem. Where the planes leave no such point, the
-    newest plane's own is returned.
+    It takes in the plane that it falls shortest of, and lets go of any that would pull it outward.
+    Where that finds no such point, the newest plane's own is returned. scipy's `nnls` could do
+    this, but importing it would take longer than the whole search.
     """
-    from scipy.optimize import nnls
-
-    system = np.vstack([unit(feet).T, lengths(feet)])
-    target = np.append(np.zeros(feet.shape[1]), 1.0)
-    residual = system @ nnls(system, target, maxiter=100 * len(feet))[0] - target
-    return np.asarray(-residual[:-1] / residual[-1] if residual[-1] < -1e-9 else feet[-1])
+    normals, distances = unit(feet), lengths(feet)
+    point, touching = feet[-1], [len(feet) - 1]
+    for _ in range(2 * len(feet)):
+        shortfalls = distances - normals @ point
+        if shortfalls.max() <= 1e-9 * distances.max():
+            return np.asarray(point)
+        touching.append(int(shortfalls.argmax()))
+        while True:
+            held = normals[touching]
+            weights = np.linalg.lstsq(held @ held.T, distances[touching])[0]
+            if weights.min() >= 0:
+                break
+            del touching[weights.argmin()]
+        point = weights @ held
+    return np.asarray(feet[-1])
 
 
 def race(
     probe: Probe, changes: IntArray, points: FloatArray, rays: FloatArray, effort: Effort
 ) -> FloatArray:
     """Each point, or a nearer one beyond the same cliff if one of its rays has one."""
-    distances = (1 - LEAST_GAIN / 10) * lengths(points)
-    sooner = passes(probe.makes(changes), np.arange(len(points)), rays * distances[:, None, None])
-    gaining = sooner.any(axis=1)
+    radii = lengths(points)[:, None] * (1 - np.append(GAINS, 1))
+    test = probe.makes(changes)
+    sooner = np.zeros((*rays.shape[:2], len(GAINS)), dtype=bool)
+    sooner[..., 0] = passes(test, np.arange(len(points)), rays * radii[:, :1, None])
+    bundle, ray = np.nonzero(sooner[..., 0])
     result = points.copy()
-    if gaining.any():
+    if len(bundle):
+        farther_in = radii[bundle, 1:-1, None] * rays[bundle, ray, None]
+        sooner[bundle, ray, 1:] = passes(test, bundle, farther_in)
+        gaining = np.unique(bundle)
+        best = len(GAINS) - 1 - sooner[gaining].any(axis=1)[:, ::-1].argmax(axis=1)
+        before, beyond = radii[gaining, best + 1], radii[gaining, best]
         result[gaining] = first_crossings(
             probe.makes(changes[gaining]),
             rays[gaining],
-            (np.zeros(gaining.sum()), distances[gaining]),
-            bits=RAY_BITS,
+            (before, beyond),
+            bits=RAY_BITS + int(np.ceil(np.log2((1 - before / beyond).max()))),
             rows_per_call=effort.rows_per_call,
-            entrants=sooner[gaining],
+            entrants=sooner[gaining, :, best],
         ).points
     return result

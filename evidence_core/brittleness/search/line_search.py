@@ -22,8 +22,9 @@ class Effort:
     @classmethod
     def for_draws(cls, draws: int) -> "Effort":
         draws = min(draws, FULL_EFFORT_DRAWS)
-        starts, normal_bits = (4, 11) if draws >= 10_000 else (2, 7)
-        return cls(3 * draws, draws // 100, starts, normal_bits)
+        if draws < 10_000:
+            return cls(3 * draws, draws // 100, starts=2, normal_bits=7)
+        return cls(3 * draws, min(draws // 40, 1000), starts=4, normal_bits=11)
 
 
 @attrs.frozen(eq=False)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import minimize, nnls
 
 from evidence_core.brittleness.audit.monte_carlo import Share, draw
 from evidence_core.brittleness.search.boundary_descent import corner
@@ -141,6 +142,37 @@ def test_no_evaluated_point_is_nearer_than_the_reported_cliff(seed, dimensions):
 def test_a_corner_lies_beyond_every_plane():
     assert corner(np.array([[2.0, 0, 0], [0, 1, 0]])) == pytest.approx([2, 1, 0])
     assert corner(np.array([[2.0, 0], [-1, 0]])) == pytest.approx([-1, 0])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_corner_is_the_point_that_least_squares_finds(seed):
+    feet = np.random.default_rng(seed).normal(0.7, 1, (3 + seed, 8))
+    system, target = np.vstack([unit(feet).T, lengths(feet)]), np.eye(9)[-1]
+    residual = system @ nnls(system, target)[0] - target
+    assert corner(feet) == pytest.approx(-residual[:-1] / residual[-1])
+
+
+def test_a_sharply_curved_slope_is_followed_to_its_end_in_few_calls():
+    calls, turn = [], np.linalg.qr(np.random.default_rng(1).standard_normal((36, 36)))[0]
+
+    def narrow(scores):
+        calls.append(len(scores))
+        turned = (scores @ turn)[:, :6]
+        return 2 - turned[:, 0] + (turned[:, 1:] - 0.3) ** 2 @ np.geomspace(0.1, 3, 5)
+
+    def squared_distance(across):
+        return (2 + (across - 0.3) ** 2 @ np.geomspace(0.1, 3, 5)) ** 2 + across @ across
+
+    known = minimize(squared_distance, np.zeros(5)).fun ** 0.5
+    assert cliffs_of(narrow, 36)[Change.FLIP].distance == pytest.approx(known, rel=2e-3)
+    assert len(calls) < 200
+
+
+def test_a_step_is_not_followed_by_the_gradient_of_the_lr_beside_it():
+    def step(scores):
+        return np.where(scores.sum(axis=1) > 4, -3, 3) - 0.01 * scores[:, 0]
+
+    assert cliffs_of(step, 4)[Change.FLIP].distance == pytest.approx(2, rel=1e-3)
 
 
 def test_sweeps_give_slopes_and_each_factors_own_nearest_cliff():
