@@ -10,10 +10,9 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
+from evidence_core.brittleness.audit.halton import Halton
 from evidence_core.brittleness.search.response import BATCH_CELLS
 from evidence_core.validation.metrics.delong import TAIL, Z
-
-SOBOL_BITS = 30
 
 
 class NotFinite(ValueError):
@@ -74,16 +73,14 @@ def evaluate_design(
 ) -> FloatArray:
     """The function at A, at B, and at A with each group taken from B: shape (groups + 2, size)."""
     from scipy.special import ndtri
-    from scipy.stats import qmc
 
     dimensions = sum(map(len, groups))
-    sequence = qmc.Sobol(2 * dimensions, bits=SOBOL_BITS, rng=rng)
+    sequence = Halton.scrambled(2 * dimensions, size, rng)
     rows = min(size, power_of_two_below(BATCH_CELLS // (4 * dimensions)))
     values = np.empty((len(groups) + 2, size))
     for start in range(0, size, rows):
-        # The middle of each cell, as a point of exactly 0 has no normal score.
-        points = ndtri(sequence.random(rows) + 0.5 ** (SOBOL_BITS + 1))
-        a, b = np.asfortranarray(points[:, :dimensions]), np.asfortranarray(points[:, dimensions:])
+        points = ndtri(sequence.points(np.arange(start, start + rows)))
+        a, b = points[:, :dimensions], points[:, dimensions:]
         batch = values[:, start : start + rows]
         batch[0], batch[1] = function(a), function(b)
         for row, columns in enumerate(groups, start=2):
@@ -99,7 +96,7 @@ def ratio_of_means(
     """A share and its 95% interval by the delta method, both kept between 0 and 1.
 
     The interval is the one that a bootstrap of the rows approaches. It treats the points as
-    independent, so for a smooth function on Sobol points it is wider than it need be. It is widened
+    independent, so for a smooth function on Halton's points it is wider than it need be. It is widened
     by `unseen` variance, which could belong to this input or to any other.
     """
     scale = denominator.mean()

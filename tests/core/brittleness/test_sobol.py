@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from evidence_core.brittleness.audit.halton import Halton, primes
 from evidence_core.brittleness.audit.sobol import sobol_indices
 
 EACH = {name: np.array([column]) for column, name in enumerate("abc")}
@@ -51,3 +52,15 @@ def test_a_constant_has_no_indices():
 def test_nan_is_never_a_quiet_zero():
     with pytest.raises(ValueError, match="finite"):
         indices_of(lambda z: np.where(z[:, 0] > 2, np.nan, z[:, 1]))
+
+
+def test_haltons_points_put_one_in_each_cell_of_their_bases():
+    points = Halton.scrambled(3, 360, np.random.default_rng(0)).points(np.arange(360))
+    assert len(np.unique((points * [8, 9, 5]).astype(int), axis=0)) == 360
+    assert [primes(count)[-1] for count in (1, 2, 6, 2000)] == [2, 3, 13, 17389]
+
+
+def test_more_dimensions_than_points_are_as_unrelated_as_random_ones():
+    points = Halton.scrambled(600, 64, np.random.default_rng(0)).points(np.arange(64))
+    assert 0 < points.min() < points.max() < 1
+    assert np.corrcoef(points.T)[np.triu_indices(600, 1)].std() < 1.05 / 63**0.5
