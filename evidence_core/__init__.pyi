@@ -2,10 +2,10 @@ from .arrays import Array as Array
 from .arrays import BoolArray as BoolArray
 from .arrays import FloatArray as FloatArray
 from .arrays import IntArray as IntArray
-from .brittleness.audit.auditing import Audit as Audit
 from .brittleness.audit.auditing import audit as audit
 from .brittleness.audit.auditing import audit_evaluation as audit_evaluation
 from .brittleness.audit.report import audit_blocks as audit_blocks
+from .brittleness.audit.results import Audit as Audit
 from .brittleness.comparison.ranking import compare_brittleness as compare_brittleness
 from .brittleness.comparison.report import write_comparison as write_comparison
 from .brittleness.verdict import VerdictRule as VerdictRule

@@ -116,6 +116,8 @@ class AuditContent(TypedDict):
     sentences: list[str]
     log10_lr: float | None
     supports: NotRequired[str | None]
+    verbal: NotRequired[str | None]
+    stated: NotRequired[str | None]
     cautious_log10_lr: NotRequired[float | None]
     cautious: NotRequired[CautiousContent | None]
     specifications: NotRequired[list[SpecificationContent]]

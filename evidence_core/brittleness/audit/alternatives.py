@@ -1,5 +1,6 @@
 """What other specifications and other reference data make of a conclusion, and the cautious LR."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -35,14 +36,24 @@ def reference_draws(
 
 
 def describe_specifications(
-    evaluation: Evaluation, conclusion: Conclusion, rule: VerdictRule
+    evaluation: Evaluation, conclusion: Conclusion, rule: VerdictRule, words: Mapping[str, str]
 ) -> list[SpecificationContent]:
     rows: list[SpecificationContent] = []
     for label, results in specification_results(evaluation.prepared):
         verdict, cause = judged(_as_draws([results], conclusion), {}, evaluation, rule)
         result = describe_result(results, evaluation.scale)
+        if reason := result["withheld"]:
+            result["withheld"] = _in_words(reason, words)
         rows.append({"label": label, **result, "verdict": verdict, "verdict_cause": cause})
     return rows
+
+
+def _in_words(reason: str, words: Mapping[str, str]) -> str:
+    """A refusal without its place in a case file, which the case itself never had."""
+    if not (place := re.match(r"inputs(?:\.(\w+)\S*)?: ", reason)):
+        return reason
+    subject = f"{words[place[1]]}: " if place[1] in words else ""
+    return subject + reason[place.end() :]
 
 
 def cautious_lr(
@@ -69,7 +80,8 @@ def cautious_lr(
         if draws and len(given := draws.reading.log10_lr[~np.isnan(draws.reading.log10_lr)]):
             # A value that was really drawn, since exclusions cannot be interpolated.
             ordered = np.sort(given)[:: 1 if own > 0 else -1]
-            tail = ordered[int(TAIL * len(ordered))]
+            # The k-th of n draws lies on average at the quantile k / (n + 1).
+            tail = ordered[max(int(TAIL * (len(ordered) + 1)) - 1, 0)]
             candidates.append((tail, scope, chief_assumption if scope == "assumptions" else None))
     # The case's own value comes first, so that it wins a tie.
     weakest, source, label = min(candidates, key=lambda each: np.sign(own) * each[0] if own else 0)

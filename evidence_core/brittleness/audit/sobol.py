@@ -96,8 +96,8 @@ def ratio_of_means(
     """A share and its 95% interval by the delta method, both kept between 0 and 1.
 
     The interval is the one that a bootstrap of the rows approaches. It treats the points as
-    independent, so for a smooth function on Halton's points it is wider than it need be. It is widened
-    by `unseen` variance, which could belong to this input or to any other.
+    independent, so for a smooth function on Halton's points it is wider than it need be. It is
+    widened by `unseen` variance, which could belong to this input or to any other.
     """
     scale = denominator.mean()
     ratio = numerator.mean() / scale
