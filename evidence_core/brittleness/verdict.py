@@ -32,8 +32,10 @@ class Stability:
 
 
 def _limit(default: Any, low: float, high: float) -> Any:
+    """A limit above `low`. One that is `low` by default is switched off by that value."""
+
     def check(_rule: object, field: "attrs.Attribute[float]", value: object) -> None:
-        if value is None and default is None:
+        if value == default == low and not isinstance(value, bool):
             return
         if isinstance(value, bool) or not isinstance(value, int | float) or not low < value <= high:
             raise InputError(
@@ -66,7 +68,7 @@ class VerdictRule:
     sensitive_within: float = _limit(attrs.Factory(_sensitive_within, takes_self=True), 0, REACH)
     withheld_within: float = _limit(1.0, 0, REACH)
     fold_change: float = _limit(10.0, 1, 1e9)
-    fold_change_within: float | None = _limit(None, 0, REACH)
+    fold_change_within: float = _limit(0.0, 0, REACH)
     brittle_share: float = _share_past("brittle_within", 0.16)
     sensitive_share: float = _share_past("sensitive_within", 0.025)
     withheld_share: float = _share_past("withheld_within", 0.16)

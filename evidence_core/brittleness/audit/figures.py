@@ -12,6 +12,8 @@ from evidence_core.document.figures import ACCENT, DARK, LIGHT, MID, Canvas, pow
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
+ROW_CHARACTERS = 56
+
 _BAR_STYLES: dict[str, dict[str, Any]] = {
     "change_below": {"label": "1 standard deviation lower", "color": LIGHT, "hatch": "////"},
     "change_above": {"label": "1 standard deviation higher", "color": DARK},
@@ -39,34 +41,33 @@ def draw_tornado(factors: Sequence[Mapping[str, Any]], canvas: Canvas) -> None:
         axes.bar_label(bars, ["no LR" if change is None else "" for change in changes], padding=3)
     axes.axvline(0, color="black", linewidth=0.8, linestyle="-")
     axes.set_yticks(rows, [_label(factor["name"]) for factor in factors], fontsize=8)
-    axes.set_xlabel("Change in log10 LR")
+    axes.set_xlabel("Change in log₁₀ LR")
     axes.use_sticky_edges = False
     axes.invert_yaxis()
     canvas.legend(loc="outside upper center", ncols=2)
 
 
 def draw_specifications(rows: Sequence[Mapping[str, Any]], canvas: Canvas) -> None:
-    """Each row's `log10_lr` or its `text`, with a line over its `range` where it has one."""
+    """Each row's `log10_lr` with its `text` in the margin, and a line over any `range`."""
     axes = canvas.subplots()
     for place, row in enumerate(rows):
         value, colour = row["log10_lr"], ACCENT if row["opposed"] else DARK
         if row["range"]:
             axes.plot(row["range"], [place] * 2, "|-", color=colour, markersize=6)
-        if value is None:
-            side = {"prosecution": "left", "defence": "right"}.get(row["supports"], "left")
-            axes.text(0, place, f" {row['text']} ", ha=side, va="center", color=colour, fontsize=8)
-        else:
+        if value is not None:
             axes.plot(value, place, "D" if row["opposed"] else "o", color=colour, markersize=5)
+        margin = axes.get_yaxis_transform()
+        axes.text(1.02, place, row["text"], transform=margin, va="center", color=colour, fontsize=8)
     axes.axvline(0, color="black", linewidth=0.8, linestyle="-")
     if rows[0]["log10_lr"] is not None:
         axes.axvline(rows[0]["log10_lr"], color=MID, linewidth=0.8, linestyle=":")
     low, high = axes.get_xlim()
-    labels = [_label(row["label"]) for row in rows]
-    axes.set_yticks(range(len(rows)), labels, fontsize=8)
+    labels = [_label(row["label"], ROW_CHARACTERS) for row in rows]
+    axes.set_yticks(range(len(rows)), labels, fontsize=8, linespacing=0.85)
     axes.set(xlim=(min(low, -1.1), max(high, 1.1)), ylim=(len(rows) - 0.4, -0.6))
     axes.set_xlabel("Likelihood ratio (below 1: defence; above 1: prosecution)", fontsize=8)
     axes.grid(axis="y", color=LIGHT, linewidth=0.4, linestyle="-")
-    label_powers(axes.xaxis)
+    label_powers(axes.xaxis, 4)
 
 
 def draw_histogram(histogram: Mapping[str, Any], canvas: Canvas) -> None:
@@ -121,13 +122,13 @@ def draw_profile(profile: Mapping[str, Any], canvas: Canvas) -> None:
     canvas.legend(loc="outside upper center", ncols=4)
 
 
-def _label(text: str) -> str:
-    return textwrap.fill(text[:1].upper() + text[1:], 46, max_lines=2, placeholder=" …")
+def _label(text: str, width: int = 46) -> str:
+    return textwrap.fill(text[:1].upper() + text[1:], width, max_lines=2, placeholder=" …")
 
 
-def label_powers(axis: "Axis") -> None:
-    """Label an axis of log10 values with the values themselves."""
+def label_powers(axis: "Axis", steps: int | None = None) -> None:
+    """Label an axis of log10 LRs with the LRs, those below 1 as fractions, as the text has them."""
     from matplotlib.ticker import MaxNLocator
 
-    axis.set_major_locator(MaxNLocator("auto", integer=True))
-    axis.set_major_formatter(power_of_ten)
+    axis.set_major_locator(MaxNLocator(steps or "auto", integer=True))
+    axis.set_major_formatter(lambda power, _: "1/" * int(power < 0) + power_of_ten(abs(power)))

@@ -12,17 +12,24 @@ from evidence_core.brittleness.audit.figures import (
 )
 from evidence_core.document.blocks import Block, Document, Heading, Paragraph
 from evidence_core.document.figures import figure
-from evidence_core.document.wording import blocks_from
+from evidence_core.document.wording import blocks_from, text_from
 from evidence_core.results.audit import AuditContent, CliffContent, FactorContent
 from evidence_core.results.evaluation import RecordedEvaluation
 
 MAX_LISTED = 12
+_TEMPLATE = "evidence_core/brittleness/{}.jinja"
 
 
 def audit_sentences(audit: AuditContent) -> list[str]:
     """A few sentences that a juror could follow."""
-    blocks = blocks_from("evidence_core/brittleness/sentences.jinja", audit=audit)
-    return [block.text for block in blocks if isinstance(block, Paragraph)]
+
+    def worded(part: str) -> list[str]:
+        blocks = blocks_from(_TEMPLATE.format(part), audit=audit)
+        return [block.text for block in blocks if isinstance(block, Paragraph)]
+
+    # Put together here, so that a laboratory's own wording of one part cannot drop another.
+    general = worded("sentences")
+    return [*(worded("trials") or general[:1]), *worded("cautious"), *general[1:]]
 
 
 def drawings(audit: AuditContent) -> dict[str, tuple[Callable[[Any], None], tuple[float, float]]]:
@@ -33,10 +40,10 @@ def drawings(audit: AuditContent) -> dict[str, tuple[Callable[[Any], None], tupl
         **numbers["profile"],
         "factor": _said(audit, numbers["profile"]["factor"]),
     }
-    rows = _side_by_side(audit)
     compared = audit.get("specifications") or audit.get("reference", {"draws": 0}).get("draws")
+    rows = _side_by_side(audit) if compared else []
     possible: dict[str, tuple[Any, Callable[[Any, Any], None], float]] = {
-        "specifications": (compared and rows, draw_specifications, 0.6 + 0.3 * len(rows)),
+        "specifications": (rows, draw_specifications, 0.55 + 0.2 * len(rows)),
         "histogram": (numbers["histogram"], draw_histogram, 3.0),
         "profile": (along, draw_profile, 2.7),
         "tornado": (swings and shown, draw_tornado, 1.0 + 0.3 * len(shown)),
@@ -56,18 +63,22 @@ def audit_blocks(audit: AuditContent, *, figures: bool = True, brief: bool = Fal
     def picture(name: str, caption: str) -> list[Block]:
         return [figure(drawable[name][0], caption, drawable[name][1])] if name in drawable else []
 
-    return blocks_from(
-        "evidence_core/brittleness/audit.jinja",
-        audit=audit,
-        ranked=shown,
-        unlisted=len(ranked) - len(shown),
-        picture=picture,
-        brief=brief,
-        drawn=list(drawable),
-        moves=partial(_moves, audit),
-        said=partial(_said, audit),
-        most=MAX_LISTED,
+    values = {
+        "audit": audit,
+        "ranked": shown,
+        "unlisted": len(ranked) - len(shown),
+        "picture": picture,
+        "brief": brief,
+        "drawn": list(drawable),
+        "moves": partial(_moves, audit),
+        "said": partial(_said, audit),
+        "most": MAX_LISTED,
+    }
+    main, specifications, reading = (
+        blocks_from(_TEMPLATE.format(part), **values)
+        for part in ("audit", "specifications", "reading")
     )
+    return [*main[:1], *specifications, *main[1:], *reading]
 
 
 def audit_report(evaluations: Sequence[RecordedEvaluation]) -> Document:
@@ -91,8 +102,7 @@ def _side_by_side(audit: AuditContent) -> list[dict[str, Any]]:
             "label": label,
             "log10_lr": result["log10_lr"],
             "range": span,
-            "supports": result.get("supports"),
-            "text": "exclusion" if result.get("supports") else "no LR",
+            "text": "" if span else text_from(_TEMPLATE.format("ratio"), result=result),
             "opposed": result.get("verdict_cause") == "flip_share",
         }
 

@@ -7,7 +7,8 @@ import pytest
 from scipy.special import ndtri
 
 import evidence_core as ec
-from evidence_core.document import Figure
+from evidence_core.document import Figure, Table
+from evidence_core.document.wording import template_overrides
 from toy_models import Shift, Spectral, Toy
 
 
@@ -86,7 +87,7 @@ def test_each_form_of_specification_is_evaluated_and_fits_only_where_it_must():
 
 def test_a_specification_that_refuses_the_case_is_listed_and_counts():
     audit = audit_of(Offset(moved(99)))
-    assert "outside its domain" in audit["specifications"][0]["withheld"]
+    assert audit["specifications"][0]["withheld"].startswith("the offset: 99 is outside its domain")
     assert (audit["verdict"], audit["cautious_log10_lr"]) == ("sensitive", 3)
 
 
@@ -137,3 +138,64 @@ def test_a_model_with_no_specifications_says_that_none_was_tested():
     audit = ec.audit_evaluation(ec.evaluate_inputs(Shift(), Shift.example), draws=200)
     texts = [getattr(block, "text", "") for block in ec.audit_blocks(audit, figures=False)]
     assert any("choice of method was not tested" in text for text in texts)
+
+
+@pytest.mark.parametrize(("count", "words"), [(1, "the one"), (2, "both"), (3, "all 3")])
+def test_the_other_methods_are_counted_in_words(count, words):
+    first = audit_of(Offset(*map(moved, range(count))))["sentences"][0]
+    assert f"and with {words} other reasonable method" in first
+
+
+def test_a_robust_result_does_not_contradict_a_cautious_lr_in_the_neutral_band():
+    first, second, _ = audit_of(Offset(moved(-0.6)), x=0.8)["sentences"]
+    assert first.startswith("This conclusion is robust in its direction, but its support is slight")
+    assert "is about 1.5, which is too near to 1 to count as support" in second
+
+
+def test_a_specification_just_on_the_other_side_is_not_said_to_be_1():
+    assert "ratio of just under 1)" in audit_of(Offset(moved(-3.01)))["sentences"][0]
+
+
+def test_a_case_held_fixed_still_gets_its_cautious_lr():
+    first, second = audit_of(Offset(moved(-0.5)), uncertainty={"x": {"sd": 0}})["sentences"]
+    assert "nothing to vary" not in first
+    assert "likelihood ratio of about 310" in second
+
+
+def test_the_cautious_lr_of_twenty_reference_draws_is_the_weakest():
+    class Counted(Offset):
+        def resampled(self, case, rng):
+            self.fits += 1
+            return ec.Specification("a draw", fitted=-0.01 * (self.fits - 1))
+
+    audit = audit_of(Counted())
+    assert (audit["reference"]["draws"], audit["cautious_log10_lr"]) == (20, pytest.approx(2.8))
+
+
+def test_the_figure_gives_each_lr_and_the_table_only_what_the_figure_cannot():
+    audit = audit_of(Offset(moved(0.1), moved(-5), moved(99)), x=2.5)
+    (axes,) = audit.plot("specifications").axes
+    assert [text.get_text() for text in axes.texts][:3] == ["about 310", "about 390", "about 1/310"]
+    assert axes.xaxis.get_major_formatter()(-1) == "1/10"
+    for figures, rows in ((True, 2), (False, 3)):
+        table = next(b for b in ec.audit_blocks(audit, figures=figures) if isinstance(b, Table))
+        assert len(table.rows) == rows
+
+
+def test_a_laboratorys_own_wording_cannot_drop_a_specification_for_the_other_side():
+    parts = {
+        "sentences": '{{ paragraph("Held.") }}{{ paragraph("End.") }}',
+        "audit": "{{ paragraph(audit.rule.fold_change_within|number) }}",
+    }
+    own = {f"evidence_core/brittleness/{part}.jinja": text for part, text in parts.items()}
+    result = ec.evaluate_inputs(
+        Offset(moved(-4)), {"x": 3}, laboratory=ec.Laboratory(templates=own)
+    )
+    audit = ec.audit_evaluation(result, draws=200)
+    first, cautious, last = audit["sentences"]
+    assert "favour the other side with an offset of -4" in first
+    assert (cautious[:18], last) == ("On a cautious view", "End.")
+    with template_overrides(own):
+        limit, table, *_, rule, _ = ec.audit_blocks(audit, figures=False)
+    assert (limit.text, table.rows[0][0]) == ("0", "an offset of -4")
+    assert "or with another method" in rule.text
