@@ -96,9 +96,9 @@ def audit_content(
             "profile": profile(analysis, varied, evaluation, draws),
         },
     }
-    content = plain(content)
-    content["sentences"] = audit_sentences(content)
-    return content
+    strict: AuditContent = plain(content)
+    strict["sentences"] = audit_sentences(strict)
+    return strict
 
 
 def _worst(

@@ -215,7 +215,7 @@ def race(
         farther_in = radii[bundle, 1:-1, None] * rays[bundle, ray, None]
         sooner[bundle, ray, 1:] = passes(test, bundle, farther_in)
         gaining = np.unique(bundle)
-        best = len(GAINS) - 1 - sooner[gaining].any(axis=1)[:, ::-1].argmax(axis=1)
+        best = (sooner[gaining] * np.arange(len(GAINS))).max(axis=(1, 2))
         before, beyond = radii[gaining, best + 1], radii[gaining, best]
         result[gaining] = first_crossings(
             probe.makes(changes[gaining]),
