@@ -80,6 +80,13 @@ def _require_fitting(factor: Factor, quantities: Quantities) -> None:
         raise InputError("this input is a category; write { misclassification = 0.02 }")
     if isinstance(own, Misclassification) and not factor.categories:
         raise InputError("this input is no category, so it cannot be misclassified")
+    if isinstance(own, Misclassification) and isinstance(named := own.probability, Mapping):
+        given = str(quantities[factor.quantity][0])
+        # It would be passed over, though it may be meant as the probability of being right.
+        if not factor.default and isinstance(named.get(given), float):
+            raise InputError(
+                f"{given!r} is the category given; name the others that it could be instead"
+            )
     if factor.shift and isinstance(own, Proportion | Shares):
         raise InputError("the model varies this input in a way of its own, which takes no counts")
     own.check(factor.value_in(quantities), factor.domain)

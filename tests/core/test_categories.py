@@ -184,6 +184,7 @@ def test_an_uncertainty_that_cannot_be_is_refused(stated, message):
     [
         ({"sd": 1}, "is a category"),
         ({"misclassification": 0.5}, "below 0.5"),
+        ({"misclassification": {"red": 0.9}}, "'red' is the category given"),
         ({"misclassification": {"blu": 0.1}}, "did you mean 'blue'"),
     ],
 )
