@@ -1,7 +1,10 @@
 """Finding a record's files by name and hash. A stranger's record chooses no place to read."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import attrs
@@ -32,23 +35,27 @@ def files_named(names: Collection[str], folders: Iterable[PathLike]) -> dict[str
     folders = [Path(folder) for folder in folders]
     roots = [folder.resolve() for folder in folders]
     found: dict[str, dict[Path, Path]] = {name: {} for name in names}
-    entries = 0
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: there is no such folder")
-        for parent, subfolders, files in os.walk(folder) if names else ():
-            if (entries := entries + len(subfolders) + len(files)) > MAX_ENTRIES_SEARCHED:
-                raise InputError(
-                    f"{folder} holds more than {MAX_ENTRIES_SEARCHED:,} files; "
-                    "name the case's own folder with --folder"
-                )
-            for name in found.keys() & {*subfolders, *files}:
-                if _is_inside(path := Path(parent, name), roots):
-                    found[name].setdefault(path.resolve(), path)
+        for entry in islice(_entries(folder), MAX_ENTRIES_SEARCHED if names else 0):
+            if entry.name in found and _is_inside(path := Path(entry), roots):
+                found[entry.name].setdefault(path.resolve(), path)
     return {
         name: sorted(paths.values(), key=lambda path: (len(path.parts), path))
         for name, paths in found.items()
     }
+
+
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """Level by level, so that a search that is cut short has seen what lies nearest."""
+    pending = deque([folder])
+    while pending:
+        with suppress(OSError), os.scandir(pending.popleft()) as listing:
+            for entry in listing:
+                yield entry
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(Path(entry))
 
 
 def _is_inside(path: Path, roots: list[Path]) -> bool:

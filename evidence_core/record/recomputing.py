@@ -91,11 +91,11 @@ def _changed(path: Path, file: HashedFile) -> str:
 
 
 def _case_file(record: Record, file: HashedFile, candidates: list[Path]) -> Verification:
-    if not candidates:
-        return Verification(notes=(f"{file['path']} is absent; the record's copy of it was used",))
     same = [path for path in candidates if sha256_of(path) == file["sha256"]]
     if not same:
-        return Verification.of([_changed(candidates[0], file)])
+        if edited := [path for path in candidates if not _is_another_case(path, record)]:
+            return Verification.of([_changed(edited[0], file)])
+        return Verification(notes=(f"{file['path']} is absent; the record's copy of it was used",))
     try:
         with text_encoding(record.laboratory.encoding):
             written = stored_case(load_case(same[0]))
@@ -116,6 +116,15 @@ def _case_file(record: Record, file: HashedFile, candidates: list[Path]) -> Veri
     pair = by_name(record.content["case"]["content"]), by_name(written)
     found = differences(*pair, source=f"{same[0]} has", exact=True)
     return Verification.of(found, f"the record holds the case that {same[0]} gives")
+
+
+def _is_another_case(path: Path, record: Record) -> bool:
+    """Many cases have a file of one name."""
+    try:
+        reference = load_case(path).details.get("reference")
+    except InputError:
+        return False
+    return reference != record.content["case"]["details"].get("reference")
 
 
 def _amendment(record: Record, candidates: list[Path]) -> Verification:

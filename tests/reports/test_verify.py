@@ -16,7 +16,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, NameObject, RectangleOb
 
 import evidence_core as ec
 from evidence_core.document import Figure, Paragraph, publish
-from evidence_core.record import make_record, recomputing
+from evidence_core.record import finding_files, make_record, recomputing
 from evidence_core.record.sealed import seal
 from evidence_reports import case_report, record_of, report, verify, write_report
 
@@ -360,6 +360,20 @@ def test_an_unchanged_copy_does_not_hide_a_changed_file(moved, quick):
     shutil.copytree(moved / "case/data", moved / "case/data/copy")
     replace(moved / "case/data/fragments.csv", "1.52231", "1.52232")
     assert re.search("copy.* was used, and not .*which differs", verify(moved / "r.md").notes[0])
+
+
+def test_a_case_file_of_the_same_name_may_be_another_cases(moved, quick):
+    replace(moved / "case/case.toml", "Examiner C", "Examiner X")
+    assert "case.toml has changed" in causes(moved / "r.md")
+    replace(moved / "case/case.toml", "2027-0142", "2027-0999")
+    assert "case.toml is absent" in verify(moved / "r.md").notes[0]
+
+
+def test_a_search_that_is_cut_short_has_seen_the_nearest_files(moved, quick, monkeypatch):
+    monkeypatch.setattr(finding_files, "MAX_ENTRIES_SEARCHED", 8)
+    assert "fragments.csv is missing" in causes(moved / "r.md")
+    shutil.move(moved / "case/data/fragments.csv", moved)
+    assert verify(moved / "r.md").verified
 
 
 def test_the_pdf_library_adds_nothing_to_the_message(tmp_path):
