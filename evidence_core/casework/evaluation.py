@@ -90,14 +90,16 @@ class Evaluation:
             "level": reduction.level or model.level,
             "propositions": case.propositions,
             "case_wording": {
-                key: getattr(self.request, key)
-                for key in ("title", "prosecution", "defence", "conclusion")
+                "title": self.request.title,
+                "prosecution": self.request.prosecution,
+                "defence": self.request.defence,
+                "conclusion": self.request.conclusion,
             },
             "method": describe_method(model),
             "scale": plain(self.scale),
             "inputs": describe_inputs(case, self.request),
             "files": plain(case.reader.files()),
-            "left_out": case.reader.left_out(),
+            "left_out": plain(case.reader.left_out()),
             "quantities": plain(case.quantities.case()),
             "terms": plain(self.terms),
             "details": plain(reduction.details),

@@ -37,6 +37,25 @@ class InputContent(TypedDict):
     source: str | None
 
 
+class CaseWording(TypedDict):
+    """The examiner's own words, where the case gives them."""
+
+    title: str | None
+    prosecution: str | None
+    defence: str | None
+    conclusion: str | None
+
+
+class LeftOut(TypedDict):
+    """The rows of a table that no input took. Each of `rows` starts with its number."""
+
+    file: str
+    count: int
+    row_numbers: str
+    header: list[str]
+    rows: list[list[str]]
+
+
 class RecordedEvaluation(TypedDict):
     """All that a report prints of one evaluation. `details` and `terms` are the model's own."""
 
@@ -56,12 +75,12 @@ class RecordedEvaluation(TypedDict):
     marks: list[str]
     level: str
     propositions: dict[str, str]
-    case_wording: dict[str, str | None]
+    case_wording: CaseWording
     method: MethodContent
     scale: dict[str, Any]
     inputs: dict[str, InputContent]
     files: list[HashedFile]
-    left_out: list[dict[str, Any]]
+    left_out: list[LeftOut]
     quantities: dict[str, Any]
     terms: dict[str, Any]
     details: dict[str, Any]

@@ -19,9 +19,9 @@ def unused_rows(evaluations: list[RecordedEvaluation]) -> list[Listing]:
     readers: dict[Any, list[tuple[int, Listing | None]]] = {}
     apart = []
     for number, evaluation in enumerate(evaluations, 1):
-        listings = list(evaluation["left_out"])
+        listings: list[Listing] = [dict(each) for each in evaluation["left_out"]]
         for file, columns in _tables(evaluation).items():
-            own = [each for each in listings if each["file"] == file and "reason" not in each]
+            own = [each for each in listings if each["file"] == file]
             if len(own) <= 1 and all(_spans(each) for each in own):
                 readers.setdefault((file, columns), []).append((number, own[0] if own else None))
                 listings = [each for each in listings if each not in own]
@@ -60,8 +60,13 @@ def _shared_listing(readers: list[tuple[int, Listing | None]]) -> Listing | None
         "evaluations": [number for number, _ in readers],
         "count": sum(last - first + 1 for first, last in spans),
         "row_numbers": ", ".join(f"{a} to {b}" if a < b else str(a) for a, b in spans),
-        "rows": [r for r in listings[0]["rows"] if any(a <= int(r[0]) <= b for a, b in spans)],
+        "rows": [row for row in listings[0]["rows"] if _is_among(row, spans)],
     }
+
+
+def _is_among(row: list[str], spans: Spans) -> bool:
+    number = "".join(row[:1])
+    return number.isdecimal() and any(first <= int(number) <= last for first, last in spans)
 
 
 def _spans(listing: Listing) -> Spans:

@@ -66,7 +66,7 @@ def _passages(record: Record, first_layout: bool) -> Iterator[_Passage]:
             least = 2 * sharers if first_layout else 1 if is_closing else sharers
             yield f"the audit's verdict {of}", sentence, least
         for text in [*evaluation["notes"], *filter(None, evaluation["case_wording"].values())]:
-            yield from _pieces(f"the wording {of}", text)
+            yield from _pieces(f"the wording {of}", str(text))
         for name, passage, least in _figures(evaluation, first_layout):
             yield f"{name} {of}", passage, least
 
