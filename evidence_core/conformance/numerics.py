@@ -1,6 +1,6 @@
 """Checks of what a model computes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from evidence_core.arrays import FloatArray
 from evidence_core.casework.evaluation import evaluate_request
-from evidence_core.casework.preparation import read_inputs
+from evidence_core.casework.preparation import fit_settings, read_inputs
 from evidence_core.casework.specifications import reference_results, specification_results
 from evidence_core.conformance.example_cases import ExampleCases, Excused
 from evidence_core.contract.outcomes import Results
@@ -38,6 +38,20 @@ def inputs_unchanged(given: ExampleCases) -> None:
     for name, value in fresh.items():
         if _content(value) != _content(getattr(case.inputs, name)):
             raise ModelError(f"the model changed its input {name}")
+    used = dict(_arrays(case.fitted_settings))
+    if any(used.get(place) != held for place, held in _arrays(fit_settings(given.model, fresh))):
+        raise ModelError("the model changed an array that its `fit` gave")
+
+
+def _arrays(value: Any, place: tuple[Any, ...] = ()) -> Iterator[tuple[Any, Any]]:
+    """Each array that a fitted value holds, by its place. Anything else may be a cache."""
+    if isinstance(value, np.ndarray):
+        yield place, _content(value)
+    elif attrs.has(type(value)):
+        yield from _arrays(attrs.asdict(value, recurse=False), place)
+    elif isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _arrays(item, (*place, key))
 
 
 def _content(value: Any) -> Any:

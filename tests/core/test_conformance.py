@@ -140,7 +140,16 @@ class Flattening(Shift):
         return ec.Reduction()
 
 
-@pytest.mark.parametrize("model", [Overwriting, Rewriting, Flattening])
+class Zeroing(Spectral):
+    def fit(self, settings):
+        return {"weights": super().fit(settings)}
+
+    def compute(self, q, fitted):
+        fitted["weights"][-1] = 0
+        return super().compute(q, fitted["weights"])
+
+
+@pytest.mark.parametrize("model", [Overwriting, Rewriting, Flattening, Zeroing])
 def test_a_change_to_a_large_input_or_its_file_is_found(model):
     with pytest.raises(AssertionError, match="the model changed"):
         check_of(model(), "inputs-unchanged")()
