@@ -52,6 +52,8 @@ class Quantities(Mapping[str, FloatArray]):
 
     def compact(self, name: str) -> FloatArray:
         """The quantity with one row where all cases share it, so that it is worked on once."""
+        if name in self._arrays and len(self._arrays[name]) == 1:
+            return _read_only(self._arrays[name], 1)
         values = self[name]
         return values if values.strides[0] else values[:1]
 
