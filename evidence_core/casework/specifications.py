@@ -30,7 +30,14 @@ def reference_results(case: PreparedCase, draws: int, seed: int) -> Iterator[Res
                 continue
         if redrawn is None:
             return
-        yield results_under(case, redrawn)
+        try:
+            results = results_under(case, redrawn)
+        except ModelError as fault:
+            raise ModelError(
+                f"{fault}, on reference data that the audit drew again; a table that is no sample "
+                "is declared as Rows(sample=False)"
+            ) from fault
+        yield results
 
 
 def results_under(case: PreparedCase, specification: Specification) -> Results:
@@ -38,6 +45,8 @@ def results_under(case: PreparedCase, specification: Specification) -> Results:
     model, changed = specification.model or case.model, specification.inputs
     if slips := set(changed) - set(model.declared):
         raise ModelError(f"{model.name} has no input {min(slips)!r}, which a specification sets")
+    if slips := set(specification.quantities) - {*case.quantities, *model.declared_quantities}:
+        raise ModelError(f"{model.name} has no quantity {min(slips)!r}, which a specification sets")
     try:
         if changed or specification.model or specification.fitted is not None:
             case = _prepared_again(case, specification)

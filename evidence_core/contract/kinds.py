@@ -18,6 +18,7 @@ from evidence_core.errors import InputError, ModelError, located, unknown
 from evidence_core.json_values import plain
 from evidence_core.tables import Table
 
+LEAST_SOURCES = 5
 MAX_SHOWN_VALUES = 5000
 
 
@@ -176,8 +177,8 @@ class Rows(Kind):
     """The rows of a table, as a `Table`. `expected` helps to find its header.
 
     The audit draws a setting again where it is a sample: by the column that `source` names, by a
-    column named "source" or "item" where there is one, or by rows where `sample` is True. With
-    `sample=False`, or none of those, it is a look-up table and stays as it is.
+    column named "source" or "item" that holds five sources or more, or by rows where `sample` is
+    True. With `sample=False`, or none of those, it is a look-up table and stays as it is.
     """
 
     expected: tuple[str, ...] = ()
@@ -192,6 +193,9 @@ class Rows(Kind):
         if column is None:
             return table.take(rng.integers(len(table), size=len(table)))
         source = np.unique(table.text(column), return_inverse=True)[1]
+        # One source is drawn the same every time, and a few may be a look-up table's citations.
+        if source.max() + 1 < (2 if self.source or self.sample else LEAST_SOURCES):
+            return None
         rows_of = np.split(np.argsort(source, kind="stable"), np.bincount(source).cumsum()[:-1])
         drawn = [rows_of[each] for each in rng.integers(len(rows_of), size=len(rows_of))]
         copies = np.repeat(np.arange(1, len(drawn) + 1), [len(rows) for rows in drawn])

@@ -199,3 +199,22 @@ def test_a_laboratorys_own_wording_cannot_drop_a_specification_for_the_other_sid
         limit, table, *_, rule, _ = ec.audit_blocks(audit, figures=False)
     assert (limit.text, table.rows[0][0]) == ("0", "an offset of -4")
     assert "or with another method" in rule.text
+
+
+def test_a_specification_of_a_quantity_that_does_not_exist_gives_no_comfort():
+    with pytest.raises(ec.ModelError, match="no quantity 'ofset'"):
+        audit_of(Offset(ec.Specification("a slip", quantities={"ofset": -9})))
+
+
+def test_a_column_that_cites_one_source_does_not_make_a_table_a_sample():
+    audit = audit_of(Offset(), table=pd.DataFrame({"source": "Lee 2004", "value": [0.1, 0.7]}))
+    assert (audit["reference"]["draws"], audit["fixed_files"]) == (0, ["table"])
+
+
+def test_a_look_up_table_that_is_taken_for_a_sample_gets_the_remedy():
+    class LookingUp(Offset):
+        def fit(self, settings):
+            return settings["table"].text("item").tolist().index("a")
+
+    with pytest.raises(ec.ModelError, match=r"drew again.*Rows\(sample=False\)"):
+        audit_of(LookingUp(), table=pd.DataFrame({"item": list("abcde"), "value": 1.0}))
