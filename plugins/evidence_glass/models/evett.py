@@ -134,6 +134,8 @@ class Evett(ActivityModel):
     limits = (
         *ActivityModel.limits,
         "A group either matches or does not, so the result jumps at the edge of the match test.",
+        "Welch's test accepts plainly different glass where fragments are few. So its limit is "
+        "here never wider than that of a normal test, for the widest spread that one glass has.",
     )
     example: Mapping[str, Any] = {
         "fragments": 2,
