@@ -13,7 +13,7 @@ from evidence_glass.elemental.matrix import FIELDS, SIDES, glasses_in
 from evidence_glass.elemental.scores.covariance import square_root
 from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
 
-OTHER_GROUPINGS = {"stricter": 0.95, "looser": 0.999}
+OTHER_GROUPINGS = {"stricter": 0.9, "looser": 0.975}
 # Grouping a draw takes time with the cube of its pieces. With more, only the groups' means move.
 MOST_REGROUPED = 20
 

@@ -48,7 +48,8 @@ class Background:
     bandwidth: float | None
     rejected: list[dict[str, str]] = attrs.Factory(list)
     strays: list[str] = attrs.Factory(list)
-    grouping: float = 0.99
+    # At 0.99, one matching fragment was often lost in a group of very alike glass.
+    grouping: float = 0.95
     validated: bool = True
     identity: dict[str, Any] | None = None
     # The audits of several cases on one background ask for the same variants.
