@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from evidence_core import Outcome, Reduction
+from evidence_core.document import text_from
 from evidence_glass.elemental.fitting.background import Background
 from evidence_glass.elemental.fitting.scope import pooled_spread
 from evidence_glass.elemental.items import Glasses
@@ -48,6 +49,8 @@ def describe_case(
         caveats.append(caution("search", pairs=pairs))
     if disagreeing := [pair for pair in pairs if _disagrees(pair)]:
         caveats.append(caution("disagreement", pairs=disagreeing, several=len(pairs) > 1))
+    if any(side.unassigned for side in sides):
+        caveats.append(text_from("evidence_glass/caveats.jinja", note="unassigned"))
     notes = _notes(sides, background)
     if unlike := bool(np.asarray(compared.terms["unlikeness"])[best]):
         notes.insert(

@@ -29,6 +29,8 @@ class Measured:
     items: Items
     rejected: list[dict[str, str]]
     surfaces: int
+    #: Whether readings are numbered, with nothing to say of which fragments they are.
+    unassigned: bool
     #: For each kept row, its item's name with its fragment's, if the table tells fragments apart.
     fragment_names: Array
 
@@ -95,14 +97,15 @@ class Layout:
                 f"{table.source}: item {str(items.names[rows.argmax()])!r} has more than "
                 f"the limit of {MAX_REPLICATES:,} replicates"
             )
-        if "fragment" in kept:
+        if "fragment" in kept and (kept.text("fragment") != "").any():
             labels = zip(names, kept.text("fragment"), strict=True)
             own = [
                 f"{item}, fragment {label}" if named else f"fragment {label}"
                 for item, label in labels
             ]
             names = np.array(own)[readings.first[readings.fragment]]
-        return Measured(kept, items, readings.rejected, int(readings.surface.sum()), names)
+        surfaces = int(readings.surface.sum())
+        return Measured(kept, items, readings.rejected, surfaces, readings.unassigned, names)
 
 
 def _other_columns(table: Table, known: Iterable[str]) -> list[str]:

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from evidence_core import audit, evaluate_inputs
+from evidence_core import Specification, audit, evaluate_inputs
+from evidence_core.casework.specifications import results_under
 from evidence_core.tables import read_table
+from evidence_glass import compare_items
 from evidence_glass.elemental.fitting.background import fit_background
 from evidence_glass.elemental.grouping import average_linkage
 from evidence_glass.elemental.model import Elemental
@@ -188,3 +190,23 @@ def test_the_terminal_shows_the_matrix_and_names_every_pair_that_supports_one_so
     assert "2 pairs support one source" in text
     assert "Q1 + Q3 against K1 (" in text and "Q5 against K2 (" in text
     assert re.search(r"Recovered group K1 K2 .* Q4 1/\d+; distinguishable 1/\d+; dist", text)
+
+
+def test_one_matching_fragment_is_not_lost_among_those_of_an_alike_glass(case, levels):
+    def glass(fragments, offset):
+        level = levels.loc[1] * 10 ** (offset * ERROR_SD * np.resize([1, -1], len(NAMES)))
+        return read(level, fragments, 1, np.random.default_rng(fragments), 0.1, 0)
+
+    recovered = pd.concat([glass(1, 0), glass(8, 2.9)]).assign(fragment=range(9))
+    result = evaluated(case, recovered=recovered)
+    assert result.to_dict()["details"]["groups"][0] == "fragment 0" and result.log10_lr > 1
+    loosely = Specification("one group", fitted=result.prepared.fitted.variant(grouping=0.99))
+    assert results_under(result.prepared, loosely).log10_lr < 0
+
+
+def test_readings_with_no_fragments_get_a_caution(case, several):
+    numbered = case["recovered"].assign(reading=[1, 2])
+    assert "of which fragments" in evaluated(case, recovered=numbered).statement
+    assert "of which fragments" not in evaluated(case).statement
+    known = several["control"].drop(columns="fragment").assign(reading=range(18))
+    assert "of which fragments" in compare_items(known, several["recovered"]).notes[0]

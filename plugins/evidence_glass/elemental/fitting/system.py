@@ -24,7 +24,7 @@ from evidence_glass.elemental.fitting.trials import (
     sizes_tried,
 )
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.scores.methods import METHODS, Scorer, check_method, fit_scorer
+from evidence_glass.elemental.scores.methods import METHODS, Scorer, fit_scorer
 
 MIN_ITEMS = 20
 MIN_ITEMS_A_VARIABLE = 3
@@ -165,7 +165,6 @@ def fit_system(
     items_tried: int = ENOUGH_ITEMS_TRIED,
 ) -> tuple[System, dict[str, float]]:
     """The named method, or else the one with the lowest Cllr, and the Cllr of each one tried."""
-    check_method(method, bandwidth)
     systems = [
         System(background, name, fit_scorer(background, name, bandwidth), items_tried=items_tried)
         for name in (METHODS if method is None else [method])

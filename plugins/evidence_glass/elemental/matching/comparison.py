@@ -141,6 +141,8 @@ def compare_items(
     notes = readings_notes([*first.rejected, *second.rejected])
     if "fragment" in tables[1] and (hidden := _hidden_matches(sources, samples, intervals)):
         notes.append(caution("hidden matches", pairs=listed(hidden, 8)))
+    if first.unassigned:
+        notes.append(caution("known unassigned"))
     if unused := other.unused(tables[1]):
         notes.append(caution("not compared", names=unused))
     names = list(map(str, sources.names)), list(map(str, samples.names))
