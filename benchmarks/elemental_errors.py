@@ -11,6 +11,7 @@ from evidence_core.validation import cllr
 from evidence_glass import compare_items
 from evidence_glass.elemental.audit import other_systems
 from evidence_glass.elemental.fitting.background import fit_background
+from evidence_glass.elemental.grouping import Grouping
 
 MODEL = "glass.elemental"
 FAR_APART_DAYS = 14
@@ -79,11 +80,13 @@ def criterion_beside_lr(folder, background):
     names, found = list(background.layout.variables), {}
     for sides in csafe_splits(folder):
         x, y = (glasses(background, s.assign(**np.log10(s[names]))) for s in sides)
-        found.setdefault("LR above 1", []).append(background.compare_all(x, y)[1] > 0)
+        found.setdefault("LR above 1", []).append((matrix := background.compare_all(x, y)[1]) > 0)
+        found.setdefault("LR above 100", []).append(matrix > 2)
         for label, variables in (("criterion, 18 elements", None), ("criterion, 10", names)):
             result = compare_items(*(s.sort_values("item") for s in sides), variables=variables)
             alike = [[not pair.differs.any() for pair in row] for row in result.intervals]
             found.setdefault(label, []).append(alike)
+        found.setdefault("LR above 100 and criterion, 10", []).append((matrix > 2) & alike)
     for kind, pairs in csafe_kinds(sides[0]).items():
         shares = (f"{label} {np.array(each)[:, pairs].mean():.1%}" for label, each in found.items())
         print(f"  {kind}, {pairs.sum() * len(found['LR above 1']):,} pairs: {'; '.join(shares)}")
@@ -102,6 +105,70 @@ def zadora_pairs(folder, background):
     same = np.eye(len(matrix), dtype=bool)
     yield "Zadora's glass", "same", matrix[same]
     yield "Zadora's glass", "different", matrix[~same]
+
+
+def searches(background, table):
+    """Each item's first two fragments are the control. The recovered ones are of three kinds."""
+    items = background.layout.read(read_table(table)).items
+    own = np.split(items.values, items.starts[1:])
+    white = items.means @ background.precision.whitening
+    nearest = np.argsort(np.square(white[:, None] - white).sum(axis=-1))[:, 1]
+    for values, other in zip(own, nearest, strict=True):
+        yield "the rest of the item", values[:2], values[2:]
+        yield "one of them, and the nearest item", values[:2], np.vstack([values[2], own[other]])
+        yield "the nearest item alone", values[:2], own[other]
+
+
+def grouping_limits(background, table):
+    """The evaluation's own LR when fragments of very alike glasses are recovered together."""
+    names, found = background.layout.variables, {}
+    variants = {share: background.variant(grouping=share) for share in (0.9, 0.95, 0.975, 0.99)}
+    for kind, *sides in searches(background, table):
+        x, y = (pd.DataFrame(values, columns=names) for values in sides)
+        control = glasses(background, x.assign(**{background.layout.source: 1}))
+        recovered = background.layout.read(read_table(y.assign(fragment=y.index)), "recovered")
+        for share, variant in variants.items():
+            groups = background.precision.glasses(Grouping.of(recovered, control, variant).groups())
+            log10_lr = np.log10(np.mean(10 ** background.compare_all(control, groups)[1]))
+            found.setdefault((kind, share), []).append(log10_lr)
+    for (kind, share), values in found.items():
+        print(
+            f"  {kind}, grouped at {share:.1%}: {len(values)} cases, "
+            f"{np.mean(np.less(values, 0)):.1%} below 1, "
+            f"{np.mean(np.greater(values, 2)):.1%} above 100"
+        )
+
+
+def further_designs(folder):
+    """Designs that played no part in choosing the model's rules."""
+    training, duplo, triplo, zadora = (
+        pd.read_csv(folder / f"{name}.csv")
+        for name in ("nfi_training", "nfi_duplo", "nfi_triplo", "zadora")
+    )
+    first, last = training.groupby("Item").head(2), training.groupby("Item").tail(1)
+    single = triplo.groupby("Item").head(1), duplo.groupby("Item").head(1)
+    yield "NFI, one replicate against one", training, *single
+    yield "NFI, three against one", training, triplo, single[1]
+    yield "NFI, the two sets exchanged, two against one", pd.concat([duplo, triplo]), first, last
+    number, early = zadora["item"].str[1:].astype(int), zadora.row_in_item <= 6
+    halves = {"even": number % 2 == 0, "first": number <= 100, "last": number > 100}
+    for name, half in halves.items():
+        sides = zadora[~half & early], zadora[~half & ~early]
+        yield f"Zadora, the {name} 100 as background", zadora[half], *sides
+
+
+def show_further_designs(folder):
+    for label, table, *sides in further_designs(folder):
+        background = fit_background(read_table(table))
+        x, y = (glasses(background, side) for side in sides)
+        matrix = background.compare_all(x, y)[1]
+        same = np.eye(len(matrix), dtype=bool)
+        rows = [("pairs", "same", matrix[same]), ("pairs", "different", matrix[~same])]
+        if "Pb208" in table:
+            lead = np.log10(2) * np.equal(background.layout.variables, "Pb208")
+            doubled = background.compare(x, attrs.evolve(y, mean=y.mean + lead))
+            rows.append(("Pb208 doubled", "different", doubled.log10_lr))
+        show(label, rows)
 
 
 def backgrounds(folder):
@@ -138,6 +205,10 @@ def main(folder):
         if csafe_pairs in sources:
             print("\nCSAFE pairs taken for one source")
             criterion_beside_lr(folder, background)
+            print("\nSearches among the NFI's test windows")
+            tested = (pd.read_csv(folder / f"nfi_{name}.csv") for name in ("triplo", "duplo"))
+            grouping_limits(background, pd.concat(tested))
+    show_further_designs(folder)
 
 
 if __name__ == "__main__":
