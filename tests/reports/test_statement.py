@@ -145,10 +145,14 @@ def test_the_band_that_an_examiner_names(conclusion, band):
 def test_the_examiners_words_are_related_to_the_computed_ones():
     own = {"conclusion": "It strongly supports this.", "prosecution": "he did it"}
     statement, _ = statement_and_annex(case_of(1.5, **own))
-    assert "“strong support” stands for 1,000 to 10,000" in statement
-    assert "the computed result is “moderate support”, 10 to 100" in statement
+    assert "“strong support” stands for a factor of 1,000 to 10,000" in statement
+    assert "ratio of about 31 is “moderate support”, for the prosecution" in statement
     assert "he did it\nAs the model puts it: it is one thing." in statement
     assert "For comparison" not in statement_and_annex(case_of(3.5, **own))[0]
+    assert (
+        "1/3,100 is “strong support”, for the defence"
+        in statement_and_annex(case_of(-3.5, **own))[0]
+    )
 
 
 def test_a_background_needs_a_source_but_not_in_an_earlier_record(tmp_path):
