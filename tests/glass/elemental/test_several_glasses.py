@@ -210,3 +210,9 @@ def test_readings_with_no_fragments_get_a_caution(case, several):
     assert "of which fragments" not in evaluated(case).statement
     known = several["control"].drop(columns="fragment").assign(reading=range(18))
     assert "of which fragments" in compare_items(known, several["recovered"]).notes[0]
+
+
+def test_a_blank_fragment_column_names_no_fragment(several):
+    found = several["recovered"].assign(fragment="")
+    compared = compare_items(several["control"], found, by_fragment=True)
+    assert compared.questioned == ["Q1", "Q2", "Q3", "Q4"]
