@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 
 _IN_MEMORY = "a table in memory"
+_FAILED = "In its validation, this method did not meet the laboratory's pass criteria."
 
 
 @attrs.frozen(eq=False, kw_only=True, repr=False)
@@ -169,7 +170,21 @@ def evaluate_request(
         scale = find_scale(request.scale or laboratory.scale or model.scale, laboratory)
         require_approved_files(model, request, laboratory)
     with under_settings(laboratory):
-        return _evaluation(request, prepare(model, request), scale, laboratory)
+        case = _judged(prepare(model, request), laboratory)
+        return _evaluation(request, case, scale, laboratory)
+
+
+def _judged(case: PreparedCase, laboratory: Laboratory) -> PreparedCase:
+    """With the attached validation held to the laboratory's pass criteria."""
+    reduction = case.reduction
+    if not (reduction.validation and laboratory.criteria):
+        return case
+    from evidence_core.validation.criteria import judge
+
+    summary = {**reduction.validation, **judge(laboratory.criteria, reduction.validation)}
+    caveats = [*reduction.caveats, *([] if summary["passed"] else [_FAILED])]
+    reduction = attrs.evolve(reduction, validation=summary, caveats=caveats)
+    return attrs.evolve(case, reduction=reduction)
 
 
 @contextmanager

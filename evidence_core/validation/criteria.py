@@ -1,11 +1,10 @@
 """A laboratory's own pass criteria. The software supplies none."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from evidence_core.errors import InputError, unknown
-from evidence_core.validation.metrics.intervals import Estimate
 
 # Each criterion's name is min_ or max_ and the measure's; its value is the highest limit allowed.
 CRITERIA = {
@@ -40,12 +39,17 @@ def check_criteria(criteria: Mapping[str, Any]) -> None:
             raise InputError(f"criterion {name} must be a number {span}, not {limit!r}")
 
 
-def judge(criteria: Mapping[str, float], measures: Mapping[str, Estimate]) -> Iterator[Judgement]:
+def judge(criteria: Mapping[str, float], summary: Mapping[str, Any]) -> dict[str, Any]:
+    """A summary's `criteria` and `passed`, from its measures. A null measure is infinite."""
     check_criteria(criteria)
+    judged = []
     for name in filter(criteria.__contains__, CRITERIA):
         side, measure = name.split("_", 1)
-        estimate, limit = measures[measure], criteria[name]
-        sign, worst = (1, estimate.high) if side == "max" else (-1, estimate.low)
-        met = sign * estimate.value <= sign * limit
-        wholly = worst is not None and sign * worst <= sign * limit
-        yield Judgement(measure=measure, side=side, limit=limit, met=met, met_by_interval=wholly)
+        value, interval, limit = summary[measure], summary[f"{measure}_ci"], criteria[name]
+        sign = 1 if side == "max" else -1
+        met = value is not None and sign * value <= sign * limit
+        wholly = interval is not None and all(sign * end <= sign * limit for end in interval)
+        judged.append(
+            Judgement(measure=measure, side=side, limit=limit, met=met, met_by_interval=wholly)
+        )
+    return {"criteria": judged, "passed": all(each["met"] for each in judged) if judged else None}

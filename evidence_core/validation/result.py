@@ -53,7 +53,7 @@ class Validation(Measures):
         for name, estimate in self.by_name().items():
             summary.update(estimate.to_json(name))
         low, high = self.elub
-        judged, named = list(judge(criteria or {}, self.by_name())), self.design["sources"]
+        named = self.design["sources"]
         summary.content.update(
             {
                 # DeLong's formula does not hold for rows that share a source.
@@ -65,8 +65,7 @@ class Validation(Measures):
                 "calibrator": self.calibrator.to_json() if self.calibrator else None,
                 "design": self.design.copy(),
                 "data": list(data),
-                "criteria": judged,
-                "passed": all(each["met"] for each in judged) if judged else None,
+                **judge(criteria or {}, summary),
                 "notes": list(notes),
             }
         )
