@@ -19,6 +19,14 @@ _UNLIKE = (
     "The score lies far outside the scores of the known pairs, so they say nothing about it. "
     "Check that it comes from the same system, on the same scale and with the same sign."
 )
+_IN_GAP = (
+    "The score lies above every known pair of two sources and below every known pair of one, "
+    "where the hull has no pairs to weigh it by. Add known pairs, or use the method 'logistic'."
+)
+_RELATED = (
+    "This figure does not hold against a source that is more closely related than those of the "
+    "known pairs, such as a relative or a product of the same factory: that can score as highly."
+)
 _NO_SOURCES = (
     "The table of known pairs names no sources, so each row was taken for an independent test. If "
     "rows share a source, the bounds are too wide: name those columns in the input 'sources'."
@@ -100,6 +108,8 @@ class CalibratedScore(ec.Model):
         same = fitted.scores(True)
         # For normal scores this is their standard deviation, but outliers do not widen it.
         spread = np.ptp(np.quantile(same, [0.16, 0.84])) / 2 or same.std()
+        result = self.compute(ec.Quantities.of_case({"score": inputs.score}), fitted)
+        supports = np.all(np.greater(result.log10_lr, 0)) and not any(result.withheld.values())
         return ec.Reduction(
             quantities={"same_source_spread": spread},
             details={
@@ -108,6 +118,7 @@ class CalibratedScore(ec.Model):
             },
             validation=fitted.summary,
             notes=[] if fitted.known.sources.named else [_NO_SOURCES],
+            caveats=[_RELATED] if supports else [],
         )
 
     def compute(self, q: ec.Quantities, fitted: Calibration) -> ec.Outcome:
@@ -115,12 +126,15 @@ class CalibratedScore(ec.Model):
         raw, log10_lr = fitted.calibrator.unbounded(q.score), fitted.calibrator.apply(q.score)
         # Beyond either class by as much again as that class spans.
         above, below = same.max() + np.ptp(same), different.min() - np.ptp(different)
+        unlike = (q.score > above) | (q.score < min(below, same.min()))
+        # The hull would give its lowest LR there, however near the same-source scores.
+        in_gap = (q.score > different.max()) & (q.score < same.min()) & np.isneginf(raw)
         return ec.Outcome(
             log10_lr,
             # The hull's end segments have no finite slope.
             raw_log10_lr=np.where(np.isinf(raw), log10_lr, raw),
             bounded=log10_lr != raw,
-            withheld={_UNLIKE: (q.score > above) | (q.score < min(below, same.min()))},
+            withheld={_UNLIKE: unlike, _IN_GAP: in_gap},
         )
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:

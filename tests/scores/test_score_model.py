@@ -103,3 +103,27 @@ def test_the_cautious_lr_does_not_rest_on_the_last_known_pair(side):
     assert side * result.log10_lr > 1.9
     # Six pairs of each kind now share the step, among 100 and 101.
     assert 10 ** (side * against) == pytest.approx(1.01)
+
+
+def test_a_score_between_two_separate_classes_is_no_evidence_for_the_defence():
+    known = normal_pairs(200).eval("score = score + 20 * label")
+    just_short = known.score[known.label == 1].min() - 0.01
+    assert "no pairs to weigh it by" in weigh(just_short, known).withheld
+    assert weigh(just_short, known, method="logistic").supports == "prosecution"
+    assert weigh(known.score[known.label == 0].max(), known).supports == "defence"
+
+
+@pytest.mark.parametrize(("score", "warned"), [(2, True), (-2, False), (87, False)])
+def test_support_for_one_source_is_stated_with_its_limit(score, warned):
+    assert ("more closely related" in weigh(score, normal_pairs(100)).statement) == warned
+
+
+@pytest.mark.parametrize(("limit", "passed"), [(0.9, True), (0.1, False)])
+def test_the_laboratorys_criteria_judge_the_attached_validation(limit, passed):
+    """These scores have a Cllr of about 0.5."""
+    laboratory = ec.Laboratory(criteria={"max_cllr": limit})
+    inputs = {"score": 1, "known": normal_pairs(100)}
+    result = ec.evaluate_inputs(MODEL, inputs, laboratory=laboratory).to_dict()
+    assert result["validation"]["passed"] is passed
+    assert [each["met"] for each in result["validation"]["criteria"]] == [passed]
+    assert ("did not meet the laboratory's pass criteria" in result["statement"]) != passed
