@@ -14,7 +14,7 @@ from evidence_core.contract.values import checked_table
 from evidence_core.errors import InputError, listed, located
 
 
-def prepare(model: Model, request: Request) -> PreparedCase:
+def prepare(model: Model, request: Request, *, with_factors: bool = True) -> PreparedCase:
     """Check a request's inputs, fit its settings and reduce its data."""
     with located(request.place):
         reader = InputReader(request.folder)
@@ -30,7 +30,7 @@ def prepare(model: Model, request: Request) -> PreparedCase:
         with located("sources"):
             checked_table(request.sources, model.declared)
         case = prepare_values(model, values, reader)
-        factors = factors_of(case, request.uncertainty)
+        factors = factors_of(case, request.uncertainty) if with_factors else ()
         return attrs.evolve(case, given=request.inputs, factors=factors)
 
 

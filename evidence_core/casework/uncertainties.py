@@ -55,8 +55,10 @@ def factors_of(case: PreparedCase, stated: Mapping[str, Uncertainty]) -> tuple[F
                 if factor.name == name or (uncertainty.fixed and factor.input == name):
                     factors[index] = _restated(factor, uncertainty, case.quantities)
     for factor in factors:
-        if factor.categories or not factor.default:
-            with located(f"uncertainty.{factor.name}"):
+        counted = isinstance(_alone(factor, case.quantities), Proportion | Shares)
+        if factor.categories or counted or not factor.default:
+            default = " (the model's default; state your own)" * (factor.default and counted)
+            with located(f"uncertainty.{factor.name}{default}"):
                 _require_fitting(factor, case.quantities)
                 _require_effect(factor, case)
     return _joined(factors, case.quantities)

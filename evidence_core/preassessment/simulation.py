@@ -66,7 +66,7 @@ def simulation_of(
         require_approved_files(model, request, laboratory)
         given, stand_ins = _with_stand_ins(model, request)
     # The uncertainties belong to the audit, and may name findings that do not exist yet.
-    case = prepare(model, attrs.evolve(request, inputs={**given, **stand_ins}, uncertainty={}))
+    case = prepare(model, attrs.evolve(request, inputs=given | stand_ins), with_factors=False)
     measurements = [n for n in case.values if model.declared[n].role == "measurement"]
     case = attrs.evolve(case, stand_ins=tuple(name for name in measurements if name in stand_ins))
     with located(request.place):

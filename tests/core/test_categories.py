@@ -191,3 +191,21 @@ def test_an_uncertainty_that_cannot_be_is_refused(stated, message):
 def test_a_category_takes_only_a_possible_misclassification(stated, message):
     with pytest.raises(ec.InputError, match=message):
         ec.evaluate_inputs(Colour(), {"colour": "red"}, uncertainty={"colour": stated})
+
+
+def test_default_counts_are_not_printed_beside_a_value_that_they_cannot_have_given():
+    class Counted(Toy):
+        @attrs.frozen
+        class inputs:
+            p: float = ec.assumption("a share", ec.POSITIVE_PROBABILITY, ec.Proportion(12, 80))
+
+        name = "toy.counted"
+
+        def compute(self, q, fitted):
+            return -np.log10(q.p)
+
+    assert ec.evaluate_inputs(Counted(), {"p": 0.1}).log10_lr == 1
+    with pytest.raises(ec.InputError, match=r"state your own.*far from the estimate from 12 in 80"):
+        ec.evaluate_inputs(Counted(), {"p": 0.5})
+    own = {"p": {"successes": 5, "trials": 10}}
+    assert ec.evaluate_inputs(Counted(), {"p": 0.5}, uncertainty=own).log10_lr > 0
