@@ -65,4 +65,6 @@ def batch(
     if as_json:
         print_json({"out": out, "rows": len(results), "withheld": withheld})
     else:
-        typer.echo(f"Wrote {out}: {len(results):,} rows, {withheld:,} withheld")
+        excluded = sum(map(bool, results.columns.get("exclusion_supports", ())))
+        exclusions = f", {excluded:,} excluded" if excluded else ""
+        typer.echo(f"Wrote {out}: {len(results):,} rows, {withheld:,} withheld{exclusions}")

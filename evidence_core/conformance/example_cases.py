@@ -53,10 +53,11 @@ class ExampleCases:
         dimensions = sum(factor.dimensions for factor in self.case.factors)
         return self.case.perturbed(self.case.factors, self.rng().normal(0, 2, (size, dimensions)))
 
-    def simulated_cases(self, size: int, prosecution: bool) -> Quantities | None:
+    def simulated_cases(self, size: int, prosecution: bool) -> list[Quantities]:
+        """A batch for each shape of the findings, and none without a simulator."""
         rng = np.random.default_rng([self.seed, prosecution])
-        findings = self.model.simulate(rng, size, prosecution, self.case)
-        return None if findings is None else self.case.quantities.replace(findings)
+        batches = self.model.examinations(rng, size, prosecution, self.case)
+        return [self.case.quantities.replace(each.quantities) for each in batches]
 
     def cases_across_domain(self, size: int) -> Quantities:
         """Cases that mix the example's values with values from all over the declared domains."""

@@ -12,7 +12,6 @@ from evidence_core.casework.evaluation import evaluate_request
 from evidence_core.casework.preparation import fit_settings, read_inputs
 from evidence_core.casework.specifications import reference_results, specification_results
 from evidence_core.conformance.example_cases import ExampleCases, Excused
-from evidence_core.contract.outcomes import Results
 from evidence_core.contract.reader import InputReader
 from evidence_core.errors import ModelError
 from evidence_core.files import sha256_of
@@ -89,8 +88,8 @@ def results_repeat(given: ExampleCases) -> None:
 
 
 def batch_equals_rows(given: ExampleCases) -> None:
-    simulated = [given.simulated_cases(_ROWS, side) for side in (True, False)]
-    for cases in filter(None, [given.nearby_cases(_ROWS), *simulated]):
+    simulated = [cases for side in (True, False) for cases in given.simulated_cases(_ROWS, side)]
+    for cases in [given.nearby_cases(_ROWS), *simulated]:
         together = given.case.run(cases)
         for row in range(cases.cases):
             alone = given.case.run(cases.take(slice(row, row + 1)))
@@ -105,8 +104,12 @@ def batch_equals_rows(given: ExampleCases) -> None:
 
 def no_nan_in_domain(given: ExampleCases) -> str:
     cases = given.cases_across_domain(min(_DOMAIN_ROWS, given.model.draws))
-    withheld = int(np.count_nonzero(given.case.run(cases).reason))
-    return f"{cases.cases:,} cases, {withheld:,} withheld"
+    results = given.case.run(cases)
+    excluded = int(results.excluded.sum())
+    withheld = np.count_nonzero(results.reason) - excluded
+    return f"{cases.cases:,} cases, {withheld:,} withheld" + f", {excluded:,} excluded" * (
+        excluded > 0
+    )
 
 
 def calibrated(given: ExampleCases) -> str:
@@ -115,16 +118,16 @@ def calibrated(given: ExampleCases) -> str:
     That holds within any region of the findings, so withheld cases add nothing to either mean.
     """
     size = given.model.draws
-    cases = [given.simulated_cases(size, side) for side in (True, False)]
-    if cases[0] is None or cases[1] is None:
+    sides = [list(map(given.case.run, given.simulated_cases(size, side))) for side in (True, False)]
+    if not all(sides):
         raise Excused("the model has no simulator")
-    first, second = given.case.run(cases[0]), given.case.run(cases[1])
+    first, second = (np.concatenate([each.signed for each in side]) for side in sides)
     cost = f"Cllr {_cllr(first, second):.3g} on {2 * size:,} simulated cases"
-    if any(np.any(each.limits.get("", False)) for each in (first, second)):
+    if any(np.any(each.limits.get("", False)) for side in sides for each in side):
         raise Excused(f"its LRs are bounded; {cost}")
-    if not (fault := _imbalance(first.signed, second.signed)):
+    if not (fault := _imbalance(first, second)):
         # Where hardly any case misleads, LRs that are all ten times too strong would pass too.
-        if not all(_imbalance(first.signed + slip, second.signed + slip) for slip in (-1, 1)):
+        if not all(_imbalance(first + slip, second + slip) for slip in (-1, 1)):
             raise Excused(f"this check has no power here, as too few cases mislead; {cost}")
         return cost
     if given.model.departure:
@@ -152,8 +155,8 @@ def _share(log10_lr: FloatArray) -> FloatArray:
     return np.nan_to_num(share)
 
 
-def _cllr(first: Results, second: Results) -> float:
+def _cllr(first: FloatArray, second: FloatArray) -> float:
     """A withheld LR says nothing, so it costs as much as an LR of 1."""
-    log10_lr = np.concatenate([first.signed, second.signed])
-    truth = np.arange(len(log10_lr)) < len(first.signed)
+    log10_lr = np.concatenate([first, second])
+    truth = np.arange(len(log10_lr)) < len(first)
     return cllr(np.where(np.isnan(log10_lr), 0, log10_lr), truth)

@@ -165,3 +165,16 @@ def test_calibration_does_not_pass_where_no_case_misleads():
     result = check_of(Squared(), "calibrated").run()
     assert (result.status, "no power" in result.message) == ("excused", True)
     assert check_of(Shift(), "calibrated").run().status == "passed"
+
+
+def test_a_model_that_simulates_only_whole_examinations_is_checked_on_them():
+    class InTwoBatches(Overstating):
+        def simulate(self, *_):
+            return None
+
+        def examinations(self, rng, size, prosecution, case):
+            for part in (size // 2, size - size // 2):
+                yield ec.Examinations(super().simulate(rng, part, prosecution, case))
+
+    with pytest.raises(AssertionError, match="should agree"):
+        check_of(InTwoBatches(), "calibrated")()
