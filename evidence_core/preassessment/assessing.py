@@ -25,7 +25,7 @@ from evidence_core.preassessment.simulation import (
 from evidence_core.registry import installed
 from evidence_core.results import Result
 from evidence_core.scales import Scale
-from evidence_core.scales.statements import stated_ratio
+from evidence_core.scales.statements import stated_ratio, supported_side
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -138,12 +138,13 @@ def _results(side: Simulated, scale: Scale) -> list[dict[str, Any]]:
 
 
 def _findings(simulation: Simulation, scale: Scale) -> list[dict[str, Any]]:
-    """Each kind of finding: its probabilities, and the median of the LRs that it gets."""
+    """Each kind of finding: its probabilities, the median of its LRs, and how often it has none."""
     sides, rows = simulation.sides, []
     for words in sides["prosecution"].findings | sides["defence"].findings:
         own = {n: s.findings.get(words, np.zeros_like(s.excluded)) for n, s in sides.items()}
         values = np.concatenate([side.log10_lr[own[name]] for name, side in sides.items()])
-        values = np.sort(values[~np.isnan(values)])
+        withheld = np.isnan(values)
+        values = np.sort(values[~withheld])
         median = float(values[len(values) // 2]) if len(values) else np.nan
         rows.append(
             {
@@ -151,6 +152,8 @@ def _findings(simulation: Simulation, scale: Scale) -> list[dict[str, Any]]:
                 **{name: float(each.mean()) for name, each in own.items()},
                 "median_log10_lr": median,
                 "stated": stated_ratio(median, scale) if np.isfinite(median) else None,
+                "supports": None if np.isnan(median) else supported_side(median, scale),
+                "withheld": float(withheld.mean()) if len(withheld) else 0.0,
             }
         )
     return rows

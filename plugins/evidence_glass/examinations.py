@@ -38,13 +38,19 @@ _NOTES = {
         f"follow a zeta distribution of shape {_USUAL_SHAPE:g}. An s_survey replaces it."
     ),
     "large": "The case gives t_l but no law of transfer, so a large group has {large} fragments.",
+    "later": (
+        "The case's P terms leave {rest:.2g} for more groups. The next term was given half of "
+        "that, the one after a quarter, and so on. A real finding of so many groups will need "
+        "those terms, as p2 or p_survey."
+    ),
     "apart": "The windows were taken to be distinguishable from each other.",
     "readings": "Each control was simulated as {readings} readings.",
+    "grouped": "Every fragment found is taken to be measured and rightly grouped.",
     "match": (
-        "Every fragment found is taken to be measured and rightly grouped. A group matches "
-        f"where it lies within {_MATCH_WITHIN:g} standard errors of a window, and is large "
-        f"where it has {LARGE_GROUP} or more fragments."
+        "The model has no match test, so the table of findings says that a group matches where it "
+        f"lies within {_MATCH_WITHIN:g} standard errors of a window."
     ),
+    "sizes named": f"A group is large where it has {LARGE_GROUP} or more fragments.",
 }
 
 
@@ -95,13 +101,15 @@ def examinations(
 ) -> Iterator[ec.Examinations]:
     """A batch for each number of groups found."""
     q, counted = case.quantities, "fragments" in case.quantities
+    tested = not counted and "match_significance" in case.model.declared
     windows = case.reduction.details["window_count"]
     measured = not counted and "control" not in case.stand_ins and "f1" not in q
     poolings = case.reduction.details["poolings"]
     pooled = max(poolings, key=lambda each: each["weight"])["sources"]
     sources = tuple(tuple(w - 1 for w in s) for s in pooled) if measured else each_apart(windows)
 
-    chance = _drawn(rng, _p_terms(q, windows), size)
+    p, rest = _p_terms(q, MAX_GROUPS + 1)
+    chance = _drawn(rng, p[: len(p) - windows], size)
     left = np.column_stack([_drawn(rng, t, size) for t in _t_terms(case, sources)]) * prosecution
     carried = _drawn(rng, _s_terms(q), (size, max(1, int(chance.max()))))
     sizes = np.hstack([left, carried * (np.arange(carried.shape[1]) < chance[:, None])])
@@ -119,28 +127,40 @@ def examinations(
         "large": "t_l" in q,
         "apart": windows > 1 and not measured,
         "readings": "control" in case.stand_ins,
-        "match": not counted,
+        "later": rest > 0,
+        "grouped": not counted,
+        "match": not counted and not tested,
+        "sizes named": True,
     }
     words = {"large": _USUAL_LARGE_GROUP, "readings": 0 if counted else int(q.m.max())}
-    notes = [_NOTES[name].format(**words) for name in due if due[name]]
+    notes = [_NOTES[name].format(**words, rest=rest) for name in due if due[name]]
 
-    groups, largest = (sizes > 0).sum(axis=1), (sizes * match).max(axis=1)
+    groups = (sizes > 0).sum(axis=1)
     present_first = np.argsort(sizes == 0, axis=1, kind="stable")
-    findings = {
-        "no glass": groups == 0,
-        "glass, but no matching group": (groups > 0) & (largest == 0),
-        "a small matching group": (largest > 0) & (largest < LARGE_GROUP),
-        "a large matching group": largest >= LARGE_GROUP,
-    }
+    terms = {} if "p_survey_shape" in q else {"p2": p[None, 2:]}
     for count in np.unique(groups.clip(min=1)):
         rows = groups.clip(min=1) == count
-        places = present_first[rows, :count]
-        own = {name: np.take_along_axis(each[rows], places, 1) for name, each in found.items()}
-        yield ec.Examinations(
-            own | {name: each[rows] for name, each in controls.items()} | _later_p_terms(q),
-            findings={name: each[rows] for name, each in findings.items()},
-            notes=notes,
-        )
+        places = np.flatnonzero(rows)[:, None], present_first[rows, :count]
+        own = {name: each[places] for name, each in found.items()}
+        own |= {name: each[rows] for name, each in controls.items()} | terms
+        matching = _by_own_test(case, own) if tested else match[places]
+        largest = (sizes[places] * matching).max(axis=1)
+        findings = {
+            "no glass": groups[rows] == 0,
+            "glass, but no matching group": (groups[rows] > 0) & (largest == 0),
+            "a small matching group": (largest > 0) & (largest < LARGE_GROUP),
+            "a large matching group": largest >= LARGE_GROUP,
+        }
+        yield ec.Examinations(own, findings=findings, notes=notes)
+
+
+def _by_own_test(case: ec.PreparedCase, found: Mapping[str, FloatArray]) -> BoolArray:
+    """The groups that pass Evett's match test for some window."""
+    model: Any = case.model
+    with np.errstate(all="ignore"):
+        weighings = model.weighings(case.quantities.replace(found), case.fitted)
+    _, heaviest = max(weighings, key=lambda weighing: weighing[0].mean())
+    return np.asarray(heaviest.pairs["match"].any(axis=1))
 
 
 def _drawn(rng: np.random.Generator, terms: FloatArray, shape: Any) -> IntArray:
@@ -150,22 +170,14 @@ def _drawn(rng: np.random.Generator, terms: FloatArray, shape: Any) -> IntArray:
     return np.asarray(counts.clip(max=len(terms) - 1))
 
 
-def _typed_p_terms(q: ec.Quantities) -> FloatArray:
-    return np.concatenate([q[name].ravel() for name in ("p0", "p1", "p2") if name in q])
-
-
-def _p_terms(q: ec.Quantities, windows: int) -> FloatArray:
-    if "p_survey_shape" not in q:
-        return np.append(_typed_p_terms(q)[: MAX_GROUPS - windows], np.nan)
-    groups = np.arange(MAX_GROUPS - windows + 1.0)
-    return np.asarray(np.exp(zeta_log_probability(groups + 1, *survey_fit(q, "p")))[0])
-
-
-def _later_p_terms(q: ec.Quantities) -> dict[str, FloatArray]:
-    """Unknown terms after the typed ones, so that more groups are withheld and not refused."""
+def _p_terms(q: ec.Quantities, count: int) -> tuple[FloatArray, float]:
+    """The first `count` P terms, and the probability that the typed ones leave to later ones."""
     if "p_survey_shape" in q:
-        return {}
-    return {"p2": np.append(_typed_p_terms(q)[2:], np.full(MAX_GROUPS, np.nan))[None]}
+        return np.exp(zeta_log_probability(np.arange(1.0, count + 1), *survey_fit(q, "p")))[0], 0
+    typed = np.concatenate([q[name].ravel() for name in ("p0", "p1", "p2") if name in q])
+    rest = max(0, round(1 - typed.sum(), 9))
+    # Where nothing is left, later terms are unknown, so that more groups are withheld.
+    return np.append(typed, (rest or np.nan) / 2 ** np.arange(1, count))[:count], rest
 
 
 def _s_terms(q: ec.Quantities) -> FloatArray:

@@ -159,3 +159,28 @@ def test_a_model_is_validated_on_its_simulator(toys, evidence):
     assert "simulated by the model itself" in summary["notes"][0]
     for arguments in [(), ("a.csv", "--model", "toy.shift"), ("a.csv", "--draws", 100)]:
         assert "give a table" in evidence("validate", *arguments).err
+
+
+def test_p_terms_that_stop_early_are_continued_and_leave_no_examination_without_an_lr():
+    given = {"p0": 0.5, "p1": 0.25, "f": 0.1, "s_n": 0.1, "expected_fragments": 3}
+    found = preassessed("glass.evett", given, draws=40_000)
+    assert found["withheld"] == []
+    assert any("leave 0.25 for more groups" in note for note in found["notes"])
+    # The terms halve, so no group matches with the sum of 0.5 × 0.45^k.
+    assert found["findings"][1]["defence"] == pytest.approx(0.5 / 0.55 - 0.5, abs=0.008)
+
+
+def test_evetts_findings_are_sorted_by_his_own_test():
+    given = {"p0": 1 - 1e-6, "p1": 1e-6, "s_n": 0.1, "transfer": [1e-6, 0, 0, 0, 0, 1 - 1e-6]}
+    given |= {"background": BACKGROUND, "match_significance": 0.05}
+    found = preassessed("glass.evett", given, draws=4000)
+    against = sum(r["probability"] for r in found["prosecution"] if r["supports"] == "defence")
+    assert found["findings"][1]["prosecution"] == pytest.approx(against)
+    assert against == pytest.approx(0.05, abs=0.015)
+
+
+def test_the_summary_says_how_often_there_is_no_lr(evidence, tmp_path):
+    ec.new_case("glass.walsh", tmp_path / "case")
+    text = " ".join(evidence("preassess", tmp_path / "case/case.toml", "--draws", 500).out.split())
+    assert "No likelihood ratio (LR) could be given for" in text
+    assert "for the defence; no LR in" in text
