@@ -20,8 +20,8 @@ _UNLIKE = (
     "Check that it comes from the same system, on the same scale and with the same sign."
 )
 _IN_GAP = (
-    "The score lies above every known pair of two sources and below every known pair of one, "
-    "where the hull has no pairs to weigh it by. Add known pairs, or use the method 'logistic'."
+    "The score lies in a gap between the known pairs: those below it support two sources, those "
+    "above it one, and none is like it. Add known pairs, or use the method 'logistic'."
 )
 _RELATED = (
     "This figure does not hold against a source that is more closely related than those of the "
@@ -127,14 +127,12 @@ class CalibratedScore(ec.Model):
         # Beyond either class by as much again as that class spans.
         above, below = same.max() + np.ptp(same), different.min() - np.ptp(different)
         unlike = (q.score > above) | (q.score < min(below, same.min()))
-        # The hull would give its lowest LR there, however near the same-source scores.
-        in_gap = (q.score > different.max()) & (q.score < same.min()) & np.isneginf(raw)
         return ec.Outcome(
             log10_lr,
             # The hull's end segments have no finite slope.
             raw_log10_lr=np.where(np.isinf(raw), log10_lr, raw),
             bounded=log10_lr != raw,
-            withheld={_UNLIKE: unlike, _IN_GAP: in_gap},
+            withheld={_UNLIKE: unlike, _IN_GAP: fitted.in_gap(q.score)},
         )
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:

@@ -105,12 +105,15 @@ def test_the_cautious_lr_does_not_rest_on_the_last_known_pair(side):
     assert 10 ** (side * against) == pytest.approx(1.01)
 
 
-def test_a_score_between_two_separate_classes_is_no_evidence_for_the_defence():
+@pytest.mark.parametrize("stray", [[], [(1, -1.0)], [(0, 21.0)], [(1, -1.0), (0, 21.0)]])
+def test_a_score_between_two_separate_classes_is_no_evidence_for_the_defence(stray):
+    """A stray pair among the other class makes them overlap, and leaves the gap as it was."""
     known = normal_pairs(200).eval("score = score + 20 * label")
-    just_short = known.score[known.label == 1].min() - 0.01
-    assert "no pairs to weigh it by" in weigh(just_short, known).withheld
-    assert weigh(just_short, known, method="logistic").supports == "prosecution"
-    assert weigh(known.score[known.label == 0].max(), known).supports == "defence"
+    lowest, highest = known.score[known.label == 1].min(), known.score[known.label == 0].max()
+    known = pd.DataFrame([*known.to_numpy(), *stray], columns=known.columns)
+    assert "in a gap" in weigh(lowest - 0.01, known).withheld
+    assert weigh(lowest - 0.01, known, method="logistic").supports == "prosecution"
+    assert list(np.sign(log10_lrs([highest, lowest], known))) == [-1, 1]
 
 
 @pytest.mark.parametrize(("score", "warned"), [(2, True), (-2, False), (87, False)])
