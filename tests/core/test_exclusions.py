@@ -71,6 +71,13 @@ def test_a_batch_tells_exclusions_from_withheld_rows():
     assert rows.exclusion_supports.tolist() == ["", "defence"]
 
 
+def test_the_batch_command_counts_exclusions(evidence, tmp_path):
+    (tmp_path / "rows.csv").write_text("difference\n0\n4\n")
+    with registered(Allele()):
+        run = evidence("batch", Allele.name, tmp_path / "rows.csv", "--out", tmp_path / "lrs.csv")
+    assert "2 rows, 0 withheld, 1 excluded" in run.out
+
+
 def test_an_exclusion_with_no_side_is_the_models_fault():
     class Sideless(Allele):
         def compute(self, q, fitted):
