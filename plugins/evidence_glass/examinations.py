@@ -30,7 +30,7 @@ _USUAL_SHAPE = 2.0
 _SOME_INDEX, _STAND_INS_APART = 1.52, 2e-3
 # In standard errors: windows that no rule pools, and a group that resembles a window.
 _APART_FROM, _MATCH_WITHIN = 8.0, 3.0
-_MOST_REDRAWS = 200
+_MOST_REDRAWS, _SPARE = 200, 4
 _SIZES = np.arange(curran.MAX_COUNT + 1.0)
 _NOTES = {
     "sizes": (
@@ -152,6 +152,23 @@ def examinations(
             "a large matching group": largest >= LARGE_GROUP,
         }
         yield ec.Examinations(own, findings=findings, notes=notes)
+
+
+def of_one_group(
+    rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
+) -> dict[str, FloatArray] | None:
+    """The examinations that find at most one group, for a case of one window and one group."""
+    q, details = case.quantities, case.reduction.details
+    if details["window_count"] > 1 or len(details["sizes"]) > 1 or details["grouped"]:
+        return None
+    if "f" in q and "fragments" not in q:
+        # A typed f says how often other glass matches, and not what its measurements are.
+        return None
+    fewest = next(examinations(rng, _SPARE * size, prosecution, case)).quantities
+    found = {name: np.asarray(each) for name, each in fewest.items() if name != "p2"}
+    rows, groups = found["fragments" if "fragments" in found else "n"].shape
+    chosen = rng.choice(rows, size, replace=rows < size)
+    return {name: each[chosen, 0] for name, each in found.items()} if groups == 1 else None
 
 
 def _by_own_test(case: ec.PreparedCase, found: Mapping[str, FloatArray]) -> BoolArray:

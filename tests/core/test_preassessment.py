@@ -166,7 +166,7 @@ def test_p_terms_that_stop_early_are_continued_and_leave_no_examination_without_
     found = preassessed("glass.evett", given, draws=40_000)
     assert found["withheld"] == []
     assert any("leave 0.25 for more groups" in note for note in found["notes"])
-    # The terms halve, so no group matches with the sum of 0.5 × 0.45^k.
+    # The terms halve, so no group matches with the sum of 0.5 * 0.45^k.
     assert found["findings"][1]["defence"] == pytest.approx(0.5 / 0.55 - 0.5, abs=0.008)
 
 

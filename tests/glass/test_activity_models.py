@@ -316,13 +316,38 @@ def test_walsh_is_calibrated_on_whole_simulated_findings():
     alike = np.random.default_rng(0).normal(1.5195, 3e-4, 2000)
     case = walsh(p0=0.5, p1=0.4, s_l=0.8, f1=None, background=alike).prepared
     rng, means = np.random.default_rng(1), []
-    for prosecution, shares in ((True, [0.04, 0.232, 0.728]), (False, [0.2, 0.16, 0.64])):
-        findings = case.model.simulate(rng, 100_000, prosecution, case)
-        n = findings["n"]
-        np.testing.assert_allclose([np.mean(n == k) for k in (0, 2, 11)], shares, atol=0.006)
-        lrs = 10 ** case.run(case.quantities.replace(findings)).log10_lr
-        np.testing.assert_allclose(lrs[n == 0], 0.2)
-        assert np.isnan(lrs[n == 2]).all()
+    for prosecution in (True, False):
+        batches = case.model.examinations(rng, 100_000, prosecution, case)
+        results = [case.run(case.quantities.replace(each.quantities)) for each in batches]
+        lrs = 10 ** np.concatenate([each.log10_lr for each in results])
         means.append(np.nan_to_num((1 if prosecution else lrs) / (1 + lrs)).mean())
     assert means[0] == pytest.approx(means[1], abs=0.004)
     assert not case.model.departure
+
+
+@pytest.mark.parametrize(
+    ("prosecution", "weights"),
+    [
+        (True, [0.2 * 0.5, 0.2 * 0.5 + 0.2 * 0.08, 0.6 * 0.5 + 0.2 * 0.32]),
+        (False, [0.5, 0.08, 0.32]),
+    ],
+)
+def test_cases_of_at_most_one_group_keep_the_models_own_proportions(prosecution, weights):
+    """No glass, a small group and a large one, with T0 = 0.2 and TL = 0.6."""
+    case = walsh(p0=0.5, p1=0.4, s_l=0.8).prepared
+    found = case.model.simulate(np.random.default_rng(1), 20_000, prosecution, case)
+    n = found["n"]
+    shares = np.bincount(np.digitize(n, [1, 3])) / len(n)
+    np.testing.assert_allclose(shares, np.divide(weights, sum(weights)), atol=0.012)
+    lrs = 10 ** case.run(case.quantities.replace(found)).log10_lr
+    np.testing.assert_allclose(lrs[n == 0], 0.2)
+    assert np.isnan(lrs[(n > 0) & (n < 3)]).all()
+
+
+def test_simulated_single_fragments_and_typed_f_do_not_stop_a_comparison():
+    """One fragment has a standard deviation of NaN."""
+    (entry,) = ec.compare_brittleness("glass.walsh", cases=10, jobs=1).to_dict()["models"]
+    assert entry["cases_from"] == "simulator"
+    given = {"control": CONTROL, "recovered": RECOVERED, "expected_fragments": 3}
+    case = ec.evaluate_inputs("glass.evett", given | {"p0": 0.6, "p1": 0.2, "s_n": 0.1, "f": 0.1})
+    assert case.model.simulate(np.random.default_rng(0), 10, True, case.prepared) is None

@@ -61,6 +61,9 @@ class ModelBrittleness:
 
     def is_like(self, other: "ModelBrittleness") -> bool:
         """Whether both were scored on the very same findings, so that their scores compare."""
+        # NaN stands for what a case lacks, and equals nothing, not even itself.
+        if self is other:
+            return True
         return self.source == other.source and all(
             mine.varying == theirs.varying
             and all(np.array_equal(mine.cases[n], theirs.cases[n]) for n in mine.varying)

@@ -242,6 +242,11 @@ class ActivityModel(GlassModel):
         fitted = background.fitted if background else None
         return ec.Specification("the reference data drawn again", fitted=fitted, quantities=surveys)
 
+    def simulate(
+        self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
+    ) -> Mapping[str, ArrayLike] | None:
+        return examinations.of_one_group(rng, size, prosecution, case)
+
     def stand_ins(self, values: Mapping[str, Any], planned: Mapping[str, int]) -> dict[str, Any]:
         return examinations.stand_ins(self, values, planned)
 

@@ -35,8 +35,6 @@ _BEYOND_TABLE = (
 )
 _NO_SUCH_WINDOW = "matches names a window for which no transfer probabilities are given."
 _EMPTY_GROUP = "fragments lists a group of no fragments; leave it out."
-# Group sizes in simulated cases follow a zeta distribution of about the shape that surveys give.
-_SIMULATED_SHAPE = 2.0
 _USUAL_MATCH_LEVELS = (0.05, 0.01, 0.001)
 
 
@@ -206,28 +204,6 @@ class Evett(ActivityModel):
             else factor
             for factor in super().factors(case)
         ]
-
-    def simulate(
-        self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
-    ) -> Mapping[str, ArrayLike] | None:
-        """The paper's setting, of one group at most: by chance, P1/P0 of people carry one."""
-        q = case.quantities
-        needed = ("fragments", "expected_fragments", "p0", "p1", "s_n", "f")
-        if any(name not in q or q[name].ndim > 1 for name in needed) or q.p1[0] > q.p0[0]:
-            return None
-        mean = q.expected_fragments * prosecution
-        if case.inputs.transfer_law == "poisson":
-            transferred = rng.poisson(mean, size)
-        else:
-            transferred = rng.geometric(1 / (1 + mean), size) - 1
-        by_chance = rng.zipf(_SIMULATED_SHAPE, size) * (rng.random(size) < q.p1 / q.p0)
-        fragments = np.where(transferred > 0, transferred, by_chance).clip(max=10**6)
-        log_s = zeta_log_probability(fragments.clip(min=1), np.array(_SIMULATED_SHAPE))
-        return {
-            "fragments": fragments,
-            "matches": (transferred > 0) | ((fragments > 0) & (rng.random(size) < q.f)),
-            "s_n": np.exp(log_s),
-        }
 
 
 def _weighed(q: ec.Quantities, fitted: Fitted, found: _Matching) -> Weighed:

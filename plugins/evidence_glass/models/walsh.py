@@ -5,11 +5,9 @@ from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
-from evidence_glass.formulas.population import NormalPopulation
 from evidence_glass.formulas.walsh import log_tail_limit, walsh_lr
 from evidence_glass.formulas.welch import Welch
 from evidence_glass.formulas.zeta import zeta_log_tail
@@ -22,7 +20,6 @@ from evidence_glass.models.transfer_terms import log_t0_and_tl
 from evidence_glass.models.windows_and_groups import (
     Measured,
     chance_groups,
-    each_apart,
     for_each,
     survey_fit,
 )
@@ -39,8 +36,6 @@ _SMALL_AND_ALIKE = (
 _ALIKE_WITHIN = 3.0
 # The tail of g is limited by a normal density this many times as wide as sigma gives.
 _TAIL_WIDTH = 1.5
-# Simulated cases that have no background table come from this population.
-_TYPICAL_GLASS = NormalPopulation(np.array(1.5182), np.array(4e-3))
 
 
 @attrs.frozen(slots=False)
@@ -225,40 +220,6 @@ class Walsh(ActivityModel):
         ):
             sigma = factor * case.inputs.sigma
             yield ec.Specification(f"a {words} spread within one glass", {"sigma": sigma})
-
-    def simulate(
-        self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
-    ) -> Mapping[str, ArrayLike] | None:
-        """One window and at most one group. n is 0 for no glass, and 2 for a small group.
-
-        As in Evett's simulation, P1/P0 of those to whom nothing was transferred carry a group.
-        """
-        q, sigma = case.quantities, case.fitted.findings.sigma
-        if q.m.ndim > 1 or q.n.ndim > 1:
-            return None
-        p0, p1 = np.exp(chance_groups(q, case.fitted, np.ones((1, 1, 1))).log_p[0, :2])
-        if p1 > p0:
-            return None
-        with np.errstate(divide="ignore"):
-            logs = (*log_t0_and_tl(q, case.fitted, each_apart(1)), _log_sl(q))
-        t0, t_l, s_l = (np.exp(log.item()) for log in logs)
-        transfer, chance = rng.random((2, size))
-        transferred = prosecution & (transfer >= t0)
-        found = transferred | (chance < p1 / p0)
-        large = np.where(transferred, transfer < t0 + t_l, chance < s_l * p1 / p0)
-        findings = {"n": np.where(large, q.n, (LARGE_GROUP - 1) * found)}
-        population = case.fitted.population or _TYPICAL_GLASS
-        control = population.draw(rng, size)
-        recovered = np.where(transferred, control, population.draw(rng, size))
-        for side, index, count in (
-            ("control", control, q.m),
-            ("recovered", recovered, np.maximum(findings["n"], 2)),
-        ):
-            findings[f"{side}_mean"] = rng.normal(index, sigma / np.sqrt(count))
-            findings[f"{side}_sd"] = sigma * np.sqrt(rng.chisquare(count - 1, size) / (count - 1))
-        if "f1" in q:
-            findings["f1"] = np.exp(population.log_density(findings["recovered_mean"]))
-        return findings
 
 
 def _log_g(q: ec.Quantities, test: Welch, error: FloatArray) -> tuple[FloatArray, FloatArray]:
