@@ -181,8 +181,9 @@ def _judged(case: PreparedCase, laboratory: Laboratory) -> PreparedCase:
         return case
     from evidence_core.validation.criteria import judge
 
-    summary = {**reduction.validation, **judge(laboratory.criteria, reduction.validation)}
-    caveats = [*reduction.caveats, *([] if summary["passed"] else [_FAILED])]
+    judged, passed = judge(laboratory.criteria, reduction.validation)
+    summary = {**reduction.validation, "criteria": judged, "passed": passed}
+    caveats = [*reduction.caveats, *([] if passed else [_FAILED])]
     reduction = attrs.evolve(reduction, validation=summary, caveats=caveats)
     return attrs.evolve(case, reduction=reduction)
 

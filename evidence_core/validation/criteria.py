@@ -39,7 +39,9 @@ def check_criteria(criteria: Mapping[str, Any]) -> None:
             raise InputError(f"criterion {name} must be a number {span}, not {limit!r}")
 
 
-def judge(criteria: Mapping[str, float], summary: Mapping[str, Any]) -> dict[str, Any]:
+def judge(
+    criteria: Mapping[str, float], summary: Mapping[str, Any]
+) -> tuple[list[Judgement], bool | None]:
     """A summary's `criteria` and `passed`, from its measures. A null measure is infinite."""
     check_criteria(criteria)
     judged = []
@@ -52,4 +54,4 @@ def judge(criteria: Mapping[str, float], summary: Mapping[str, Any]) -> dict[str
         judged.append(
             Judgement(measure=measure, side=side, limit=limit, met=met, met_by_interval=wholly)
         )
-    return {"criteria": judged, "passed": all(each["met"] for each in judged) if judged else None}
+    return judged, all(each["met"] for each in judged) if judged else None

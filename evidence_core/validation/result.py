@@ -53,7 +53,7 @@ class Validation(Measures):
         for name, estimate in self.by_name().items():
             summary.update(estimate.to_json(name))
         low, high = self.elub
-        named = self.design["sources"]
+        (judged, passed), named = judge(criteria or {}, summary), self.design["sources"]
         summary.content.update(
             {
                 # DeLong's formula does not hold for rows that share a source.
@@ -65,7 +65,8 @@ class Validation(Measures):
                 "calibrator": self.calibrator.to_json() if self.calibrator else None,
                 "design": self.design.copy(),
                 "data": list(data),
-                **judge(criteria or {}, summary),
+                "criteria": judged,
+                "passed": passed,
                 "notes": list(notes),
             }
         )
