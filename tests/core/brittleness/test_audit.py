@@ -1,6 +1,8 @@
 """Audits of whole cases, through the contract."""
 
 import json
+import subprocess
+import sys
 import tomllib
 
 import attrs
@@ -281,3 +283,12 @@ def test_a_factor_cannot_be_a_setting():
 
     with pytest.raises(ec.ModelError, match="shift must have the role"):
         ec.evaluate_inputs(Slipped(), Shift.example)
+
+
+def test_an_audit_loads_neither_of_scipys_slow_packages():
+    program = (
+        "import sys, evidence_core as ec; model = ec.installed().model('glass.seheult');"
+        "ec.audit_evaluation(ec.evaluate_inputs(model, model.example), draws=200);"
+        "sys.exit('scipy.stats' in sys.modules or 'scipy.optimize' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
