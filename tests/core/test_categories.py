@@ -88,6 +88,7 @@ def test_the_audit_meets_a_misclassification_as_often_as_it_occurs():
     colours = drawn(result).colour
     assert [np.mean(colours == c) for c in ("blue", "green")] == pytest.approx([0.1, 0.03], 0.1)
     audit = ec.audit_evaluation(result, draws=4000)
+    assert "no standard deviation" in audit["factors"][0]["change_per_sd_reason"]
     flip = audit["combined"]["cliffs"]["flip"]
     assert (audit["verdict"], flip["inputs"]) == ("sensitive", {"colour": "green"})
     assert flip["distance"] == pytest.approx(stats.norm.isf(0.03 / 0.9), abs=0.01)

@@ -102,7 +102,9 @@ def _side_by_side(audit: AuditContent) -> list[dict[str, Any]]:
             "label": label,
             "log10_lr": result["log10_lr"],
             "range": span,
-            "text": "" if span else text_from(_TEMPLATE.format("ratio"), result=result),
+            "text": text_from(_TEMPLATE.format("ratio"), result=result)
+            if "stated" in result
+            else "",
             "opposed": result.get("verdict_cause") == "flip_share",
         }
 

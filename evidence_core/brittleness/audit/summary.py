@@ -126,7 +126,10 @@ def describe_factor(
         at_case = evaluation.raw_log10_lr if on_raw else evaluation.log10_lr
         below, above = map(float, values - (math.nan if at_case is None else at_case))
     # A central difference over a whole standard deviation, so that a step shows in it too.
-    slope = (above - below) / 2
+    slope = math.nan if factor.categories else (above - below) / 2
+    no_slope = "there is no LR one standard deviation away"
+    if factor.categories:
+        no_slope = "a category has no standard deviation"
     return {
         "name": factor.name,
         "role": factor.role,
@@ -140,9 +143,7 @@ def describe_factor(
         "change_below": below,
         "change_above": above,
         "change_per_sd": slope,
-        "change_per_sd_reason": (
-            None if math.isfinite(slope) else "there is no LR one standard deviation away"
-        ),
+        "change_per_sd_reason": None if math.isfinite(slope) else no_slope,
         "cliffs": {
             change.key: {
                 "distance": cliff.distance,
