@@ -10,6 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 import evidence_core as ec
+from evidence_core.casework.cases import LIST_FIELDS, TEXT_FIELDS
 from evidence_core.document import Figure, Heading, PageBreak, Paragraph, render
 from evidence_core.files import read_toml
 from evidence_core.record import make_record, stated_lr, verify_record
@@ -19,6 +20,8 @@ from evidence_reports.essentials import text_of
 from evidence_reports.left_out import unused_rows
 from evidence_reports.profiles import gaps
 from evidence_reports.strength import band_named
+from evidence_reports.verifying.passages import passage_differences
+from evidence_reports.verifying.pdf import page_texts
 
 
 @attrs.frozen
@@ -269,6 +272,15 @@ def test_the_reviewer_and_the_measurement_stand_in_the_statement():
     statement, _ = statement_and_annex({"case": {k: f"Of {k}." for k in keys}, **case_of(1.0)})
     assert all(f"Of {key}." in statement for key in keys)
     assert statement.count("Signature and date") == 3
+
+
+@pytest.mark.parametrize("sizes", [[1.5], [1.5, 1.5, 60.0]])
+def test_an_untouched_pdf_holds_all_that_another_release_will_look_for(sizes):
+    details = {key: f"Of {key}." for key in TEXT_FIELDS + LIST_FIELDS}
+    wording = dict.fromkeys(["title", "prosecution", "defence", "conclusion"], "Own words")
+    record = make_record({"case": details, **case_of(*sizes, **wording | {"title": "Item 7"})})
+    pages = page_texts(render(lambda: case_report(record), "r.pdf"))
+    assert list(passage_differences(record, pages, ".pdf")) == []
 
 
 def test_an_assumed_encoding_keeps_the_report_a_draft(write_case, tmp_path):

@@ -13,6 +13,7 @@ from evidence_core import EXAMPLE_SOURCE, unknown
 from evidence_core.document import Paper
 from evidence_core.record import Record
 
+_OF_AN_AMENDMENT = ["supersedes", "changes"]
 # Nothing, or one bracketed phrase, perhaps after a label: "received: [date]".
 _PLACEHOLDER = re.compile(r"(([^\[\]:]*:)?\s*\[[^\]]*\])?\s*")
 
@@ -89,7 +90,8 @@ def case_details(record: Record) -> dict[str, Any]:
 def gaps(record: Record) -> list[Gap]:
     """All that must be filled in before the report loses its DRAFT mark."""
     profile, details = find_profile(record.laboratory.profile), case_details(record)
-    required = profile.required_fields + ["changes"] * ("supersedes" in details)
+    is_amended = any(key in details for key in _OF_AN_AMENDMENT)
+    required = profile.required_fields + (_OF_AN_AMENDMENT if is_amended else [])
     given = [key for key in profile.where_relevant if key in details]
     found = [Gap(key) for key in required + given if not is_filled(details.get(key))]
     for number, evaluation in enumerate(record.evaluations, 1):

@@ -54,7 +54,8 @@ def _strange_claims(record: Record, text: str) -> Iterator[str]:
 
 def _passages(record: Record, first_layout: bool) -> Iterator[_Passage]:
     for key, value in case_details(record).items():
-        if key != "supersedes":
+        # A marking is checked among the marks, and the others only an amended report prints.
+        if key not in ("marking", "supersedes", "changes"):
             for text in value if isinstance(value, list) else [value]:
                 yield from _pieces(f"[case] {key}", text)
     for number, evaluation in enumerate(record.evaluations, 1):
@@ -65,7 +66,9 @@ def _passages(record: Record, first_layout: bool) -> Iterator[_Passage]:
             is_closing = sentence == audit["sentences"][-1]
             least = 2 * sharers if first_layout else 1 if is_closing else sharers
             yield f"the audit's verdict {of}", sentence, least
-        for text in [*evaluation["notes"], *filter(None, evaluation["case_wording"].values())]:
+        is_untitled = first_layout and len(record.evaluations) == 1
+        wording = {**evaluation["case_wording"], **({"title": None} if is_untitled else {})}
+        for text in [*evaluation["notes"], *filter(None, wording.values())]:
             yield from _pieces(f"the wording {of}", str(text))
         for name, passage, least in _figures(evaluation, first_layout):
             yield f"{name} {of}", passage, least
