@@ -5,14 +5,14 @@ from collections import defaultdict
 import attrs
 import numpy as np
 
-from evidence_fire_debris.ensemble.prediction import assess
+from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training import train
 from evidence_fire_debris.instruments.formats import read_run
 from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library, user_library
 from evidence_fire_debris.spectra.tables import TABLE_IONS, read_spectra, unnamed
+from evidence_fire_debris.training.train import train
 from harness import row, shared
 
 SPLITS, ROWS, TRIALS = 20, 2000, 1000

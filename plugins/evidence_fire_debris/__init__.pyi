@@ -7,8 +7,6 @@ from .ensemble.settings import Settings as Settings
 from .ensemble.storage import load_ensemble as load_ensemble
 from .ensemble.storage import save_ensemble as save_ensemble
 from .ensemble.trained import Ensemble as Ensemble
-from .ensemble.training import Running as Running
-from .ensemble.training import train as train
 from .instruments.formats import read_run as read_run
 from .instruments.spectrum import tis as tis
 from .simulation.debris import Mixing as Mixing
@@ -19,3 +17,5 @@ from .spectra.tables import read_spectra as read_spectra
 from .study.output import run_study as run_study
 from .study.running import Plan as Plan
 from .study.running import Study as Study
+from .training.fitting import Running as Running
+from .training.train import train as train

@@ -14,7 +14,7 @@ from evidence_fire_debris.simulation.command import simulate
 
 if TYPE_CHECKING:
     from evidence_core.document import Block
-    from evidence_fire_debris.ensemble.training import Running
+    from evidence_fire_debris.training.fitting import Running
 
 fire = typer.Typer(
     help="Fire debris: opinions and LRs from total ion spectra.", no_args_is_help=True
@@ -79,9 +79,9 @@ def train(
 ) -> None:
     """Train an ensemble on a spectra table, validate it, and save it as one file."""
     from evidence_fire_debris.classes.section import confusion_blocks
-    from evidence_fire_debris.ensemble import training
     from evidence_fire_debris.ensemble.settings import Settings
     from evidence_fire_debris.spectra.tables import Labels
+    from evidence_fire_debris.training.train import train
 
     settings = Settings(
         learner=learner,
@@ -100,7 +100,7 @@ def train(
     )
     labels = Labels(label, positive, negative)
     with _running(jobs, scheduler) as running:
-        ensemble = training.train(
+        ensemble = train(
             table, validation, settings, labels=labels, running=running, out=out, force=force
         )
     summary: dict[str, Any] = ensemble.description() | {
@@ -272,7 +272,7 @@ def _blocks(template: str, **values: Any) -> list["Block"]:
 
 @contextmanager
 def _running(jobs: int | None, scheduler: str | None) -> Iterator["Running"]:
-    from evidence_fire_debris.ensemble.training import Running
+    from evidence_fire_debris.training.fitting import Running
 
     where = " on this machine alone" if scheduler else ""
     with progress("Members") as advance:

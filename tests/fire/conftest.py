@@ -3,8 +3,8 @@ import pytest
 from evidence_core.tables import write_table
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import load_ensemble
-from evidence_fire_debris.ensemble.training import train
 from evidence_fire_debris.simulation.debris import simulate_spectra
+from evidence_fire_debris.training.train import train
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ import pytest
 
 from evidence_core.validation import KnownScores
 from evidence_fire_debris.ensemble.calibration import Calibration
-from evidence_fire_debris.ensemble.error_rates import error_rates, strengths
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.training.error_rates import error_rates, strengths
 
 
 def calibrate(scores, labels, answered, max_fpr):

@@ -11,7 +11,7 @@ from evidence_core.casework.specifications import reference_results, specificati
 from evidence_core.document import Figure
 from evidence_core.json_values import to_json
 from evidence_fire_debris import predict
-from evidence_fire_debris.ensemble import controls, prediction
+from evidence_fire_debris.ensemble import assessment, controls
 from evidence_fire_debris.model.examination import in_conflict
 from evidence_fire_debris.simulation.libraries import demonstration_library
 from evidence_fire_debris.spectra.tables import TABLE_IONS
@@ -55,7 +55,7 @@ def test_a_comparison_explains_a_substrate_that_looks_like_a_liquid(default_ense
     samples = table(clean=TARRY, doused=TARRY + 2 * GASOLINE)
     assert predict(default_ensemble, samples).log10_lr[0] > 0.5
     answers = predict(default_ensemble, samples, comparison=table(control=TARRY), decide=True)
-    assert answers.withheld[0] == prediction.SUSPECT_COMPARISON
+    assert answers.withheld[0] == assessment.SUSPECT_COMPARISON
     assert answers.decision.tolist() == ["", "liquid found"]
 
 
@@ -63,7 +63,7 @@ def test_a_clean_comparison_lets_the_lr_point_either_way(default_ensemble):
     samples = table(clean=WOOD, doused=WOOD + GASOLINE, noise=np.eye(131)[13] + np.eye(131)[120])
     answers = predict(default_ensemble, samples, comparison=table(control=WOOD), decide=True)
     assert answers.decision.tolist() == ["no liquid found", "liquid found", ""]
-    assert answers.withheld[2] == prediction.UNEXPLAINED
+    assert answers.withheld[2] == assessment.UNEXPLAINED
 
 
 def test_one_comparison_given_three_times_counts_once(default_ensemble):
@@ -73,7 +73,7 @@ def test_one_comparison_given_three_times_counts_once(default_ensemble):
 
 def test_too_few_ions_give_no_lr(default_ensemble):
     sample = table(a=WOOD + GASOLINE)[[f"mz{ion}" for ion in default_ensemble.ions]]
-    assert predict(default_ensemble, sample).withheld[0] == prediction.TOO_FEW_IONS
+    assert predict(default_ensemble, sample).withheld[0] == assessment.TOO_FEW_IONS
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from evidence_fire_debris.ensemble.archive import read_archive, write_archive
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import load_ensemble, save_ensemble
-from evidence_fire_debris.ensemble.training import Running, train
+from evidence_fire_debris.training.fitting import Running
+from evidence_fire_debris.training.train import train
 
 
 @pytest.mark.parametrize("learner", ["lda", "rf", "svm"])

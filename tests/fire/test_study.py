@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 from evidence_core import InputError
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training import Running
 from evidence_fire_debris.study.output import run_study
 from evidence_fire_debris.study.running import Plan, study
 from evidence_fire_debris.study.tables import nested_delong_p
+from evidence_fire_debris.training.fitting import Running
 
 PLAN = Plan(learners=["lda"], sizes=[600, 100], settings=Settings(members=30))
 

@@ -7,11 +7,12 @@ from sklearn.naive_bayes import GaussianNB
 
 from evidence_core import InputError
 from evidence_core.files import sha256_of
-from evidence_fire_debris.ensemble import prediction
+from evidence_fire_debris.ensemble import assessment, prediction
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import save_ensemble
-from evidence_fire_debris.ensemble.training import Running, train
+from evidence_fire_debris.training.fitting import Running
+from evidence_fire_debris.training.train import train
 
 QUICK = Settings(learner="lda", members=10, calibrate_on="familiar")
 
@@ -53,7 +54,7 @@ def test_an_outlier_keeps_its_opinion_and_has_an_lr_only_on_request(lda_ensemble
     lenient = attrs.evolve(lda_ensemble, settings=attrs.evolve(QUICK, max_uncertainty=1))
     table = pd.DataFrame([np.ones(131), np.eye(131)[3]], columns=range(30, 161))
     answers = predict(lenient, table)
-    assert answers.withheld.tolist() == [prediction.OUTLIER, prediction.NO_SIGNAL]
+    assert answers.withheld.tolist() == [assessment.OUTLIER, assessment.NO_SIGNAL]
     assert answers.uncertainty.notna().all() and answers.log10_lr.isna().all()
     allowed = predict(lenient, table, allow_outliers=True)
     assert allowed.log10_lr.notna().tolist() == [True, False]
@@ -76,14 +77,14 @@ def test_validation_data_has_no_part_in_the_opinions(training_spectra, validatio
     validated = predict(train(training_spectra, validation_spectra, QUICK), validation_spectra)
     assert alone.score.tolist() == validated.score.tolist()
     assert alone.log10_lr.isna().all() and (alone.decision == "").all()
-    assert set(alone.withheld[~alone.outlier]) == {prediction.NOT_VALIDATED}
+    assert set(alone.withheld[~alone.outlier]) == {assessment.NOT_VALIDATED}
 
 
 def test_too_few_eligible_samples_give_no_lrs(training_spectra, validation_spectra):
     settings = attrs.evolve(QUICK, max_uncertainty=1e-8)
     ensemble = train(training_spectra, validation_spectra, settings)
     assert ensemble.validation["rates"]["none"]["withheld"] == 1
-    assert prediction.TOO_FEW_ANSWERED in set(predict(ensemble, validation_spectra).withheld)
+    assert assessment.TOO_FEW_ANSWERED in set(predict(ensemble, validation_spectra).withheld)
 
 
 def test_training_rows_never_calibrate(training_spectra, validation_spectra):

@@ -11,13 +11,13 @@ import pytest
 from evidence_core import InputError
 from evidence_core.tables import write_table
 from evidence_fire_debris import Labels, Settings, load_ensemble, predict, simulate, train
+from evidence_fire_debris.ensemble.assessment import BETWEEN_CLASSES, TOO_FEW_FAMILIES
 from evidence_fire_debris.ensemble.calibration import Calibration
-from evidence_fire_debris.ensemble.held_out_families import family_folds
-from evidence_fire_debris.ensemble.prediction import BETWEEN_CLASSES, TOO_FEW_FAMILIES
-from evidence_fire_debris.ensemble.training_data import prepare
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library
 from evidence_fire_debris.spectra.unmixing import Components
+from evidence_fire_debris.training.held_out_families import family_folds
+from evidence_fire_debris.training.material import prepare
 
 QUICK = Settings(learner="lda", members=10)
 STORED = Path(__file__).parents[1] / "stored"

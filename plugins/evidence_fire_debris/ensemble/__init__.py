@@ -1,1 +1,1 @@
-"""The opinion ensemble: training, calibration, storage and prediction."""
+"""A trained ensemble: its opinions, calibration, storage and predictions."""

@@ -9,17 +9,12 @@ import attrs
 from evidence_core import InputError, Opinion, Reduction, plain
 from evidence_core.document import blocks_from
 from evidence_fire_debris.classes.findings import class_details
+from evidence_fire_debris.ensemble.assessment import Assessment, assess
 from evidence_fire_debris.ensemble.beta_fits import ks_critical_distance
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.controls import Controls
-from evidence_fire_debris.ensemble.prediction import (
-    Assessment,
-    assess,
-    assessment_columns,
-    decision_rule,
-    read_controls,
-    require_runs,
-)
+from evidence_fire_debris.ensemble.prediction import assessment_columns, decision_rule
+from evidence_fire_debris.ensemble.samples import read_controls, require_runs
 from evidence_fire_debris.explanation.sample_chemistry import control_findings, explain_sample
 from evidence_fire_debris.explanation.stress_tests import stress_sample, stress_sentences
 from evidence_fire_debris.instruments.run import Run
@@ -143,7 +138,7 @@ def _observed(inputs: Inputs) -> tuple[Spectra, Run | None, Window]:
     window, sample = Window(inputs.start, inputs.end, inputs.keep_solvent), inputs.sample
     if isinstance(sample, Run):
         return total_ion_spectrum(sample, window), sample, window
-    require_runs(window, [*(inputs.comparison or ()), *(inputs.blank or ())])
+    require_runs(window, inputs.comparison, inputs.blank)
     return attrs.evolve(sample, intensities=scale_to_base_peak(sample.intensities)), None, window
 
 

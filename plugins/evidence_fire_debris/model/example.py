@@ -4,8 +4,8 @@ from pathlib import Path
 
 from evidence_core.tables import write_table
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training import train
 from evidence_fire_debris.simulation.debris import Mixing, simulate_spectra
+from evidence_fire_debris.training.train import train
 
 # LDA needs no compiled kernel, so the example is quick even on the first run.
 _SETTINGS = Settings(learner="lda")

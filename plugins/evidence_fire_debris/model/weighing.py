@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core.validation import KnownScores
+from evidence_fire_debris.ensemble.assessment import Assessment, assess
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.calibration_set import Score
 from evidence_fire_debris.ensemble.controls import Controls
-from evidence_fire_debris.ensemble.prediction import Assessment, assess
 from evidence_fire_debris.spectra.tables import Spectra, unnamed
 
 _OTHER_SCORE: Mapping[Score, tuple[Score, str]] = {

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training_data import Material
 from evidence_fire_debris.learners import train_members
 from evidence_fire_debris.learners.forest import MAX_TREES
 from evidence_fire_debris.spectra.ions import compound_class
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS, MAX_CORRELATION
 from evidence_fire_debris.spectra.tables import scale_to_base_peak
 from evidence_fire_debris.study.tables import auc_row
+from evidence_fire_debris.training.material import Material
 
 # Of the ensembles' own number of trees. With the default, these give the paper's 500 to 2,000.
 TREE_MULTIPLES = (1, 2, 3, 4)

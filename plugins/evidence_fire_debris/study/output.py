@@ -28,13 +28,13 @@ from evidence_core.document import (
 )
 from evidence_core.laboratory import Laboratory
 from evidence_core.tables import write_table
-from evidence_fire_debris.ensemble.training import Running
 from evidence_fire_debris.spectra.tables import Labels, SpectraSource
 from evidence_fire_debris.study import plots
 from evidence_fire_debris.study.running import FEATURED_SIZE, Plan, Study, study
 from evidence_fire_debris.study.series import series_blocks
 from evidence_fire_debris.study.tables import TABLE_NAMES
 from evidence_fire_debris.study.trials import Trial
+from evidence_fire_debris.training.fitting import Running
 
 CHECKPOINTS = "checkpoints"
 

@@ -8,17 +8,10 @@ import attrs
 import pandas as pd
 
 from evidence_core import InputError, PathLike, plain
+from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
-from evidence_fire_debris.ensemble.prediction import assess, predict
+from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
-from evidence_fire_debris.ensemble.training import (
-    Running,
-    cost_of,
-    fit_members,
-    outlier_check_of,
-    validated,
-)
-from evidence_fire_debris.ensemble.training_data import Material, prepare
 from evidence_fire_debris.learners import Cost, require_room
 from evidence_fire_debris.spectra.provenance import casework_marks, content_hash
 from evidence_fire_debris.spectra.tables import Labels, Spectra, SpectraSource
@@ -26,6 +19,9 @@ from evidence_fire_debris.study.choices import forest_size_table, ion_table
 from evidence_fire_debris.study.series import run_series
 from evidence_fire_debris.study.tables import study_tables
 from evidence_fire_debris.study.trials import Trial, checkpoint_name, load_trial, save_trial
+from evidence_fire_debris.training.fitting import Running, cost_of, fit_members, outlier_check_of
+from evidence_fire_debris.training.material import Material, prepare
+from evidence_fire_debris.training.validating import validated
 
 PAPER_SIZES = (100, 200, 1_000, 2_000, 20_000, 60_000)
 PAPER_MAX_SVM_SIZE = 20_000

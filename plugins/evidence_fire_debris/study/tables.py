@@ -9,10 +9,10 @@ from scipy.stats import mannwhitneyu, norm, shapiro
 
 from evidence_core import BoolArray, FloatArray, InputError
 from evidence_core.validation import auc, compare_aucs
-from evidence_fire_debris.ensemble.error_rates import strengths
 from evidence_fire_debris.spectra.reference import evenly_spaced
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.study.trials import Trial
+from evidence_fire_debris.training.error_rates import strengths
 
 Row = dict[str, Any]
 

@@ -10,7 +10,6 @@ from evidence_core.document.blocks import Figure, Paragraph, Table
 from evidence_fire_debris.ensemble.outliers import fit_outlier_check
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training import train
 from evidence_fire_debris.explanation.driving_ions import shapley_steps
 from evidence_fire_debris.explanation.sample_chemistry import explain_sample, explanation_blocks
 from evidence_fire_debris.explanation.stress_tests import (
@@ -23,6 +22,7 @@ from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.spectra.tables import Spectra, unnamed
 from evidence_fire_debris.study.series import run_series, series_blocks
+from evidence_fire_debris.training.train import train
 from fire.run_files import simulated_gasoline, write_andi
 
 IONS = (32, 57, 91, 104)

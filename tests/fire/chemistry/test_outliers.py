@@ -9,10 +9,10 @@ from evidence_core.errors import InputError
 from evidence_fire_debris.ensemble.outliers import OutlierCheck, fit_outlier_check
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training import train
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.spectra.ingredients import ingredients
 from evidence_fire_debris.spectra.tables import TABLE_IONS, read_spectra, unnamed
+from evidence_fire_debris.training.train import train
 
 COMPARED = [ion for ion in TABLE_IONS if ion not in (32, 40, 44, 76)]
 

@@ -4,8 +4,8 @@ import pytest
 from pypdf import PdfReader
 
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.ensemble.training import train
 from evidence_fire_debris.simulation.debris import simulate_spectra
+from evidence_fire_debris.training.train import train
 from fire.run_files import simulated_gasoline, write_agilent, write_andi, write_mzml
 
 SCANS = [(t, {ion: round(x) for ion, x in peaks.items()}) for t, peaks in simulated_gasoline()]

@@ -8,15 +8,15 @@ import attrs
 import numpy as np
 
 from evidence_core import BoolArray, IntArray
+from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet
-from evidence_fire_debris.ensemble.prediction import assess
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.ensemble.training_data import Material
 from evidence_fire_debris.spectra.families import Families, found_families, stated_families
 from evidence_fire_debris.spectra.ingredients import SEPARATOR, ingredients, sources_of
 from evidence_fire_debris.spectra.reference import evenly_spaced, reference_from
 from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra, joined
 from evidence_fire_debris.spectra.unmixing import LIQUIDS, Components, learn_components
+from evidence_fire_debris.training.material import Material
 
 FOLDS = 5
 # Mixtures of families get their own folds until this many validation rows of each class are used.

@@ -1,0 +1,1 @@
+"""Training an ensemble, and validating it on samples that it never saw."""
