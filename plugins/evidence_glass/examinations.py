@@ -239,6 +239,8 @@ def _measured(
     """The controls unless they are `kept`, the groups' measurements, and which groups match."""
     q, sigma, population = case.quantities, case.fitted.findings.sigma, case.fitted.population
     m, size = listed_in(q, "m")[0], len(sizes)
+    if m.min() < 2:
+        raise ec.InputError("inputs.control: Welch's comparison needs two or more readings")
 
     def readings(index: FloatArray, n: Any) -> tuple[FloatArray, FloatArray]:
         freedom = np.broadcast_to(np.maximum(n - 1, 1), index.shape)

@@ -144,6 +144,11 @@ def test_a_measurement_that_is_not_simulated_must_exist(toys, monkeypatch):
         ("glass.seheult", POPULATION | {"sigma": {"planned": 3}}, "only a list of measurements"),
         ("glass.seheult", POPULATION | {"control": {"planned": 0}}, "inputs.control: 0 is outside"),
         ("glass.walsh", CLOTHING | {"recovered": {"planned": 3}}, "cannot be planned"),
+        (
+            "glass.walsh",
+            CLOTHING | {"control": {"planned": 1}, "f1": 95, "s_l": 0.1},
+            "two or more",
+        ),
     ],
 )
 def test_what_cannot_be_simulated_is_refused(toys, model, inputs, message):
