@@ -24,6 +24,8 @@ from .casework.examples import new_case as new_case
 from .casework.preparation import reduce_inputs as reduce_inputs
 from .conformance import check_plugin as check_plugin
 from .conformance import checks_for as checks_for
+from .contract.dirichlet import fit_dirichlet as fit_dirichlet
+from .contract.dirichlet import inside_simplex as inside_simplex
 from .contract.domains import COUNT as COUNT
 from .contract.domains import NON_NEGATIVE as NON_NEGATIVE
 from .contract.domains import POSITIVE as POSITIVE

@@ -16,53 +16,58 @@ _LAST_STEP = 1e-5  # Newton's next step would be about its square.
 
 
 def inside_simplex(votes: FloatArray) -> FloatArray:
-    """Move exact zeros, which have no likelihood, just inside. `votes` is (..., members, classes).
+    """Votes (classes, samples, members) with exact zeros, which have no likelihood, moved inside.
 
     A zero says only "below what this member can resolve", so it is treated like a reading under a
     detection limit: it becomes half of the smallest other vote for that class on that sample.
     The member's other votes shrink to make room.
     """
-    smallest = votes.min(axis=-2, keepdims=True, where=votes > 0, initial=np.inf)
+    inside = votes.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    rows = np.flatnonzero((votes == 0).any(axis=(0, 2)))
+    zeros = votes[:, rows] == 0
+    smallest = votes[:, rows].min(axis=2, keepdims=True, where=~zeros, initial=np.inf)
     half = np.where(np.isfinite(smallest), smallest / 2, 0.0)
-    stand_ins = np.where(votes == 0, half.clip(max=LARGEST_STAND_IN_FOR_ZERO), 0.0)
-    moved = stand_ins + votes * (1 - stand_ins.sum(axis=-1, keepdims=True))
-    moved = moved.clip(min=SMALLEST_PROBABILITY)
-    return np.asarray(moved / moved.sum(axis=-1, keepdims=True))
+    stand_ins = zeros * half.clip(SMALLEST_PROBABILITY, LARGEST_STAND_IN_FOR_ZERO)
+    moved = stand_ins + votes[:, rows] * (1 - stand_ins.sum(axis=0))
+    inside[:, rows] = moved.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    return inside
 
 
 def fit_dirichlet(votes: FloatArray) -> FloatArray:
-    """Shapes (samples, classes) from votes (samples, members, classes) that sum to 1 a member."""
+    """Maximum-likelihood shapes (classes, samples) from votes (classes, samples, members).
+
+    Each member's votes sum to 1. For two classes these are the shapes of a beta distribution.
+    """
     inside = inside_simplex(votes)
-    mean_log = np.log(inside).mean(axis=1)
+    shapes: FloatArray = inside.mean(axis=2) * MAX_CONCENTRATION
+    mean_log = np.log(inside, out=inside).mean(axis=2)
     # The geometric means sum to 1 only where all members agree. Their shortfall gives the
     # closed-form start, from digamma(x) ~ log(x - 1/2).
     geometric = np.exp(mean_log)
-    shortfall = 1 - geometric.sum(axis=1, keepdims=True)
+    shortfall = 1 - geometric.sum(axis=0)
     rows = np.flatnonzero(shortfall * MAX_CONCENTRATION > 1e-3)
-    fitted = _newton(0.5 + geometric[rows] / (2 * shortfall[rows]), mean_log[rows])
-    shapes: FloatArray = inside.mean(axis=1) * MAX_CONCENTRATION
-    finite = fitted.sum(axis=1) < MAX_CONCENTRATION
-    shapes[rows[finite]] = fitted[finite]
+    fitted = _newton(0.5 + geometric[:, rows] / (2 * shortfall[rows]), mean_log[:, rows])
+    finite = fitted.sum(axis=0) < MAX_CONCENTRATION
+    shapes[:, rows[finite]] = fitted[:, finite]
     return shapes
 
 
 def _newton(shapes: FloatArray, mean_log: FloatArray) -> FloatArray:
-    """Each row stops by itself, so its answer never depends on its batch."""
+    """Each sample stops by itself, so its answer never depends on its batch."""
     from scipy.special import digamma, zeta
 
-    moving = np.arange(len(shapes))
+    moving = np.arange(shapes.shape[1])
     for _ in range(_MAX_NEWTON_STEPS):
         if not moving.size:
             break
-        alpha = shapes[moving]
-        total = alpha.sum(axis=1, keepdims=True)
-        gradient = mean_log[moving] - digamma(alpha) + digamma(total)
+        alpha = shapes[:, moving]
+        total = alpha.sum(axis=0)
+        gradient = mean_log[:, moving] - digamma(alpha) + digamma(total)
         # The information matrix is a diagonal less a constant, and so is quickly inverted.
         inverse = 1 / zeta(2, alpha)
-        shared = (gradient * inverse).sum(axis=1, keepdims=True)
-        shared /= 1 / zeta(2, total) - inverse.sum(axis=1, keepdims=True)
+        shared = (gradient * inverse).sum(axis=0) / (1 / zeta(2, total) - inverse.sum(axis=0))
         step = (gradient + shared) * inverse
         # Steps are taken in 1/shape going down, which cannot overshoot past zero.
-        shapes[moving] = np.where(step > 0, alpha + step, alpha**2 / (alpha + np.abs(step)))
-        moving = moving[(np.abs(step) / alpha).max(axis=1) > _LAST_STEP]
+        shapes[:, moving] = np.where(step > 0, alpha + step, alpha**2 / (alpha + np.abs(step)))
+        moving = moving[(np.abs(step) / alpha).max(axis=0) > _LAST_STEP]
     return shapes

@@ -137,7 +137,7 @@ class MultinomialOpinion:
             raise InputError("an opinion needs two members' probabilities for two or more classes")
         if not (np.all(shares >= 0) and np.allclose(shares.sum(axis=-1), 1)):
             raise InputError("each member's probabilities must be 0 or more, and sum to 1")
-        shapes = fit_dirichlet(shares.reshape(-1, *shares.shape[-2:]))
+        shapes = fit_dirichlet(np.moveaxis(shares.reshape(-1, *shares.shape[-2:]), -1, 0)).T
         return cls.from_dirichlet(shapes.reshape(*shares.shape[:-2], shares.shape[-1]), base_rates)
 
     @property

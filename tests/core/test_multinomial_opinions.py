@@ -38,7 +38,7 @@ def test_the_fit_is_scipys_maximum_of_the_likelihood(shapes):
         method="Powell",
         tol=1e-12,
     )
-    assert dirichlet.fit_dirichlet(votes[None])[0] == pytest.approx(np.exp(search.x), rel=1e-3)
+    assert dirichlet.fit_dirichlet(votes.T[:, None])[:, 0] == pytest.approx(np.exp(search.x), rel=1e-3)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 8])
@@ -62,7 +62,8 @@ def test_unanimous_members_are_certain_and_contradicting_ones_know_nothing():
 
 def test_a_zero_is_half_the_smallest_vote_for_its_class():
     votes = np.array([[0.0, 0.5, 0.5], [0.001, 0.999, 0.0]])
-    assert dirichlet.inside_simplex(votes)[[0, 1], [0, 2]] == pytest.approx([0.0005, 0.001])
+    inside = dirichlet.inside_simplex(votes.T[:, None])[:, 0].T
+    assert inside[[0, 1], [0, 2]] == pytest.approx([0.0005, 0.001])
 
 
 def test_the_rule_for_zeros_keeps_near_the_uncertainty_that_the_votes_were_drawn_with():
