@@ -21,8 +21,8 @@ _FINISHED_HEADER = b"\x01\x32\x00\x00"
 # rainbow takes the number of scans from a second field, which old files leave at zero, unless the
 # header names this type. All files hold the number in the first.
 _SECOND_COUNT, _OLD_TYPE = slice(0x142, 0x144), b"\x11MSD Spectral File"
-_METHOD_REPORTS = ("acqmeth.txt", "msparms.txt")
-_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_METHOD_REPORTS = ("acqmeth.txt", "msparms.txt", "pre_post.ini")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 MAX_REPORT_BYTES = 2**24
 
 
@@ -84,44 +84,41 @@ def _scan_file(folder: Path) -> Path:
 
 
 def _method_report(folder: Path) -> str:
-    """The method as the instrument printed it. Its fields are ASCII, in one byte or two."""
+    """The method as the instrument recorded it. Its fields are ASCII, in one byte or two."""
     reports = sorted(path for path in folder.iterdir() if path.name.lower() in _METHOD_REPORTS)
     text = b"\n".join(read_bytes(path, MAX_REPORT_BYTES) for path in reports)
     return text.replace(b"\0", b"").decode("ascii", "ignore")
 
 
 def _stated(report: str, field: str) -> list[str]:
-    return re.findall(rf"^[ \t]*(?:{field})[ \t]*:[ \t]*(\S[^\r\n]*)", report, re.I | re.M)
+    return re.findall(rf"^[ \t]*(?:{field})[ \t]*[:=][ \t]*(\S[^\r\n]*)", report, re.I | re.M)
+
+
+def _numbers(report: str, field: str) -> list[float]:
+    found = filter(None, map(_NUMBER.match, _stated(report, field)))
+    return [float(number[0].replace(",", ".")) for number in found]
 
 
 def _require_full_scan(folder: Path, report: str) -> None:
     modes = " ".join(_stated(report, "Acquisi?tion Mode")).casefold()  # Old reports misspell it.
-    if re.search(r"\bsim\b|selected ion", modes) and "scan" not in modes:
+    if "sim" in modes and "scan" not in modes:
         raise selected_ions_only(str(folder))
-    # Agilent's tune files for chemical ionisation are named PCICH4.U and NCICH4.U.
-    tuned = [name for name in _stated(report, "Tune File") if re.search("[np]cich4", name, re.I)]
     with located(folder):
-        for name in _stated(report, "Ioni[sz]ation Mode"):
+        for name in _stated(report, "Ionization Mode"):
             require_comparable(ionisation=name)
         require_comparable(
-            ionisation=f"chemical ionisation, tune file {tuned[0]}" if tuned else "",
+            ionisation="chemical ionisation" if any(_numbers(report, "CImode")) else "",
             negative=any(word.lower().startswith("neg") for word in _stated(report, "Polarity")),
         )
 
 
 def _scanned(report: str, minutes: Array) -> Array | None:
-    """Each scan's range by the method. Ranges that it gives no times for all apply throughout."""
-    low, high, starts = (
-        [
-            float(found[0].replace(",", "."))
-            for text in _stated(report, field)
-            if (found := _NUMBER.match(text))
-        ]
-        for field in ("Low Mass", "High Mass", "Start Time")
-    )
-    if not low or len(low) != len(high):
-        return None
-    if len(starts) not in (len(low) - 1, len(low)) or starts != sorted(starts):
-        return np.broadcast_to([max(low), min(high)], (len(minutes), 2))
-    changes = starts[len(starts) - len(low) + 1 :]
-    return np.column_stack([low, high])[np.searchsorted(changes, minutes, "right")]
+    """Each scan's range by the timed segments, or else the range that all printed ones share."""
+    timed = [_numbers(report, rf"{field}\d+") for field in ("scanstart", "lowmass", "highmass")]
+    if len(set(map(len, timed))) == 1:
+        # A segment that is not in use starts at -1.
+        segments = np.array(sorted(row for row in zip(*timed, strict=True) if row[0] >= 0))
+        if len(segments):
+            return segments[np.searchsorted(segments[1:, 0], minutes, "right"), 1:]
+    low, high = _numbers(report, "Low Mass"), _numbers(report, "High Mass")
+    return np.broadcast_to([max(low), min(high)], (len(minutes), 2)) if low and high else None

@@ -104,7 +104,8 @@ def _from_numpress(decode: Callable[[bytes], Array], data: bytes, points: int) -
             raise ValueError(f"it gives {len(values)} numbers for {points} points")
     except ValueError as error:
         raise InputError(
-            f"an array is not valid MS-Numpress ({error}); the program that wrote it may be at"
-            " fault, so export the run again with zlib compression"
+            f"an array is not valid MS-Numpress ({error}). pymzml's encoder, for one, breaks the"
+            " format's rules so that different masses get the same bytes, and they cannot be"
+            " recovered; export the run again with zlib compression"
         ) from None
     return values

@@ -235,6 +235,13 @@ def test_numpress_cut_anywhere_is_refused(tmp_path):
         assert "spectrum 1: an array is not valid MS-Numpress" in refusal(path)
 
 
+def test_numpress_from_pymzmls_encoder_is_refused_with_its_cause(tmp_path):
+    # pymzml 2.6.1's bytes for NUMPRESS_MASSES. The digit 8, which means zero, heads 8 more digits.
+    written = bytes.fromhex("4178acb900000000c0432e2b6eb62842879dfb79eac1d4d98d5c2845181026ffe18024357e")
+    message = refusal(numpress_run(tmp_path / "a.mzML", binary(MASSES, written, "MS:1002312")))
+    assert "not valid MS-Numpress" in message and "pymzml's encoder" in message
+
+
 def test_a_compression_that_is_not_read_is_named(tmp_path):
     path = write_mzml(tmp_path / "a.mzML", SCANS)
     other = term("MS:1003780", "zstd compression")
@@ -291,34 +298,38 @@ def test_an_old_agilent_file_has_no_type_and_one_count(tmp_path):
     assert counts(file.parent) == PLAIN
 
 
-def with_report(folder, text, encoding="utf-16"):
-    (write_agilent(folder, SCANS) / "acqmeth.txt").write_bytes(f"Oven\r\n{text}".encode(encoding))
+def with_report(folder, text, encoding="utf-16", name="acqmeth.txt"):
+    (write_agilent(folder, SCANS) / name).write_bytes(f"Oven\r\n{text}".encode(encoding))
     return folder
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("name", "text", "cause"),
     [
-        ("Acquisition Mode    : SIM\r\n", "selected-ion"),
-        ("Acquistion Mode     : SIM\r\n", "selected-ion"),
-        ("Tune File           : pcich4.u\r\n", "chemical ionisation"),
-        ("Ionization Mode     : API-ES\r\n", "'API-ES'"),
-        ("  Polarity          : Negative\r\n", "negative ions"),
+        ("acqmeth.txt", "Acquisition Mode    : SIM\r\n", "selected-ion"),
+        ("acqmeth.txt", "Acquistion Mode     : SIM\r\n", "selected-ion"),
+        ("PRE_POST.INI", "TuneName=ours.U\r\nCImode=1\r\n", "chemical ionisation"),
+        ("MSPARMS.txt", "Ionization Mode     : API-ES\r\n", "'API-ES'"),
+        ("MSPARMS.txt", "  Polarity          : Negative\r\n", "negative ions"),
     ],
 )
-def test_an_agilent_method_report_is_honoured(tmp_path, text, cause, encoding):
-    assert cause in refusal(with_report(tmp_path / "a.D", text, encoding))
+def test_an_agilent_method_report_is_honoured(tmp_path, name, text, cause, encoding):
+    assert cause in refusal(with_report(tmp_path / "a.D", text, encoding, name))
 
 
 def test_the_scan_ranges_of_an_agilent_method(tmp_path):
-    first = "Acquisition Mode : SIM/Scan\nTune File : atune.u\nLow Mass : 15.0\nHigh Mass : 100.0\n"
-    second = "Low Mass : 33.0\nHigh Mass : 300.0\n"
-    run = read_run(with_report(tmp_path / "a.D", f"{first}Start Time : 4.50 min\n{second}"))
+    segments = enumerate([(0, 15, 100), (4.5, 33, 300), (-1, 50, 550)], 1)
+    timed = "CImode=0\nCIpolarity=0\ndcpolarity=1\n" + "".join(
+        f"scanstart{n}={start:.2f}\nlowmass{n}={low}\nhighmass{n}={high}\n"
+        for n, (start, low, high) in segments
+    )
+    run = read_run(with_report(tmp_path / "a.D", timed, "cp1252", "PRE_POST.INI"))
     assert total_ion_spectrum(run, Window(None, 4)).ions == tuple(range(30, 101))
     assert total_ion_spectrum(run, Window(5)).ions == tuple(range(33, 161))
-    untimed = read_run(with_report(tmp_path / "a.D", first + second))
-    assert total_ion_spectrum(untimed, Window(5)).ions == tuple(range(33, 101))
+    printed = "Acquisition Mode : SIM/Scan\nLow Mass : 15.0\nHigh Mass : 100.0\n"
+    run = read_run(with_report(tmp_path / "b.D", printed + "Low Mass : 33,0\nHigh Mass : 300,0\n"))
+    assert total_ion_spectrum(run, Window(5)).ions == tuple(range(33, 101))
 
 
 @pytest.mark.parametrize(
@@ -332,7 +343,7 @@ def test_the_scan_ranges_of_an_agilent_method(tmp_path):
         ("gasoline_electrospray.cdf", "Electrospray"),
         ("gasoline_sim.mzML.gz", "selected-ion"),
         ("gasoline_profile.cdf", "profile"),
-        # Its encoder broke the format's rules, and the reference decoder cannot read it either.
+        # pymzml's encoder wrote it, and gives the very same bytes for other masses.
         ("gasoline_numpress.mzML.gz", "not valid MS-Numpress"),
     ],
 )
