@@ -1,15 +1,22 @@
-"""How often the leading class is right, what makes it wrong, and what votes of zero do to it."""
+"""How often the class is right, what makes it wrong, and what votes of zero do to it.
+
+Name learners as arguments, or leave them out for forests.
+"""
+
+import sys
 
 import numpy as np
 
 from evidence_core import MultinomialOpinion
 from evidence_fire_debris import Settings, predict, train
+from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.classes.training import train_classes
 from evidence_fire_debris.simulation.debris import simulate_spectra
+from evidence_fire_debris.spectra.reference import reference_from
 from evidence_fire_debris.spectra.tables import read_spectra, unit_signal
 from harness import row, shared
 
-SEEDS = (11, 12)
+SEED = 31
 TRAINING_ROWS = 6000
 FOLDER = shared("data/fire")
 LIBRARIES = {
@@ -36,47 +43,85 @@ def right(classes, spectra):
     return leading == np.array(spectra.column("class"))
 
 
-def trial(library, learner, seed):
+def trial(library, learner):
     """An ensemble, its training samples, and test samples of liquids that it never saw."""
-    training = simulate_spectra(TRAINING_ROWS, part="training", seed=seed, **library)
-    validation = simulate_spectra(1000, part="validation", seed=seed, **library)
+    training = simulate_spectra(TRAINING_ROWS, part="training", seed=SEED, **library)
+    validation = simulate_spectra(1000, part="validation", seed=SEED, **library)
     size = 1000 if learner == "svm" else None  # machines on every row would take long
-    settings = Settings(learner=learner, classes=True, size=size, seed=seed)
-    test = simulate_spectra(8000, part="validation", seed=100 + seed, **library)
-    return train(training, validation, settings), training, test.take(test.labels)
+    settings = Settings(learner=learner, classes=True, size=size, seed=SEED)
+    test = simulate_spectra(8000, part="validation", seed=100 + SEED, **library)
+    return train(training, validation, settings), training, test
 
 
-def accuracy(trials):
-    results, gasolines = [], 0
-    for ensemble, _, test in trials:
-        strong, weak = test.take(test.il_ratio > 1), test.take(test.il_ratio < 0.5)
-        given = predict(ensemble, strong)["liquid_class"].to_numpy()
-        leads = [by_class(right(ensemble.classes, each), each) for each in (strong, weak)]
-        correct = given == np.array(strong.column("class"))
-        shown = [by_class(events, strong) for events in (correct, ~correct & (given != ""))]
-        results.append([*leads, *shown])
-        gasolines += predict(ensemble, GASOLINE)["liquid_class"][0].startswith("gasoline")
-    cells = [f"{low:.0%} to {high:.0%}" for low, high in np.sort(results, axis=0)[[0, -1]].T]
-    return *cells, f"{gasolines} of {len(trials)}"
+def accuracy(ensemble, _, test):
+    strong, weak = test.take(test.il_ratio > 1), test.take(test.labels & (test.il_ratio < 0.5))
+    given = [text.split(" or ") for text in predict(ensemble, strong)["liquid_class"]]
+    none, alone = np.array([[named == [""], len(named) == 1] for named in given]).T
+    among = np.array([x in named for x, named in zip(strong.column("class"), given, strict=True)])
+    leads = [by_class(right(ensemble.classes, each), each) for each in (strong, weak)]
+    shown = (among & alone, among & ~alone, ~among & ~none, none)
+    return [f"{share:.0%}" for share in (*leads, *(by_class(events, strong) for events in shown))]
+
+
+def compared(ensemble, _, test):
+    """The same leads, less three other liquid-free samples of each sample's family of substrate."""
+    families, rng = np.array(test.column("family")), np.random.default_rng(SEED)
+    cells = []
+    for rows in (test.il_ratio > 1, test.labels & (test.il_ratio < 0.5)):
+        leads = np.zeros(len(test), bool)
+        for batch in (
+            x for name in np.unique(families[rows]) for x in batches(rows & (families == name))
+        ):
+            clean = np.flatnonzero(~test.labels & (families == families[batch[0]]))
+            comparisons = test.take(rng.permutation(clean)[:3]) if len(clean) else None
+            left = less_comparisons(test.take(batch), comparisons, ensemble.components)
+            leads[batch] = right(ensemble.classes, left)
+        cells.append(f"{by_class(leads[rows], test.take(rows)):.0%}")
+    return cells
+
+
+def batches(rows):
+    return np.array_split(np.flatnonzero(rows), rows.sum() // 100 + 1)
+
+
+def gasolines(name, ensemble, *_):
+    """The measured gasoline, alone and in composed debris, and the other library's gasolines."""
+    comparison, *debris = (FOLDER / f"exhibits/{x}.cdf" for x in ("comparison", "strong", "weak"))
+    other = next(library for key, library in LIBRARIES.items() if key != name)
+    theirs = simulate_spectra(2000, part="validation", seed=200 + SEED, **other)
+    theirs = theirs.take(
+        (theirs.il_ratio > 1) & np.char.startswith(theirs.column("class"), "gasoline")
+    )
+    given = predict(ensemble, theirs)["liquid_class"]
+    given = given[given != ""]
+    return (
+        *predict(ensemble, GASOLINE)["liquid_class"],
+        *predict(ensemble, debris, comparison=comparison)["liquid_class"],
+        f"{given.str.startswith('gasoline').mean():.0%}",
+        f"{given.str.contains('gasoline').mean():.0%}",
+    )
 
 
 def hard_cases(name, ensemble, training, test):
     """Strong samples on the other library's substrates, and of a class that training lacks."""
     other = {"substrates": None if LIBRARIES[name] else FOLDER / "substrates.csv"}
-    moved = simulate_spectra(8000, part="validation", seed=200, **LIBRARIES[name] | other)
+    moved = simulate_spectra(4000, part="validation", seed=200 + SEED, **LIBRARIES[name] | other)
     moved, strong = moved.take(moved.il_ratio > 1), test.take(test.il_ratio > 1)
-    classes, believed = ensemble.classes, []
+    classes, misnamed = ensemble.classes, []
     for absent in classes.design.names:
         rest = training.take(np.array(training.column("class")) != absent)
-        lacking = train_classes(rest, classes.design.ions, ensemble.settings.member(), members=20)
+        lacking = train_classes(rest, classes.design.ions, ensemble.settings.member(), members=10)
         unknown = strong.take(np.array(strong.column("class")) == absent)
-        believed.append(np.mean(lacking.opinions(unknown).belief.max(axis=1) > 0.5))
-    return f"{by_class(right(classes, moved), moved):.0%}", f"{np.mean(believed):.0%}"
+        every = np.ones(len(unknown), bool)
+        found = class_columns(lacking, unknown, every, reference_from(rest, rest.ions))
+        alone = [" or " not in text for text in found["liquid_class"]]
+        misnamed.append(np.mean(alone & (found["class_belief"] > 0.5)))
+    return f"{by_class(right(classes, moved), moved):.0%}", f"{np.mean(misnamed):.0%}"
 
 
-def zeros(ensemble, test):
+def zeros(ensemble, _, test):
     """The rule against a constant in place of every zero."""
-    votes = ensemble.classes.votes(test.take(slice(1000)))
+    votes = ensemble.classes.votes(test.take(test.labels).take(slice(1000)))
     ruled = MultinomialOpinion.from_votes(votes)
     cells = [f"{(votes == 0).mean():.0%}", f"{np.median(ruled.uncertainty):.3f}"]
     for constant in (1e-2, 1e-3, 1e-6, 1e-12):
@@ -86,20 +131,25 @@ def zeros(ensemble, test):
     return cells
 
 
-if __name__ == "__main__":
-    forests = {}
-    heading(
-        *("Library", "Learner", "Leads, strong", "Leads, weak"),
-        *("Given and right", "Given and wrong", "Measured gasoline"),
-    )
-    for name, library in LIBRARIES.items():
-        for learner in ("rf", "lda", "svm"):
-            trials = [trial(library, learner, seed) for seed in SEEDS]
-            forests.setdefault(name, trials[0])
-            row(name, learner, *accuracy(trials))
-    heading("Library", "Right on other substrates", "An absent class gets a belief above 0.5")
-    for name, forest in forests.items():
-        row(name, *hard_cases(name, *forest))
+def report(trials):
+    heading("Library", "Leads, strong", "Leads, weak", "Right alone", "One of two", "Wrong", "None")
+    for name, each in trials.items():
+        row(name, *accuracy(*each))
+    heading("Library", "Leads with comparisons, strong", "Leads with comparisons, weak")
+    for name, each in trials.items():
+        row(name, *compared(*each))
+    heading("Library", "Measured gasoline", "Strong debris", "Weak debris", "Leads", "Named")
+    for name, each in trials.items():
+        row(name, *gasolines(name, *each))
+    heading("Library", "Leads on other substrates", "An absent class is confidently misnamed")
+    for name, each in trials.items():
+        row(name, *hard_cases(name, *each))
     heading("Library", "Votes of 0", "The rule", "0.01", "0.001", "1e-6", "1e-12")
-    for name, (ensemble, _, test) in forests.items():
-        row(name, *zeros(ensemble, test))
+    for name, each in trials.items():
+        row(name, *zeros(*each))
+
+
+if __name__ == "__main__":
+    for learner in sys.argv[1:] or ["rf"]:
+        print(f"\nLearner: {learner}")
+        report({name: trial(library, learner) for name, library in LIBRARIES.items()})

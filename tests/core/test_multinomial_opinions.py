@@ -38,7 +38,9 @@ def test_the_fit_is_scipys_maximum_of_the_likelihood(shapes):
         method="Powell",
         tol=1e-12,
     )
-    assert dirichlet.fit_dirichlet(votes.T[:, None])[:, 0] == pytest.approx(np.exp(search.x), rel=1e-3)
+    assert dirichlet.fit_dirichlet(votes.T[:, None])[:, 0] == pytest.approx(
+        np.exp(search.x), rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 3, 8])

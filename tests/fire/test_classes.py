@@ -9,16 +9,18 @@ import evidence_core as ec
 from evidence_core import InputError, MultinomialOpinion
 from evidence_core.document import Figure, Paragraph, Table
 from evidence_fire_debris import load_ensemble, predict
-from evidence_fire_debris.classes.findings import class_columns, class_details
+from evidence_fire_debris.classes.findings import class_columns, class_details, less_comparisons
 from evidence_fire_debris.classes.section import class_blocks, confusion_blocks
 from evidence_fire_debris.classes.trained import ClassEnsemble
 from evidence_fire_debris.classes.training import class_ions, train_classes
 from evidence_fire_debris.ensemble.opinions import fit_opinions
+from evidence_fire_debris.instruments.spectrum import run_spectra
 from evidence_fire_debris.learners import Classifier, Forest, Lda, Svm
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS
 from evidence_fire_debris.spectra.reference import reference_from
-from evidence_fire_debris.spectra.tables import Spectra, read_spectra
+from evidence_fire_debris.spectra.tables import Spectra, read_spectra, unit_signal
+from evidence_fire_debris.spectra.unmixing import learn_components
 
 
 def trained(spectra, learner=None, ions=None):
@@ -28,6 +30,11 @@ def trained(spectra, learner=None, ions=None):
 
 def relabelled(spectra, **columns):
     return attrs.evolve(spectra, columns={**spectra.columns, **columns})
+
+
+def given(classes, spectra, training, supported=True):
+    reference = reference_from(training, training.ions)
+    return class_columns(classes, spectra, np.broadcast_to(supported, len(spectra)), reference)
 
 
 def words(blocks):
@@ -45,7 +52,7 @@ def test_every_learner_classes_strong_samples_of_unseen_liquids(
 ):
     ensemble = trained(training_spectra, learner)
     strong = validation_spectra.take(validation_spectra.il_ratio > 1)
-    found = class_columns(ensemble, strong, np.ones(len(strong), bool))["liquid_class"]
+    found = given(ensemble, strong, training_spectra)["liquid_class"]
     truth = np.array(strong.column("class"))
     assert np.mean([(found[truth == name] == name).mean() for name in set(truth)]) > 0.7
     if not isinstance(learner, Classifier):
@@ -89,12 +96,12 @@ def test_a_class_of_one_liquid_is_not_tested_and_a_rare_one_is_not_learned(train
     design = trained(spectra).description()
     assert design["names"][0] == "aromatic" and not any(design["confusion"][0])
     text = words(confusion_blocks(design))
-    assert "test these classes: aromatic." in text and "never given: rare." in text
+    assert "test these classes: aromatic." in text and "never lead: rare." in text
 
 
 def test_no_class_is_given_without_support(classes, training_spectra):
     spectra = training_spectra.take(training_spectra.il_ratio > 3).take([0, 1])
-    columns = class_columns(classes, spectra, np.array([False, True]))
+    columns = given(classes, spectra, training_spectra, [False, True])
     assert columns["liquid_class"].tolist() == ["", spectra.column("class")[1]]
     assert np.isnan(columns["class_uncertainty"]).tolist() == [True, False]
     reference = reference_from(training_spectra, training_spectra.ions)
@@ -111,10 +118,39 @@ def test_the_section_shows_the_opinion_the_nearest_liquid_and_the_errors(classes
     for profile in details["nearest"]["profiles"]:
         assert profile["reference"] == pytest.approx(profile["sample"], abs=0.002)
     blocks = class_blocks(json.loads(json.dumps(details, allow_nan=False)))
-    assert "is not an identification" in words(blocks) and "doubt" not in words(blocks)
+    assert "is not an identification" in words(blocks) and "undecided" not in words(blocks)
     assert [type(b) for b in blocks if isinstance(b, Figure | Table)] == [Figure, Table]
-    details["nearest"]["class"] = "another"
-    assert "a reason for doubt" in words(class_blocks(details))
+
+
+def test_no_class_is_named_alone_against_the_nearest_liquid(classes, training_spectra):
+    sample = training_spectra.take([training_spectra.il_ratio.argmax()])
+    (own,) = sample.column("class")
+    other = next(name for name in classes.design.names if name != own)
+
+    def nearest_called(name):
+        kinds = tuple(name if kind == own else kind for kind in training_spectra.column("class"))
+        return relabelled(training_spectra, **{"class": kinds})
+
+    for name, expected in ((own, own), ("unclassified", own), (other, f"{own} or {other}")):
+        assert given(classes, sample, nearest_called(name))["liquid_class"][0] == expected
+    reference = reference_from(nearest_called(other), training_spectra.ions)
+    text = words(class_blocks(class_details(classes, sample, True, reference)))
+    assert f"undecided between “{own}” and “{other}”" in text and "most like" not in text
+
+
+def test_a_comparison_sample_keeps_its_substrate_from_deciding(classes, training_spectra):
+    kinds, ratio = np.array(training_spectra.column("class")), training_spectra.il_ratio
+    liquid, substrate = (
+        training_spectra.take([np.where(kinds == name, ratio, 0).argmax()])
+        for name in ("isoparaffinic", "aromatic")  # A substrate that looks like a liquid.
+    )
+    mixed = unit_signal(liquid.intensities) + 4 * unit_signal(substrate.intensities)
+    debris = attrs.evolve(liquid, intensities=mixed)
+    others = training_spectra.take(kinds != "aromatic")
+    components = learn_components(reference_from(others, others.ions))
+    left = less_comparisons(debris, substrate, components)
+    assert given(classes, debris, training_spectra)["liquid_class"][0] != "isoparaffinic"
+    assert given(classes, left, training_spectra)["liquid_class"][0] == "isoparaffinic"
 
 
 def test_the_scale_of_a_spectrum_does_not_matter(classes, validation_spectra):
@@ -157,10 +193,10 @@ def test_from_the_command_to_a_report(evidence, fire_files, lda_ensemble, tmp_pa
 
     answers, without = predict(out, table), predict(lda_ensemble, table)
     np.testing.assert_array_equal(answers["log10_lr"], without["log10_lr"])
-    given = answers["liquid_class"] != ""
-    assert 50 < given.sum() < 200 and "liquid_class" not in without
-    assert (given == (answers["log10_lr"] >= np.log10(2))).all()
-    assert (given == answers["class_uncertainty"].notna()).all()
+    named = answers["liquid_class"] != ""
+    assert 50 < named.sum() < 200 and "liquid_class" not in without
+    assert (named == (answers["log10_lr"] >= np.log10(2))).all()
+    assert (named == answers["class_uncertainty"].notna()).all()
 
     best = answers.loc[answers["class_belief"].idxmax()]
     sample = {"file": str(table), "where": {"sample": best["sample"]}}
@@ -181,6 +217,12 @@ def test_the_measured_gasoline_is_classed_as_gasoline(shared):
     libraries = {"liquids": folder / "liquids.csv", "substrates": folder / "substrates.csv"}
     gasoline = read_spectra(folder / "measured_tis.csv").take([0])
     for library in ({}, libraries):
-        ensemble = trained(simulate_spectra(3000, part="training", **library), Forest())
-        (found,) = class_columns(ensemble, gasoline, np.ones(1, bool))["liquid_class"]
-        assert found.startswith("gasoline")
+        training = simulate_spectra(3000, part="training", **library)
+        ensemble = trained(training, Forest())
+        assert given(ensemble, gasoline, training)["liquid_class"][0].startswith("gasoline")
+        components = learn_components(reference_from(training, training.ions))
+        runs = [folder / f"exhibits/{name}.cdf" for name in ("comparison", "strong", "weak")]
+        comparison, *exhibits = run_spectra(runs)
+        for debris in exhibits:
+            left = less_comparisons(debris, comparison, components)
+            assert "gasoline" in given(ensemble, left, training)["liquid_class"][0]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from evidence_core import InputError, PathLike
-from evidence_fire_debris.classes.findings import class_columns
+from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
     Assessment,
     assess,
@@ -67,7 +67,9 @@ def predict(
             found = assess(loaded, batch, controls, allow_outliers=allow_outliers, jobs=jobs)
             columns = {"sample": batch.samples, **assessment_columns(found, batch)}
             if loaded.classes:
-                columns |= class_columns(loaded.classes, batch, found.supported, jobs)
+                left = less_comparisons(batch, controls.comparisons, loaded.components)
+                reference = loaded.outliers.reference
+                columns |= class_columns(loaded.classes, left, found.supported, reference, jobs)
             if decide:
                 columns["decision"] = found.decisions
             if loaded.marks:

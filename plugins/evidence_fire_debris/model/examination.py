@@ -8,7 +8,7 @@ import attrs
 
 from evidence_core import InputError, Opinion, Reduction, plain
 from evidence_core.document import blocks_from
-from evidence_fire_debris.classes.findings import class_details
+from evidence_fire_debris.classes.findings import class_details, less_comparisons
 from evidence_fire_debris.ensemble.assessment import Assessment, assess
 from evidence_fire_debris.ensemble.beta_fits import ks_critical_distance
 from evidence_fire_debris.ensemble.calibration import Calibration
@@ -74,7 +74,10 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
             ),
             "classes": ensemble.classes
             and class_details(
-                ensemble.classes, spectrum, bool(found.supported[0]), ensemble.outliers.reference
+                ensemble.classes,
+                less_comparisons(spectrum, controls.comparisons, ensemble.components),
+                bool(found.supported[0]),
+                ensemble.outliers.reference,
             ),
         }
     )

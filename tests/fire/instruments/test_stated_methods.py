@@ -237,7 +237,9 @@ def test_numpress_cut_anywhere_is_refused(tmp_path):
 
 def test_numpress_from_pymzmls_encoder_is_refused_with_its_cause(tmp_path):
     # pymzml 2.6.1's bytes for NUMPRESS_MASSES. The digit 8, which means zero, heads 8 more digits.
-    written = bytes.fromhex("4178acb900000000c0432e2b6eb62842879dfb79eac1d4d98d5c2845181026ffe18024357e")
+    written = bytes.fromhex(
+        "4178acb900000000c0432e2b6eb62842879dfb79eac1d4d98d5c2845181026ffe18024357e"
+    )
     message = refusal(numpress_run(tmp_path / "a.mzML", binary(MASSES, written, "MS:1002312")))
     assert "not valid MS-Numpress" in message and "pymzml's encoder" in message
 
