@@ -2,6 +2,7 @@ import json
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
@@ -17,9 +18,10 @@ from evidence_fire_debris.ensemble.opinions import fit_opinions
 from evidence_fire_debris.instruments.spectrum import run_spectra
 from evidence_fire_debris.learners import Classifier, Forest, Lda, Svm
 from evidence_fire_debris.simulation.debris import simulate_spectra
+from evidence_fire_debris.simulation.libraries import demonstration_library
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS
 from evidence_fire_debris.spectra.reference import reference_from
-from evidence_fire_debris.spectra.tables import Spectra, read_spectra, unit_signal
+from evidence_fire_debris.spectra.tables import Spectra, read_spectra
 from evidence_fire_debris.spectra.unmixing import learn_components
 
 
@@ -138,19 +140,22 @@ def test_no_class_is_named_alone_against_the_nearest_liquid(classes, training_sp
     assert f"undecided between “{own}” and “{other}”" in text and "most like" not in text
 
 
-def test_a_comparison_sample_keeps_its_substrate_from_deciding(classes, training_spectra):
-    kinds, ratio = np.array(training_spectra.column("class")), training_spectra.il_ratio
-    liquid, substrate = (
-        training_spectra.take([np.where(kinds == name, ratio, 0).argmax()])
-        for name in ("isoparaffinic", "aromatic")  # A substrate that looks like a liquid.
+def test_a_comparison_keeps_its_substrate_from_deciding(classes, default_ensemble):
+    library = demonstration_library("liquids")
+    liquid, tarry = (
+        library.spectra[library.classes.index(name)]
+        for name in ("gasoline", "petroleum distillate")
     )
-    mixed = unit_signal(liquid.intensities) + 4 * unit_signal(substrate.intensities)
-    debris = attrs.evolve(liquid, intensities=mixed)
-    others = training_spectra.take(kinds != "aromatic")
-    components = learn_components(reference_from(others, others.ions))
-    left = less_comparisons(debris, substrate, components)
-    assert given(classes, debris, training_spectra)["liquid_class"][0] != "isoparaffinic"
-    assert given(classes, left, training_spectra)["liquid_class"][0] == "isoparaffinic"
+    sample, comparison = (
+        pd.DataFrame([x], columns=[f"mz{ion}" for ion in library.ions])
+        for x in (liquid + 2 * tarry, tarry)
+    )
+    ensemble = attrs.evolve(default_ensemble, classes=classes)
+    assert predict(ensemble, sample, allow_outliers=True)["liquid_class"][0] != "gasoline"
+    assert predict(ensemble, sample, comparison=comparison)["liquid_class"][0] == "gasoline"
+    inputs = {"ensemble": ensemble, "sample": sample, "comparison": comparison}
+    details = ec.evaluate_inputs("fire.opinion", inputs).to_dict()["details"]
+    assert details["classes"]["liquid_class"] == "gasoline"
 
 
 def test_the_scale_of_a_spectrum_does_not_matter(classes, validation_spectra):
