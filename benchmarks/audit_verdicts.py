@@ -14,7 +14,7 @@ import evidence_core as ec
 from evidence_fire_debris import Settings, train
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_glass import fit_elemental
-from fire_unfamiliar import TRAINING_ROWS, VALIDATION_ROWS, families, part, scenes
+from fire_unfamiliar import PARTS, families, part, scenes
 from harness import row, shared
 
 VERDICTS = ("robust", "sensitive", "brittle", "neutral", "withheld")
@@ -73,14 +73,11 @@ def debris(rng, size, scratch):
     for name, liquids, substrates in families():
         tested, held = rng.random(len(liquids.names)) < 0.25, np.array(substrates.classes) == name
         known = {"liquids": part(liquids, ~tested, 0), "substrates": part(substrates, ~held, 0)}
-        tables = [
-            simulate_spectra(rows, part=which, **known)
-            for rows, which in ((TRAINING_ROWS, "training"), (VALIDATION_ROWS, "validation"))
-        ]
+        tables = [simulate_spectra(rows, part=which, **known) for rows, which in PARTS]
         ensemble = train(*tables, Settings(members=20, trees=100, mtry=5))
         unseen = part(liquids, tested, 0), part(substrates, held, 0)
         for spectra, *_ in scenes(*unseen, known["substrates"], rng):
-            for index in range(max(2, size // 50 * 2)):
+            for index in range(max(2, size // 150 * 2)):
                 sample = spectra.take([index]).to_frame()
                 kind = "same" if spectra.labels[index] else "other"
                 yield kind, "fire.opinion", {"ensemble": ensemble, "sample": sample}
@@ -112,7 +109,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=list(SETS), help=", ".join(SETS))
     parser.add_argument("--size", type=int, default=150, help="pairs of each kind")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     row("Data", "Pairs", "Cases", *VERDICTS)
     for name in options.sets:
