@@ -16,7 +16,7 @@ from evidence_fire_debris.spectra.reference import reference_from
 from evidence_fire_debris.spectra.tables import read_spectra, unit_signal
 from harness import row, shared
 
-SEED = 31
+SEED = 41
 TRAINING_ROWS = 6000
 FOLDER = shared("data/fire")
 LIBRARIES = {
@@ -55,11 +55,11 @@ def trial(library, learner):
 
 def accuracy(ensemble, _, test):
     strong, weak = test.take(test.il_ratio > 1), test.take(test.labels & (test.il_ratio < 0.5))
-    given = [text.split(" or ") for text in predict(ensemble, strong)["liquid_class"]]
-    none, alone = np.array([[named == [""], len(named) == 1] for named in given]).T
-    among = np.array([x in named for x, named in zip(strong.column("class"), given, strict=True)])
+    answers = predict(ensemble, strong)
+    none, doubted = (answers[name].to_numpy() for name in ("liquid_class", "class_doubts"))
+    correct, none, doubted = none == np.array(strong.column("class")), none == "", doubted != ""
     leads = [by_class(right(ensemble.classes, each), each) for each in (strong, weak)]
-    shown = (among & alone, among & ~alone, ~among & ~none, none)
+    shown = (correct, correct & ~doubted, ~correct & doubted, ~correct & ~none & ~doubted, none)
     return [f"{share:.0%}" for share in (*leads, *(by_class(events, strong) for events in shown))]
 
 
@@ -92,13 +92,12 @@ def gasolines(name, ensemble, *_):
     theirs = theirs.take(
         (theirs.il_ratio > 1) & np.char.startswith(theirs.column("class"), "gasoline")
     )
-    given = predict(ensemble, theirs)["liquid_class"]
-    given = given[given != ""]
+    given = predict(ensemble, theirs).query("liquid_class != ''")
     return (
         *predict(ensemble, GASOLINE)["liquid_class"],
         *predict(ensemble, debris, comparison=comparison)["liquid_class"],
-        f"{given.str.startswith('gasoline').mean():.0%}",
-        f"{given.str.contains('gasoline').mean():.0%}",
+        f"{given.liquid_class.str.startswith('gasoline').mean():.0%}",
+        f"{(given.liquid_class + given.class_doubts).str.contains('gasoline').mean():.0%}",
     )
 
 
@@ -113,8 +112,8 @@ def hard_cases(name, ensemble, training, test):
         lacking = train_classes(rest, classes.design.ions, ensemble.settings.member(), members=10)
         unknown = strong.take(np.array(strong.column("class")) == absent)
         every = np.ones(len(unknown), bool)
-        found = class_columns(lacking, unknown, every, reference_from(rest, rest.ions))
-        alone = [" or " not in text for text in found["liquid_class"]]
+        found = class_columns(lacking, unknown, every, every, reference_from(rest, rest.ions))
+        alone = found["class_doubts"] == ""
         misnamed.append(np.mean(alone & (found["class_belief"] > 0.5)))
     return f"{by_class(right(classes, moved), moved):.0%}", f"{np.mean(misnamed):.0%}"
 
@@ -132,7 +131,16 @@ def zeros(ensemble, _, test):
 
 
 def report(trials):
-    heading("Library", "Leads, strong", "Leads, weak", "Right alone", "One of two", "Wrong", "None")
+    heading(
+        "Library",
+        "Leads, strong",
+        "Leads, weak",
+        "Right",
+        "Right, no doubt",
+        "Wrong, doubted",
+        "Wrong, no doubt",
+        "None",
+    )
     for name, each in trials.items():
         row(name, *accuracy(*each))
     heading("Library", "Leads with comparisons, strong", "Leads with comparisons, weak")

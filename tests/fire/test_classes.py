@@ -36,7 +36,8 @@ def relabelled(spectra, **columns):
 
 def given(classes, spectra, training, supported=True):
     reference = reference_from(training, training.ions)
-    return class_columns(classes, spectra, np.broadcast_to(supported, len(spectra)), reference)
+    rows = np.broadcast_to(supported, len(spectra))
+    return class_columns(classes, spectra, rows, rows, reference)
 
 
 def words(blocks):
@@ -133,8 +134,10 @@ def test_no_class_is_named_alone_against_the_nearest_liquid(classes, training_sp
         kinds = tuple(name if kind == own else kind for kind in training_spectra.column("class"))
         return relabelled(training_spectra, **{"class": kinds})
 
-    for name, expected in ((own, own), ("unclassified", own), (other, f"{own} or {other}")):
-        assert given(classes, sample, nearest_called(name))["liquid_class"][0] == expected
+    for name in (own, "unclassified", other):
+        columns = given(classes, sample, nearest_called(name))
+        assert columns["liquid_class"][0] == own
+        assert (f"of the class {other}" in columns["class_doubts"][0]) == (name == other)
     reference = reference_from(nearest_called(other), training_spectra.ions)
     text = words(class_blocks(class_details(classes, sample, True, reference)))
     assert f"undecided between “{own}” and “{other}”" in text and "most like" not in text
@@ -199,11 +202,20 @@ def test_from_the_command_to_a_report(evidence, fire_files, lda_ensemble, tmp_pa
     answers, without = predict(out, table), predict(lda_ensemble, table)
     np.testing.assert_array_equal(answers["log10_lr"], without["log10_lr"])
     named = answers["liquid_class"] != ""
-    assert 50 < named.sum() < 200 and "liquid_class" not in without
-    assert (named == (answers["log10_lr"] >= np.log10(2))).all()
+    supported, absent = (side * answers["log10_lr"] >= np.log10(2) for side in (1, -1))
+    assert supported.sum() > 50 and absent.sum() > 50 and "liquid_class" not in without
+    assert named[supported].all() and not named[absent].any()
+    assert (named & ~supported).any()
+    assert (answers["class_doubts"].str.contains("only if one is") == (named & ~supported)).all()
+    flat = (
+        pd.read_csv(table)
+        .head(1)
+        .assign(**dict.fromkeys(pd.read_csv(table).filter(regex=r"\d").columns, 1.0))
+    )
+    assert predict(out, flat)["liquid_class"][0] == ""
     assert (named == answers["class_uncertainty"].notna()).all()
 
-    best = answers.loc[answers["class_belief"].idxmax()]
+    best = answers.loc[answers["class_belief"][supported].idxmax()]
     sample = {"file": str(table), "where": {"sample": best["sample"]}}
     case = {
         "evaluation": [
@@ -230,4 +242,5 @@ def test_the_measured_gasoline_is_classed_as_gasoline(shared):
         comparison, *exhibits = run_spectra(runs)
         for debris in exhibits:
             left = less_comparisons(debris, comparison, components)
-            assert "gasoline" in given(ensemble, left, training)["liquid_class"][0]
+            columns = given(ensemble, left, training)
+            assert "gasoline" in columns["liquid_class"][0] + columns["class_doubts"][0]

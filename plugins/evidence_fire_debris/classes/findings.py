@@ -1,4 +1,4 @@
-"""What a prediction and a case's record say of the class. Without support they say nothing."""
+"""What a prediction and a case's record say of the class of a liquid."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ from evidence_fire_debris.spectra.unmixing import Components
 
 # The share of each liquid's training samples, strongest first, that stand for that liquid.
 STRONGEST = 0.25
+UNSUPPORTED = "No LR supports a liquid here, so this is the class only if one is present."
 
 
 def less_comparisons(
@@ -35,26 +36,34 @@ def less_comparisons(
 def class_columns(
     classes: ClassEnsemble,
     spectra: Spectra,
+    classed: BoolArray,
     supported: BoolArray,
     reference: Reference,
     jobs: int | None = None,
 ) -> dict[str, Array]:
-    """The class, the highest belief and the uncertainty; blank for unsupported rows.
+    """The leading class, its belief, the uncertainty and any doubts; blank unless `classed`.
 
     `reference` holds the ensemble's training spectra.
     """
-    named = np.full(len(spectra), "", object)
+    leading, notes = np.full((2, len(spectra)), "", object)
     belief, uncertainty = np.full((2, len(spectra)), np.nan)
-    if supported.any():
-        held = spectra.take(supported)
+    if classed.any():
+        held = spectra.take(classed)
         opinion = classes.opinions(held, jobs)
         nearest = reference.describe(_nearest_liquids(held, classes.design.ions, reference))
-        named[supported] = [
-            " or ".join(_named(classes.design, beliefs, liquid["class"]))
-            for beliefs, liquid in zip(opinion.belief, nearest, strict=True)
-        ]
-        belief[supported], uncertainty[supported] = opinion.belief.max(axis=1), opinion.uncertainty
-    return {"liquid_class": named, "class_belief": belief, "class_uncertainty": uncertainty}
+        belief[classed], uncertainty[classed] = opinion.belief.max(axis=1), opinion.uncertainty
+        for row, beliefs, liquid in zip(
+            np.flatnonzero(classed), opinion.belief, nearest, strict=True
+        ):
+            leading[row], *others = _named(classes.design, beliefs, liquid["class"]) or [""]
+            doubts = [f"The nearest reference liquid is of the class {name}." for name in others]
+            notes[row] = " ".join([UNSUPPORTED] * (not supported[row]) + doubts)
+    return {
+        "liquid_class": leading,
+        "class_belief": belief,
+        "class_uncertainty": uncertainty,
+        "class_doubts": notes,
+    }
 
 
 def class_details(

@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from evidence_core import InputError, PathLike
+import numpy as np
+
+from evidence_core import BoolArray, InputError, PathLike
 from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
     Assessment,
@@ -12,7 +14,8 @@ from evidence_fire_debris.ensemble.assessment import (
     calibrated_comparisons,
     why_uncalibrated,
 )
-from evidence_fire_debris.ensemble.calibration import LEAST_SUPPORT
+from evidence_fire_debris.ensemble.calibration import LEAST_SUPPORT, supports_liquid
+from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.ensemble.samples import (
     Samples,
     read_controls,
@@ -69,7 +72,8 @@ def predict(
             if loaded.classes:
                 left = less_comparisons(batch, controls.comparisons, loaded.components)
                 reference = loaded.outliers.reference
-                columns |= class_columns(loaded.classes, left, found.supported, reference, jobs)
+                rows_of = _classed(found, batch, controls), found.supported
+                columns |= class_columns(loaded.classes, left, *rows_of, reference, jobs)
             if decide:
                 columns["decision"] = found.decisions
             if loaded.marks:
@@ -80,6 +84,13 @@ def predict(
     answers = pd.concat(frames).sort_index().reset_index(drop=True)
     answers.attrs["comparisons"] = calibrated_comparisons(loaded, controls)
     return answers
+
+
+def _classed(found: Assessment, spectra: Spectra, controls: Controls) -> BoolArray:
+    """Where a liquid is supported, or left open by a spectrum that the members can judge."""
+    absent = supports_liquid(-found.log10_lr)
+    unusable = [absent, ~(found.outlier_score <= 1), *controls.too_weak(spectra).values()]
+    return np.asarray(found.supported | ~np.any(unusable, axis=0))
 
 
 def prediction_summary(ensemble: Ensemble, answers: "pd.DataFrame") -> dict[str, Any]:
