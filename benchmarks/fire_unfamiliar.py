@@ -2,7 +2,8 @@
 
 Each of seven families is left out in turn. A seed sets which liquids are kept for the test, how the
 rest are split between training and validation, and every draw. Seeds 1 to 3 were used while the
-method was chosen; the figures in the manual are from the default seeds, which were not.
+method was chosen, and 101 to 103 showed that it had to heed the hardest family. The figures in the
+manual are from the default seeds, which were used for nothing else.
 """
 
 import argparse
@@ -134,7 +135,7 @@ def exhibits(settings):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
     parser.add_argument("--learner", default="rf")
     parser.add_argument("--mtry", type=int, default=5)
     options = parser.parse_args()

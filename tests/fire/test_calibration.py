@@ -4,13 +4,15 @@ import pytest
 
 from evidence_core.validation import KnownScores
 from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.calibration_set import KnownDebris
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.training.error_rates import error_rates, strengths
 
 
 def calibrate(scores, labels, answered, max_fpr):
-    fitted = Calibration.of(KnownScores.of(scores, labels, answered=answered), max_fpr)
+    known = KnownScores.of(scores, labels, answered=answered)
+    fitted = KnownDebris(known, np.zeros(len(labels), int), "opinion", False).calibration(max_fpr)
     return Calibration.from_json(fitted.to_json())
 
 

@@ -10,9 +10,11 @@ import pytest
 
 from evidence_core import InputError
 from evidence_core.tables import write_table
+from evidence_core.validation import KnownScores
 from evidence_fire_debris import Labels, Settings, load_ensemble, predict, simulate, train
 from evidence_fire_debris.ensemble.assessment import BETWEEN_CLASSES, TOO_FEW_FAMILIES
 from evidence_fire_debris.ensemble.calibration import Calibration
+from evidence_fire_debris.ensemble.calibration_set import KnownDebris
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library
 from evidence_fire_debris.spectra.unmixing import Components
@@ -138,6 +140,41 @@ def test_the_rates_are_given_by_class_by_family_and_for_familiar_substrates(
         (given == "liquid found").mean()
     )
     assert len(default_ensemble.marks) == 1
+
+
+def debris_of(*families, limiting=True):
+    """200 liquids at score 1 and 200 at -1; and each family's numbers of clean samples at those."""
+    counts = np.ravel([(200, 200), *families])
+    numbers = np.repeat(np.arange(len(families) + 1).repeat(2), counts)
+    known = KnownScores.of(np.repeat(np.resize([1.0, -1], len(counts)), counts), numbers == 0)
+    return KnownDebris(known, numbers, "both", limiting)
+
+
+def test_one_family_that_is_like_a_liquid_is_not_lost_among_many_that_are_not():
+    families, scores = [(0, 100)] * 9 + [(20, 80)], np.array([1.0, -1.0])
+    averaged = debris_of(*families, limiting=False).calibration(0.05)
+    cautious = Calibration.from_json(debris_of(*families).calibration(0.05).to_json())
+    # Half the liquids against 20 in 1,000, or 20 in 100; the bounds add a misleading sample.
+    assert 10 ** averaged.log10_lrs(scores)[0] == pytest.approx(200 / 401 * 1001 / 21)
+    assert 10 ** cautious.log10_lrs(scores)[0] == pytest.approx(200 / 401 * 101 / 21)
+    assert cautious.log10_lrs(scores)[1] == averaged.log10_lrs(scores)[1] < 0
+    # The false positive rate is 2% on average, but 20% for that family.
+    assert not averaged.threshold.decide(scores).any()
+    log10_lrs, found = debris_of(*families).held_out(0.05, seed=0)
+    assert log10_lrs.max() < np.log10(4) and not found.any()
+
+
+def test_a_family_that_outscores_the_liquids_takes_away_support_but_gives_none_for_absence():
+    debris = debris_of(*[(0, 100)] * 9, (80, 20))
+    for method in ("hull", "logistic"):
+        assert debris.calibration(0.05, method).log10_lrs(np.ones(1))[0] == 0
+
+
+def test_a_small_family_is_joined_by_the_next_and_a_redraw_chooses_again():
+    debris = debris_of((0, 50), (3, 0), (0, 0), (5, 45))
+    copies = np.ones(len(debris.families), int)
+    assert set(debris.families[debris.hardest(copies)]) == {2, 4}
+    assert set(debris.families[debris.hardest(copies * (debris.families != 4))]) == {1, 2}
 
 
 def test_decisions_follow_the_lr(default_ensemble):

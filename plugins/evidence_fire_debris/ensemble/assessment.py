@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 
 from evidence_core import Array, BoolArray, FloatArray, InputError
-from evidence_fire_debris.ensemble.calibration import Calibration, supports_liquid
-from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, lr_score
+from evidence_fire_debris.ensemble.calibration import Calibration, lr_score, supports_liquid
+from evidence_fire_debris.ensemble.calibration_set import COMPARISONS
 from evidence_fire_debris.ensemble.controls import LIKE_THE_BLANK, NO_CONTROLS, Controls
 from evidence_fire_debris.ensemble.opinions import Opinions
 from evidence_fire_debris.ensemble.trained import Ensemble
@@ -76,7 +76,7 @@ class Assessment:
     def _calibrated(self) -> FloatArray:
         if self.calibration is None:
             return np.full(len(self.score), np.nan)
-        return self.calibration.calibrator.apply(self.score)
+        return self.calibration.log10_lrs(self.score)
 
     @cached_property
     def reasons(self) -> dict[str, BoolArray]:

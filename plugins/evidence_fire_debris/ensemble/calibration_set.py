@@ -1,13 +1,14 @@
 """The scores that an ensemble was calibrated on, kept so that an audit can fit them again."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Self
 
 import attrs
 import numpy as np
 
 from evidence_core import Array, BoolArray, FloatArray, IntArray
-from evidence_core.validation import KnownScores
+from evidence_core.validation import KnownScores, splits
+from evidence_fire_debris.ensemble.calibration import FOUND, Calibration, Score, lr_score
 
 # The numbers of comparison samples that are calibrated for. A case takes the most that it has.
 COMPARISONS = (0, 1, 3)
@@ -17,17 +18,75 @@ MIN_ANSWERED = 10
 MISFIT_RATE = 0.005
 # The share of liquid-free samples that would be suspected of a liquid as comparison samples.
 SUSPECT_RATE = 0.01
+# Families are ranked by the score that this share of their liquid-free samples stay below.
+FAMILY_QUANTILE = 0.95
 
-Score = Literal["opinion", "unmixing", "both"]
 
+@attrs.frozen(eq=False)
+class KnownDebris:
+    """One kind of score on debris of known content, and each sample's family as a number.
 
-def lr_score(kind: Score, opinion: FloatArray, unmixing: FloatArray) -> FloatArray:
-    """The score to calibrate. `both` is unmixing's times the root of the projected probability."""
-    if kind == "opinion":
-        return opinion
-    weight = (1 + 10**-opinion) ** -0.5 if kind == "both" else 1
-    # The hull heeds only the order. This scale suits a logistic curve, with 0 near an LR of 1.
-    return np.log10(0.02 + 50 * weight * unmixing)
+    A new material may be as like a liquid as the hardest known family, whose errors would be lost
+    in an average. So that family sets the threshold and, if it is `limiting`, limits the LR.
+    """
+
+    known: KnownScores
+    families: IntArray
+    score: Score
+    limiting: bool
+
+    def hardest(self, copies: IntArray) -> BoolArray:
+        """The liquid-free rows of the family that scores highest. The next join a small one."""
+        known = self.known
+        rows = np.flatnonzero(~known.labels).repeat(copies[~known.labels])
+        scores, families = (
+            np.where(known.answered, known.scores, -np.inf)[rows],
+            self.families[rows],
+        )
+        names = np.unique(families)
+        heights = [
+            np.quantile(scores[families == x], FAMILY_QUANTILE, method="lower") for x in names
+        ]
+        chosen = np.zeros(len(copies), bool)
+        for name in names[np.argsort(heights, kind="stable")[::-1]]:
+            chosen[rows[families == name]] = True
+            if (
+                min(known.sources.present(chosen).sum(), known.answered[chosen].sum())
+                >= MIN_ANSWERED
+            ):
+                break
+        return chosen
+
+    def calibration(
+        self, max_fpr: float, method: str = "hull", copies: IntArray | None = None
+    ) -> Calibration:
+        """Fitted to so many copies of each row; one by default."""
+        known = self.known
+        copies = np.ones(len(known.labels), int) if copies is None else copies
+        calibrator = known.calibrator(method, copies)
+        against_hardest = copies * (known.labels | self.hardest(copies))
+        # A threshold states its rates over all families, as the hull does.
+        clean = known.scores.repeat(copies * (known.answered & ~known.labels))
+        fpr = float(known.threshold(max_fpr, against_hardest).decide(clean).mean())
+        return Calibration(
+            calibrator,
+            attrs.evolve(known.threshold(min(fpr, max_fpr), copies), max_fpr=max_fpr),
+            self.score,
+            known.calibrator(method, against_hardest) if self.limiting else None,
+        )
+
+    def held_out(self, max_fpr: float, seed: int) -> tuple[FloatArray, BoolArray]:
+        """Each row's log10 LR and whether a liquid is found, with its source held out."""
+        known = self.known
+        log10_lrs, found = np.zeros(len(known.labels)), np.zeros(len(known.labels), bool)
+        for train, test in splits(known.labels, known.sources, seed=seed):
+            # Where one class alone was answered, the LR stays neutral and nothing is found.
+            if len(set(known.labels[train & known.answered].tolist())) == 2:
+                rows = test & known.answered
+                calibration = self.calibration(max_fpr, copies=train.astype(int))
+                log10_lrs[rows] = calibration.log10_lrs(known.scores[rows])
+                found[rows] = calibration.decisions(known.scores[rows], log10_lrs[rows]) == FOUND
+        return log10_lrs, found
 
 
 @attrs.frozen(eq=False)
@@ -40,6 +99,7 @@ class CalibrationSet:
 
     labels: BoolArray
     sources: IntArray
+    families: IntArray
     answered: BoolArray
     opinion: FloatArray
     unmixing: FloatArray
@@ -59,7 +119,7 @@ class CalibrationSet:
         """The unmixing score, with no comparison, that few liquid-free samples exceed."""
         return float(np.quantile(self.unmixing[~self.labels, 0], 1 - SUSPECT_RATE))
 
-    def known(self, kind: Score, comparisons: int) -> KnownScores | None:
+    def known(self, kind: Score, comparisons: int) -> KnownDebris | None:
         """The rows that have this score; None where too few of a class are answered."""
         scores, answered = self.scores(kind, comparisons), self.answered
         rows = ~np.isnan(scores)
@@ -69,7 +129,9 @@ class CalibrationSet:
             )
         if np.bincount(self.labels[rows & answered], minlength=2).min() < MIN_ANSWERED:
             return None
-        return KnownScores.of(scores[rows], self.labels[rows], self.sources[rows], answered[rows])
+        known = KnownScores.of(scores[rows], self.labels[rows], self.sources[rows], answered[rows])
+        limiting = kind != "opinion" and not comparisons
+        return KnownDebris(known, self.families[rows], kind, limiting)
 
     def arrays(self) -> dict[str, Array]:
         return attrs.asdict(self, recurse=False)
@@ -77,7 +139,7 @@ class CalibrationSet:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         rows, wide = arrays["labels"].shape[:1], (*arrays["labels"].shape[:1], len(COMPARISONS))
-        expected = [("b", rows), ("i", rows), ("b", rows), ("f", rows), ("f", wide), ("f", wide)]
+        expected = list(zip("biibfff", [rows] * 5 + [wide] * 2, strict=True))
         known = cls(**arrays)
         if [(x.dtype.kind, x.shape) for x in known.arrays().values()] != expected:
             raise ValueError("the arrays of its calibration set do not fit together")

@@ -25,7 +25,7 @@ from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak
 
 # Jøsang's degree of conflict, from which two opinions that do not lean the same way are not fused.
 CONFLICT = 0.2
-_RATES = ("rates", "familiar_rates", "rates_by_class", "rates_by_family")
+_RATES = ("rates", "familiar_rates", "rates_by_class", "rates_by_family", "hardest_families")
 
 
 def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
@@ -160,4 +160,6 @@ def _factors(calibration: Calibration, found: Assessment) -> dict[str, Any]:
         "answered_without_liquid": calibrator.answered[1],
         "eligibility_factor": calibrator.eligibility_factor,
         "bounds": [10**bound for bound in calibrator.bounds],
+        "hardest_family_limit": calibration.hardest
+        and 10 ** calibration.upper_bounds(found.score)[0],
     }

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core.validation import KnownScores
 from evidence_fire_debris.ensemble.assessment import Assessment, assess
-from evidence_fire_debris.ensemble.calibration import Calibration
-from evidence_fire_debris.ensemble.calibration_set import Score
+from evidence_fire_debris.ensemble.calibration import Calibration, Score
+from evidence_fire_debris.ensemble.calibration_set import KnownDebris
 from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.spectra.tables import Spectra, unnamed
 
@@ -28,7 +27,7 @@ class Weighing:
     spectrum: Spectra
     controls: Controls
     found: Assessment
-    known: KnownScores | None
+    known: KnownDebris | None
 
     @property
     def quantities(self) -> dict[str, ec.Array]:
@@ -88,13 +87,13 @@ def specifications(fitted: Mapping[str, Any]) -> Iterator[ec.Specification]:
     ensemble, calibration = fitted["ensemble"], case.found.calibration
     if calibration is None or case.known is None:
         return
-    logistic = attrs.evolve(calibration, calibrator=case.known.calibrator("logistic"))
+    max_fpr = ensemble.settings.max_fpr
+    logistic = case.known.calibration(max_fpr, "logistic")
     yield _recalibrated("a logistic curve in place of the hull", fitted, logistic)
     if calibration.score in _OTHER_SCORE:
         score, label = _OTHER_SCORE[calibration.score]
         if known := ensemble.known.known(score, case.found.comparisons):
-            other = attrs.evolve(calibration, calibrator=known.calibrator("hull"), score=score)
-            yield _recalibrated(label, fitted, other)
+            yield _recalibrated(label, fitted, known.calibration(max_fpr))
     if (compared := case.controls.comparisons) is not None and len(compared) > 1:
         for row, name in enumerate(compared.samples):
             rest = compared.take(np.arange(len(compared)) != row)
@@ -108,12 +107,12 @@ def specifications(fitted: Mapping[str, Any]) -> Iterator[ec.Specification]:
 
 
 def resampled(fitted: Mapping[str, Any], rng: np.random.Generator) -> ec.Specification | None:
-    """The hull and its bounds fitted again. The members, and so the scores, stay as they are."""
+    """The hull, its bounds and the hardest family found again. The scores stay as they are."""
     case: Weighing = fitted["weighing"]
     if case.found.calibration is None or case.known is None:
         return None
-    calibrator = case.known.calibrator("hull", case.known.redrawn(rng))
-    calibration = attrs.evolve(case.found.calibration, calibrator=calibrator)
+    copies = case.known.known.redrawn(rng)
+    calibration = case.known.calibration(fitted["ensemble"].settings.max_fpr, copies=copies)
     return _recalibrated("the validation samples drawn again", fitted, calibration)
 
 

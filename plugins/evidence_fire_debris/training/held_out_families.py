@@ -108,7 +108,8 @@ def held_out_scores(
             able = (others[:, :count] >= 0).all(axis=1)
             unmixed = components.unmix(intensities[rows[able]], intensities[others[able, :count]])
             unmixing[rows[able], column], misfit[rows[able], column] = unmixed.score, unmixed.misfit
-    known = CalibrationSet(labels, sources, answered, opinion, unmixing, misfit)
+    families = np.unique(spectra.column("family"), return_inverse=True)[1]
+    known = CalibrationSet(labels, sources, families, answered, opinion, unmixing, misfit)
     return spectra.take(tested), known.take(tested)
 
 

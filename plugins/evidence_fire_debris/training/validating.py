@@ -9,8 +9,8 @@ import numpy as np
 from evidence_core import BoolArray, InputError
 from evidence_core.validation import DataIdentity, KnownScores, splits, validate_lrs
 from evidence_fire_debris.ensemble.assessment import Assessment, assess
-from evidence_fire_debris.ensemble.calibration import FOUND, Calibration, supports_liquid
-from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet, Score
+from evidence_fire_debris.ensemble.calibration import FOUND, Score
+from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet
 from evidence_fire_debris.ensemble.trained import Ensemble
 from evidence_fire_debris.spectra.ingredients import SEPARATOR, sources_of
 from evidence_fire_debris.spectra.tables import Spectra
@@ -42,6 +42,7 @@ def validated(ensemble: Ensemble, material: Material, assessment: Assessment) ->
     known = CalibrationSet(
         spectra.required_labels(),
         np.arange(len(spectra)) if sources is None else sources,
+        np.zeros(len(spectra), int),
         assessment.answered,
         assessment.opinions.score,
         absent,
@@ -110,18 +111,17 @@ def _calibrated(ensemble: Ensemble, spectra: Spectra, kind: Score, comparisons: 
     """The ensemble with one more calibration, if its known samples allow it, and its rates."""
     data, settings, seed = ensemble.validation_data, ensemble.settings, ensemble.settings.seed
     assert data is not None and ensemble.known is not None
-    known = ensemble.known.known(kind, comparisons)
-    if known is None or not _divisible(known, seed):
+    debris = ensemble.known.known(kind, comparisons)
+    if debris is None or not _divisible(debris.known, seed):
         results = {}
         if ensemble.familiar:
             scores, answered = ensemble.known.opinion, ensemble.known.answered
             results["rates"] = error_rates(spectra, scores, answered, None, seed)
         return attrs.evolve(ensemble, validations={**ensemble.validations, comparisons: results})
     spectra = spectra.take(~np.isnan(ensemble.known.scores(kind, comparisons)))
-    calibration = Calibration.of(known, settings.max_fpr, kind)
+    known, calibration = debris.known, debris.calibration(settings.max_fpr)
     answered, sources = known.answered, sources_of(spectra)
-    log10_lrs = known.held_out_lrs(seed=seed)
-    found = supports_liquid(log10_lrs) & known.held_out_decisions(settings.max_fpr, seed=seed)
+    log10_lrs, found = debris.held_out(settings.max_fpr, seed)
     measured = validate_lrs(
         log10_lrs[answered],
         known.labels[answered],
@@ -130,7 +130,7 @@ def _calibrated(ensemble: Ensemble, spectra: Spectra, kind: Score, comparisons: 
         seed=seed,
         scores=known.scores[answered],
     )
-    summary = attrs.evolve(measured, elub=calibration.calibrator.bounds).summary(
+    summary = attrs.evolve(measured, elub=calibration.bounds).summary(
         data=[DataIdentity(name=data.name, sha256=data.sha256, rows=data.rows)],
         notes=[*(f"{mark}." for mark in ensemble.marks), *ensemble.notes],
     )
@@ -141,6 +141,9 @@ def _calibrated(ensemble: Ensemble, spectra: Spectra, kind: Score, comparisons: 
         "rates_by_class": rates_by("class", spectra, True, stated, found),
         "rates_by_family": rates_by("family", spectra, False, stated, found),
     }
+    if not ensemble.familiar:
+        hardest = spectra.take(debris.hardest(np.ones(len(spectra), int)))
+        results["hardest_families"] = sorted(set(hardest.column("family")))
     return attrs.evolve(
         ensemble,
         calibrations={**ensemble.calibrations, comparisons: calibration},
