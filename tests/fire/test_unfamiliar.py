@@ -171,7 +171,7 @@ def test_a_family_that_outscores_the_liquids_takes_away_support_but_gives_none_f
 
 
 def test_a_small_family_is_joined_by_the_next_and_a_redraw_chooses_again():
-    debris = debris_of((0, 50), (3, 0), (0, 0), (5, 45))
+    debris = debris_of((0, 50), (3, 0), (0, 0), (1, 19))
     copies = np.ones(len(debris.families), int)
     assert set(debris.families[debris.hardest(copies)]) == {2, 4}
     assert set(debris.families[debris.hardest(copies * (debris.families != 4))]) == {1, 2}
@@ -199,6 +199,14 @@ def test_unmixing_recovers_a_known_mixture():
     assert 0.4 <= components.room(spectra)[1, 1] < 0.5
 
 
+def test_one_stray_clean_sample_among_the_liquids_does_not_hide_the_gap():
+    scores = np.r_[np.linspace(0, 1, 50), 9.5, np.linspace(9, 10, 50)]
+    known = KnownScores.of(scores, np.arange(101) > 50)
+    debris = KnownDebris(known, np.zeros(101, int), "unmixing", limiting=False)
+    in_gap = debris.in_gap(debris.calibration(0.05), np.array([-1, 0.5, 8, 9.2, 11]))
+    assert in_gap.tolist() == [False, False, True, False, False]
+
+
 def test_a_score_in_the_gap_between_the_classes_is_no_support_for_absence():
     rng = np.random.default_rng(0)
     parts = rng.dirichlet(np.ones(30), 7)
@@ -209,7 +217,7 @@ def test_a_score_in_the_gap_between_the_classes_is_no_support_for_absence():
         families = np.resize(list("abc"), len(shares))
         return frame.assign(label=(shares > 0).astype(int), family=families)
 
-    known = (debris(np.resize([0, 4.0], 120)) for _ in range(2))
+    known = [debris(np.resize([0, 4.0], 120)) for _ in range(2)]
     ensemble = train(*known, attrs.evolve(QUICK, ions=range(45, 55), max_uncertainty=1))
     samples = debris(np.array([0, 1.5, 9]))
     answers = predict(ensemble, samples, comparison=debris(np.zeros(3)))

@@ -40,7 +40,8 @@ SUSPECT_COMPARISON = (
     "sample."
 )
 BETWEEN_CLASSES = (
-    "The sample scores above every validation sample without a liquid, and below those with one."
+    "The sample scores in a gap between the validation samples without a liquid and those with "
+    "one, so none of them is like it."
 )
 # The share of the components' ions that unmixing needs.
 LEAST_IONS = 0.8
@@ -131,11 +132,10 @@ def assess(
         unmixed, suspect = _unmixed(ensemble, spectra, controls.comparisons)
         refused[TOO_FEW_IONS] = every & (unmixed is None)
         one_sided[SUSPECT_COMPARISON] = (every & suspect, -1)
-        if unmixed and ensemble.known:
-            # The hull gives a gap between the classes to the lower one, however wide it is.
-            known = ensemble.known.scores(calibration.score, comparisons)[~ensemble.known.labels]
+        known = ensemble.known and ensemble.known.known(calibration.score, comparisons)
+        if unmixed and known:
             scores = lr_score(calibration.score, opinions.score, unmixed.score)
-            one_sided[BETWEEN_CLASSES] = (scores > np.nanmax(known), -1)
+            one_sided[BETWEEN_CLASSES] = (known.in_gap(calibration, scores), -1)
     if not comparisons:
         refused[OUTLIER] = (outlier_score > 1) & (not allow_outliers)
     elif unmixed and ensemble.known and not allow_outliers:
