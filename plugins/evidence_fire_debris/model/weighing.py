@@ -15,8 +15,8 @@ from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.spectra.tables import Spectra, unnamed
 
 _OTHER_SCORE: Mapping[Score, tuple[Score, str]] = {
-    "both": ("unmixing", "unmixing alone, without the members' opinion"),
-    "unmixing": ("both", "the members' opinion joined to the unmixing"),
+    "both": ("unmixing", "the fit to known liquids alone, without the classifiers' opinion"),
+    "unmixing": ("both", "the classifiers' opinion counted as well"),
 }
 
 
@@ -89,7 +89,7 @@ def specifications(fitted: Mapping[str, Any]) -> Iterator[ec.Specification]:
         return
     max_fpr = ensemble.settings.max_fpr
     logistic = case.known.calibration(max_fpr, "logistic")
-    yield _recalibrated("a logistic curve in place of the hull", fitted, logistic)
+    yield _recalibrated("a smooth calibration curve in place of steps", fitted, logistic)
     if calibration.score in _OTHER_SCORE:
         score, label = _OTHER_SCORE[calibration.score]
         if known := ensemble.known.known(score, case.found.comparisons):
