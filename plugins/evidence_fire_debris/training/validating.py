@@ -113,11 +113,11 @@ def _calibrated(ensemble: Ensemble, spectra: Spectra, kind: Score, comparisons: 
     assert data is not None and ensemble.known is not None
     debris = ensemble.known.known(kind, comparisons)
     if debris is None or not _divisible(debris.known, seed):
-        results = {}
+        rates = {}
         if ensemble.familiar:
             scores, answered = ensemble.known.opinion, ensemble.known.answered
-            results["rates"] = error_rates(spectra, scores, answered, None, seed)
-        return attrs.evolve(ensemble, validations={**ensemble.validations, comparisons: results})
+            rates["rates"] = error_rates(spectra, scores, answered, None, seed)
+        return attrs.evolve(ensemble, validations={**ensemble.validations, comparisons: rates})
     spectra = spectra.take(~np.isnan(ensemble.known.scores(kind, comparisons)))
     known, calibration = debris.known, debris.calibration(settings.max_fpr)
     answered, sources = known.answered, sources_of(spectra)
@@ -135,7 +135,7 @@ def _calibrated(ensemble: Ensemble, spectra: Spectra, kind: Score, comparisons: 
         notes=[*(f"{mark}." for mark in ensemble.marks), *ensemble.notes],
     )
     stated = np.where(answered, log10_lrs, np.nan)
-    results = {
+    results: dict[str, Any] = {
         **summary,
         "rates": error_rates(spectra, known.scores, answered, (log10_lrs, found), seed),
         "rates_by_class": rates_by("class", spectra, True, stated, found),
