@@ -28,7 +28,7 @@ from evidence_core.contract.reader import InputReader
 from evidence_core.errors import InputError, listed, located
 from evidence_core.laboratory import Laboratory
 from evidence_core.registry import installed
-from evidence_core.tables import Table, TableSource, read_table
+from evidence_core.tables import Table, TableSource, read_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +76,8 @@ def batch_table(
 
 
 def _evaluated(model: Model, table: TableSource, request: Request) -> Table:
-    table = read_table(table, [*model.declared, *model.declared_quantities])
+    # Each row has its own LR, so one that equals the others' mean changes nothing for them.
+    table = read_cells(table, [*model.declared, *model.declared_quantities])
     require_clear_headers(model, table)
     columns, numbers = _columns(model, table)
     with located(request.place):

@@ -54,7 +54,7 @@ def read_table(
 def read_cells(
     source: TableSource, expected: Collection[str] = (), sheet: str | None = None
 ) -> Table:
-    """As `read_table`, but no row is refused for its values: for a table of no measurements."""
+    """As `read_table`, but no row is refused for its values: for rows that are not pooled."""
     if isinstance(source, Table):
         return source
     is_file = isinstance(source, str | os.PathLike)

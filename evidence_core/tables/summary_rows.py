@@ -31,12 +31,13 @@ _SUMMARY_WORD = (
     rf"|(\w+ )?{_AVERAGE}|{_AVERAGE} (of )?\w+)[.:]?( ?\(.*\))?$"
 )
 # These can also describe a fragment, as of medium size, so they count only with the value.
+# So does any of the words above within a longer label, such as "Mean of f1 to f3".
 _POSSIBLE_WORD = (
     r"(?i)\b(moyenne|m[eé]di[ae]|mittel|medel|snitt|[sś]rednia|pr[uů]m[eě]r|priemer|prosjek"
-    r"|средн\w+|середнє|μέσ\w+)\b"
+    rf"|средн\w+|середнє|μέσ\w+)\b|(^|[\s_-])({_AVERAGE}|{_TOTAL})(\b|_)"
 )
-# As in f1, 12 or b. The count in "Moyenne (n=3)" is no part of a name.
-_NUMBERED = r"^[^(=]*\d|^[A-Za-z]$"
+# As in f1, 12, b or IV. The count in "Moyenne (n=3)" is no part of a name.
+_NUMBERED = r"^[^(=]*\d|^([A-Za-z]|[IVX]+|[ivx]+)$"
 
 # A table with subtotals is one that a person laid out, so it is short or ends in one.
 _ROWS_SEARCHED = 2000
@@ -53,12 +54,14 @@ def refuse_summary_words(table: Table) -> None:
     """Refuse a row that calls itself a mean or a total, whatever it holds."""
     cells, rows = _last_cells(table), table.rows[-_ROWS_SEARCHED:]
     summary = cells.str.contains(_SUMMARY_WORD).to_numpy().reshape(-1, len(rows))
-    # A word in the first row has nothing above it to sum up, so its column may hold such words.
-    if (found := summary & ~summary[:, :1]).any():
+    numbered = cells.str.contains(r"^[^(=]*\d").to_numpy().reshape(summary.shape)
+    # A column that starts with such a word may hold words of that kind, unless it numbers its rows.
+    holds_words = summary[:, 0] & (2 * numbered.sum(axis=1) <= len(rows))
+    if (found := summary & ~holds_words[:, None]).any():
         index = int(found.argmax())
         raise InputError(
             f"{table.source}: row {rows[index % len(rows)]} ({cells[index]!r}) looks like a "
-            "summary of the rows above it; delete it, or rename it if it is data"
+            "summary of other rows; delete it, or rename it if it is data"
         )
 
 
@@ -77,7 +80,7 @@ def refuse_summary_values(table: Table) -> None:
         return
     labels, comparison = _label_columns(table), _Comparison(table)
     numbered = {name: cells.str.contains(_NUMBERED).to_numpy() for name, cells in labels.items()}
-    first = next(filter(None, table.names), "")
+    first, remarks = next(filter(None, table.names), ""), _remark_columns(table)
 
     @cache
     def has_own_number(row: int) -> bool:
@@ -88,7 +91,7 @@ def refuse_summary_values(table: Table) -> None:
 
     most = _MOST_SUSPECTS if len(table) <= _ROWS_SEARCHED else _BLOCK_ROWS
     for name, cells in labels.items():
-        unlike = _unlike_the_rest(cells, numbered[name], name == first)
+        unlike = _unlike_the_rest(cells, numbered[name], name == first, name in remarks)
         others = np.flatnonzero(~unlike)
         # A row that is named in another column merely lacks a cell.
         last = np.flatnonzero(unlike)[-most:].tolist()
@@ -125,12 +128,26 @@ def _last_cells(table: Table) -> "pl.Series":
     return pl.concat([cells.tail(_ROWS_SEARCHED).cast(str) for cells in table.columns.values()])
 
 
-def _label_columns(table: Table) -> dict[str, "pl.Series"]:
-    """The columns with a cell that is no number, unless they hold fractions for the most part."""
+def _column_kinds(table: Table) -> tuple[BoolArray, BoolArray]:
+    """Which columns have a cell that is no number, and which hold fractions for the most part."""
     cells = _last_cells(table).str.replace(",", ".", literal=True)
     values = cells.cast(float, strict=False).to_numpy().reshape(len(table.columns), -1)
     fractions = np.isfinite(values) & (values != np.floor(values))
-    is_label = np.isnan(values).any(axis=1) & (2 * fractions.sum(axis=1) < values.shape[1])
+    return np.isnan(values).any(axis=1), 2 * fractions.sum(axis=1) >= values.shape[1]
+
+
+def _remark_columns(table: Table) -> list[str]:
+    """The columns after the first of values, if those before it give each row a name of its own."""
+    import polars as pl
+
+    start = int(_column_kinds(table)[1].argmax())
+    names = pl.DataFrame({name: table.columns[name] for name in table.names[:start] if name})
+    return table.names[start:] if names.width and names.is_unique().all() else []
+
+
+def _label_columns(table: Table) -> dict[str, "pl.Series"]:
+    has_text, has_values = _column_kinds(table)
+    is_label = has_text & ~has_values
     return {
         name: column.cast(str).fill_null("")
         for (name, column), chosen in zip(table.columns.items(), is_label, strict=True)
@@ -138,13 +155,15 @@ def _label_columns(table: Table) -> dict[str, "pl.Series"]:
     }
 
 
-def _unlike_the_rest(cells: "pl.Series", numbered: BoolArray, is_first: bool) -> BoolArray:
+def _unlike_the_rest(
+    cells: "pl.Series", numbered: BoolArray, is_first: bool, is_remark: bool
+) -> BoolArray:
     named, ends = np.zeros(len(cells), dtype=bool), np.arange(len(cells))[-_ROWS_SEARCHED:]
     ends[0] = 0
     named[ends] = cells.gather(ends).str.contains(f"{_POSSIBLE_WORD}|{_SUMMARY_WORD}").to_numpy()
     # A later column of words holds remarks, which differ from row to row and are often blank.
     words = (cells.str.contains(usual).to_numpy() for usual in ("^[a-z]", ".") if is_first)
-    for usual in chain([numbered], words, [~named]):
+    for usual in chain([] if is_remark else [numbered], words, [~named]):
         if 2 * (unlike := named | ~usual).sum() <= len(cells):
             return np.asarray(unlike)
     return np.zeros(len(cells), dtype=bool)

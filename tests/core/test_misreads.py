@@ -55,6 +55,11 @@ def test_a_mean_is_refused_in_any_language_and_place(saved, label, value):
         FRAGMENTS.replace(",", ";").replace(".", ",") + "Vidurkis;1,51857\n",
         "no,ri\n1,1.51855\n2,1.51859\n3,1.51857\n,1.51857\n",
         "no,piece,ri\n1,a,1.51855\n2,b,1.51859\n3,c,1.51857\n4,Vidurkis,1.51857\n",
+        FRAGMENTS + "Mean of f1 to f3,1.51857\n",
+        FRAGMENTS + "K1_mean,1.51857\n",
+        FRAGMENTS.replace("f1,", "Median,1.51856\nf1,").replace("1.51857", "1.51869"),
+        "piece,ri,remark\n1,1.51855,\n2,1.51859,\n3,1.51857,\n4,1.51857,moyenne\n",
+        "item,ri,piece\nK,1.51855,f1\nK,1.51859,f2\nK,1.51857,f3\nK,1.51857,Vidurkis\n",
         JACKET + "moyenne,1.51857\n",
         JACKET + "Vidurkis,1.51857\n",
         JACKET + ",1.51857\n",
@@ -93,6 +98,7 @@ def test_a_summary_in_a_frame_is_refused():
     [
         ["f1", "f2", "f3", "f4"],
         ["a", "b", "c", "d"],
+        ["I", "V", "X", "XI"],
         ["1", "2", "3", "3b"],
         ["c1", "c2", "c3", "r1"],
         ["left", "right", "top", "bottom"],
@@ -111,6 +117,20 @@ def test_a_measurement_that_equals_the_others_mean_is_read(saved, labels):
 )
 def test_a_column_of_remarks_makes_no_summary(remarks):
     assert len(read_table({"fragment": [1, 1, 2], "remark": remarks, "ri": RI})) == 3
+
+
+@pytest.mark.parametrize("remarks", [["2 edges", "3 edges", "poor"], ["A", "A", "JB"]])
+def test_remarks_beside_named_rows_are_no_labels(remarks):
+    names = {"item": ["K1"] * 3, "fragment": [1, 1, 2], "reading": [1, 2, 1]}
+    assert len(read_table(names | {"ri": RI, "remark": remarks})) == 3
+
+
+def test_a_batch_may_hold_a_row_midway_between_the_others():
+    rows = {"sample": ["As reported", "low", "high"], "control_mean": [1.51846, 1.51845, 1.51847]}
+    shared = {"recovered": [1.51846], "sigma": 4e-5, "mu": 1.5182, "tau": 4e-3}
+    rows["m"] = [3] * 3
+    middle, low, high = ec.batch("glass.seheult", rows, inputs=shared)["log10_lr"]
+    assert middle > max(low, high)
 
 
 @pytest.mark.parametrize(
