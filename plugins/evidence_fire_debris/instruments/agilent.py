@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evidence_core import Array, InputError, located, read_bytes
+from evidence_core import Array, InputError, explained, located, read_bytes
 from evidence_fire_debris.instruments.refusals import (
     damaged,
     no_spectra,
@@ -49,7 +49,7 @@ def read_agilent(folder: Path) -> Run:
 def _load(file: Path) -> Any:
     from rainbow.agilent.chemstation import parse_ms
 
-    with file.open("rb") as opened:
+    with explained(file), file.open("rb") as opened:
         header = opened.read(_SECOND_COUNT.stop)
     # rainbow would read what there is of an unfinished file, as if that were the whole run.
     if not header.startswith(_FINISHED_HEADER):

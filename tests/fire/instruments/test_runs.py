@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evidence_core import protecting_files, require_free
 from evidence_core.errors import InputError
 from evidence_fire_debris.instruments import formats
 from evidence_fire_debris.instruments.formats import read_run
@@ -141,6 +142,14 @@ def test_a_truncated_file_is_refused_wherever_it_was_cut(tmp_path, name):
 def test_a_run_with_no_spectra_is_refused(tmp_path, name):
     with pytest.raises(InputError, match="no mass spectra"):
         read_run(WRITERS[name](tmp_path / name, [(1.0, {}), (2.0, {})]))
+
+
+def test_the_scans_in_an_agilent_folder_are_never_an_output(tmp_path):
+    folder = write_agilent(tmp_path / "run.D", SCANS, "data.ms")
+    with protecting_files():
+        read_run(folder)
+        with pytest.raises(InputError, match="also an input"):
+            require_free(folder / "data.ms", force=True)
 
 
 def test_agilent_folders_without_one_full_scan(tmp_path):
