@@ -48,6 +48,28 @@ def test_a_command_stopped_while_writing_harms_no_earlier_output(folder, stop):
     assert stop == "SIGKILL" or not any(folder.glob(".*"))
 
 
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_a_library_that_is_stopped_halfway_prints_no_traceback(stop):
+    script = f"""
+import signal
+import evidence_core.cli as cli
+
+class HalfWritten:
+    def __del__(self):
+        raise ValueError("not in an element")
+
+def work(arguments):
+    element = HalfWritten()
+    signal.raise_signal(signal.{stop})
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+cli._run = work
+cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (128 + getattr(signal, stop), b"")
+
+
 @pytest.mark.parametrize(
     ("arguments", "out"),
     [

@@ -80,8 +80,9 @@ def _set_up_process() -> None:
     # The collector would scan freshly imported libraries again and again, and once more at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # Exiting by an exception lets unfinished output be cleared away.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop)
     sys.unraisablehook = _report_unraisable
     if sys.stdout is None:
         sys.stdout = io.StringIO()
@@ -90,9 +91,16 @@ def _set_up_process() -> None:
     atexit.register(_drop_unwritten_output)
 
 
+def _stop(number: int, _: object) -> NoReturn:
+    """Exiting by an exception lets unfinished output be cleared away."""
+    # A library that is stopped halfway, as lxml may be, prints tracebacks as it is cleared away.
+    sys.unraisablehook = lambda *_: None
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+
 def _report_unraisable(failure: "sys.UnraisableHookArgs") -> None:
-    """An interrupt or a full disk can strike in a finaliser, and is reported elsewhere."""
-    if not issubclass(failure.exc_type, KeyboardInterrupt | SystemExit | OSError):
+    """A full disk can strike in a finaliser, and is reported elsewhere."""
+    if not issubclass(failure.exc_type, OSError):
         sys.__unraisablehook__(failure)
 
 
