@@ -32,6 +32,12 @@ def differences(
             yield f"{_name(place)} is recorded as {_shown(old)}, but {source} {_shown(new)}"
 
 
+def shows_the_same(recorded: RecordedEvaluation, recomputed: RecordedEvaluation) -> bool:
+    """Whether the audit's plotted data and cliffs agree too. On another machine they need not."""
+    leaves = _leaves(recorded["audit"], recomputed["audit"], ("audit",), whole=True)
+    return all(_agree(old, new, place) for place, old, new in leaves)
+
+
 def changed_figures(
     then: RecordedEvaluation, now: RecordedEvaluation
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -76,16 +82,18 @@ def _moved(then: Any, now: Any) -> Iterator[str]:
             yield f"{_name(place)} was {old:.9g}; today it is {new:.9g}"
 
 
-def _leaves(old: Any, new: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
-    if _is_skipped(place):
+def _leaves(
+    old: Any, new: Any, place: Place = (), whole: bool = False
+) -> Iterator[tuple[Place, Any, Any]]:
+    if not whole and _is_skipped(place):
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**new, **old}:
-            yield from _leaves(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key))
+            yield from _leaves(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key), whole)
     elif isinstance(old, list) and isinstance(new, list):
         yield (*place, "length"), len(old), len(new)
         for index, pair in enumerate(zip(old, new, strict=False)):
-            yield from _leaves(*pair, (*place, index))
+            yield from _leaves(*pair, (*place, index), whole)
     else:
         yield place, old, new
 

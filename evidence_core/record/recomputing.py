@@ -9,9 +9,9 @@ import attrs
 
 from evidence_core.casework.cases import Request, load_case
 from evidence_core.errors import EvidenceError, InputError, listed
-from evidence_core.files import PathLike, sha256_of, text_encoding
+from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.record.amendments import amendment
-from evidence_core.record.comparing import changed_figures, differences
+from evidence_core.record.comparing import changed_figures, differences, shows_the_same
 from evidence_core.record.file_names import file_name, renamed
 from evidence_core.record.finding_files import FoundFiles, files_named
 from evidence_core.record.making import DISTRIBUTION, recorded_evaluation, software_versions
@@ -44,7 +44,14 @@ def verify_record(record: Record, folder: Folders = ".") -> Verification:
         result += _case_file(record, case_file, candidates[file_name(case_file["path"])])
     if earlier:
         result += _amendment(record, candidates[file_name(earlier["file"])])
-    return result + _results(record, FoundFiles(found))
+    with assumed_encodings() as assumed:
+        result += _results(record, FoundFiles(found))
+    # An assumed encoding keeps a report a draft.
+    return result + Verification.of(
+        f"the encoding of {name} has to be assumed, and the record does not say so"
+        for name in assumed
+        if name not in content.get("assumed_encoding", assumed)
+    )
 
 
 def other_software(record: Record) -> dict[str, str]:
@@ -191,6 +198,9 @@ def _evaluation(
         return Verification.of([f"{name}: it cannot be recomputed: {error}"])
     today = renamed(today, {str(path): typed for typed, path in files.paths.items()})
     found = list(_named(name, differences(recorded, today)))
+    if not (found or shows_the_same(recorded, today)):
+        cause = "they are not those found today, which another machine can explain"
+        result += Verification(unchecked=(f"{name}: the audit's pictures and cliffs, as {cause}",))
     if not (found and is_older):
         return result + Verification.of(found, f"{name} and its audit recompute as recorded")
     changes, lesser = changed_figures(recorded, today)

@@ -19,7 +19,13 @@ from evidence_core.document import (
     text_from,
 )
 from evidence_core.record import DISTRIBUTION, Record, file_name, stated_lr
-from evidence_reports.essentials import absent_essentials, false_ratios, false_statements, text_of
+from evidence_reports.essentials import (
+    absent_essentials,
+    false_ratios,
+    false_statements,
+    opinion_parts,
+    text_of,
+)
 from evidence_reports.left_out import unused_rows
 from evidence_reports.profiles import case_details, find_profile, gaps, marks_of, profiles
 from evidence_reports.ruler import ruler
@@ -97,6 +103,7 @@ def _composed(record: Record) -> tuple[str, list[Block]]:
         file_name=file_name,
         is_worth_printing=is_worth_printing,
         long_date=long_date,
+        opinion_parts=opinion_parts,
         printed=printed,
         ruler=ruler,
         stated_lr=stated_lr,

@@ -23,7 +23,8 @@ _NUMBER = r"\d+(?:[.,' \u00a0\u202f]\d{3}(?!\d))*(?:[.,]\d+)?(?:e[+-]?\d+)?"
 _SIZE = r"(?:\s+(?:thousand|million|billion|trillion))?"
 _HEDGE = r"(?:\s|[:=≈~<>]|\b(?:of|is|was|about|just|over|under|more than|at least)\b)*"
 _RATIO = re.compile(
-    rf"({_NUMBER}{_SIZE})(?:\s*(?:times\b|\u00d7)|-fold)|\b(?:LR|ratio)\b{_HEDGE}({_NUMBER}{_SIZE})",
+    rf"({_NUMBER}{_SIZE})(?:\s*(?:times\b|\u00d7|to (?:1|one)\b(?![.,]?\d))|-fold)"
+    rf"|\b(?:LR|ratio|odds|factor|(?:1|one)(?: chance)? in)\b{_HEDGE}({_NUMBER}{_SIZE})",
     re.IGNORECASE,
 )
 
@@ -34,13 +35,22 @@ def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
     for number, evaluation in enumerate(record.evaluations, 1):
         passages[f"the conclusion of evaluation {number}"] = evaluation["statement"]
         if opinion := evaluation["opinion_statement"]:
-            passages[f"the opinion statement of evaluation {number}"] = opinion
+            figures, caveat = opinion_parts(opinion)
+            passages[f"the opinion statement of evaluation {number}"] = figures
+            if caveat not in passages.values():
+                passages[f"the caveat on the opinion of evaluation {number}"] = caveat
     text, needed = squeezed(text), Counter[str]()
     for name, passage in passages.items():
         # Two evaluations may come to the same words.
         needed[passage] += 1
         if text.count(squeezed(passage)) < needed[passage]:
             yield name, passage
+
+
+def opinion_parts(statement: str) -> tuple[str, str]:
+    """The sentences up to its last figure, and the rest, which evaluations may share."""
+    parts = re.fullmatch(r"(.*\d\D*?\.) (\D*)", statement)
+    return (parts[1], parts[2]) if parts else (statement, "")
 
 
 def false_statements(record: Record) -> Iterator[str]:

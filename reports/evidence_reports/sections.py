@@ -8,7 +8,7 @@ from evidence_core import EvidenceError, RecordedEvaluation, as_model_error, aud
 from evidence_core.document import Block, Figure, Paragraph, blocks_from
 from evidence_reports.sharing import headed_parts
 
-#: With more evaluations, their pictures of findings move to the annex and their audits have none.
+#: With more evaluations, their pictures of findings move to the annex.
 MAX_ILLUSTRATED = 2
 
 Parts = list[tuple[Block, ...]]
@@ -31,9 +31,7 @@ def sections_of(evaluation: RecordedEvaluation, count: int) -> Sections:
     """`count` is the number of the report's evaluations. Only one alone has its audit in full."""
     findings, section = _of_the_model(evaluation)
     audit = evaluation["audit"]
-    blocks = audit_blocks(audit, figures=count <= MAX_ILLUSTRATED, brief=count > 1)
-    if count > 1:
-        blocks += blocks_from("evidence_reports/case/uncertainties.jinja", audit=audit)
+    blocks = audit_blocks(audit, brief=count > 1)
     # The statement has these sentences already.
     said = Paragraph(" ".join(audit["sentences"]))
     return Sections(

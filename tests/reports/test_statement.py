@@ -15,8 +15,9 @@ from evidence_core.document import Figure, Heading, PageBreak, Paragraph, render
 from evidence_core.files import read_toml
 from evidence_core.record import make_record, stated_lr, verify_record
 from evidence_core.record.sealed import seal
+from evidence_core.scales.statements import opinion_statement
 from evidence_reports import case_report, report, verify
-from evidence_reports.essentials import text_of
+from evidence_reports.essentials import absent_essentials, text_of
 from evidence_reports.left_out import unused_rows
 from evidence_reports.profiles import gaps
 from evidence_reports.strength import band_named
@@ -80,11 +81,33 @@ def test_what_evaluations_share_is_said_once_and_the_rest_for_each():
         "It is of steel.",
         "x: the size",
         "Double the size",
+        "standard deviation 0.1 (default)",
     ]
     for passage in [*shared, "Half is 0.75.", "Half is 1.25."]:
         assert (statement.count(passage), annex.count(passage)) == (0, 1)
     assert "about 1/610 | defence" in statement
     assert "twice_size" not in annex
+
+
+def test_each_of_many_evaluations_has_its_figure_of_specifications(monkeypatch):
+    other = ec.Specification("a larger size", {"size": 4})
+    monkeypatch.setattr(Sized, "specifications", lambda self, case: [other])
+    _, annex = statement_and_annex(case_of(1.5, 2.5, 3.5))
+    assert annex.count("beside each other reasonable way") == 3
+
+
+def test_the_caveat_on_opinions_is_given_once_and_cannot_be_left_out():
+    content = make_record(case_of(1.5, 2.5)).content
+    for each, belief in zip(content["evaluations"], (0.9, 0.8), strict=True):
+        opinion = ec.Opinion(belief, 0.95 - belief, 0.05)
+        each["opinion_statement"] = opinion_statement(opinion, "it is one thing")
+    record = seal(content)
+    text = text_of(case_report(record).blocks)
+    assert [text.count(w) for w in ("belief 0.900", "belief 0.800", "not the probability")] == [
+        1
+    ] * 3
+    for cut in ("not the probability", "belief 0.800"):
+        assert list(absent_essentials(record, text.replace(cut, "")))
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".html", ".docx", ".md"])

@@ -10,18 +10,27 @@ import zipfile
 import attrs
 import docx as python_docx
 import pytest
+from docx.opc.packuri import PackURI
+from PIL import Image
 from pypdf import PdfWriter
 from pypdf.annotations import FreeText, Rectangle
-from pypdf.generic import ArrayObject, DictionaryObject, NameObject, RectangleObject
+from pypdf.generic import (
+    ArrayObject,
+    DictionaryObject,
+    NameObject,
+    RectangleObject,
+    StreamObject,
+)
 
 import evidence_core as ec
-from evidence_core.document import Figure, Paragraph, publish
-from evidence_core.record import finding_files, make_record, recomputing
+from evidence_core.document import Figure, Paragraph, publish, render
+from evidence_core.record import finding_files, make_record, recomputing, verify_record
 from evidence_core.record.sealed import seal
 from evidence_reports import case_report, record_of, report, verify, write_report
 
 SUFFIXES = [".pdf", ".html", ".docx", ".md"]
 STATEMENT = "evidence_core/lr_statement.jinja"
+_RENDERED = {}
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +53,14 @@ def quick(original, monkeypatch, drawn_once):
     """For edits to the document alone, the evaluation is not worked out again."""
     recorded = record_of(original / "r.md").evaluations[0]
     monkeypatch.setattr(recomputing, "recorded_evaluation", lambda *_: recorded)
+
+    def rendered_once(compose, path, laboratory):
+        key = compose().record, path.suffix
+        if key not in _RENDERED:
+            _RENDERED[key] = render(compose, path, laboratory)
+        return _RENDERED[key]
+
+    monkeypatch.setattr("evidence_reports.verifying.render", rendered_once)
 
 
 def replace(path, old, new):
@@ -72,12 +89,35 @@ def rewrite_pdf(path, change):
     writer.write(path)
 
 
-def sign(writer, page, rectangle):
-    names = {"/Type": "/Annot", "/Subtype": "/Widget", "/FT": "/Sig"}
-    field = DictionaryObject({NameObject(key): NameObject(name) for key, name in names.items()})
-    field[NameObject("/Rect")] = RectangleObject(rectangle)
-    fields = ArrayObject([writer.add_annotation(page, field).indirect_reference])
-    writer.root_object[NameObject("/AcroForm")] = DictionaryObject({NameObject("/Fields"): fields})
+def entries(**values):
+    return DictionaryObject(
+        {NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in values.items()}
+    )
+
+
+def sign(writer, page, rectangle, signed=True, words=b"Digitally signed by C"):
+    """A signature's field, with a stamp. Without a page, only the form lists it."""
+    look = StreamObject()
+    font = entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+    look.update(entries(Subtype="/Form", Resources=entries(Font=entries(F=font))))
+    look.set_data(b"BT /F 9 Tf (%s) Tj ET" % words)
+    field = entries(Type="/Annot", Subtype="/Widget", FT="/Sig", Rect=RectangleObject(rectangle))
+    field |= entries(AP=entries(N=writer._add_object(look)))
+    if signed:
+        field |= entries(V=entries(ByteRange=ArrayObject()))
+    if page is None:
+        field |= entries(P=writer.pages[0].indirect_reference)
+        added = writer._add_object(field)
+    else:
+        added = writer.add_annotation(page, field).indirect_reference
+    writer.root_object.update(entries(AcroForm=entries(Fields=ArrayObject([added]))))
+
+
+def resealed(path, change):
+    """The report, set again from an edited record under a new hash."""
+    content = json.loads(record_of(path).to_json())
+    change(content)
+    return write_report(seal(content), path, force=True).path
 
 
 def rewrite_part(path, name, change):
@@ -170,15 +210,41 @@ def test_a_page_that_keeps_its_text_but_does_not_show_it(moved, quick, change):
     assert "page 1 is not drawn as the record gives" in causes(moved / "r.pdf")
 
 
-def test_digital_signatures_pass_unless_their_stamp_covers_print(moved, quick):
+def test_digital_signatures_pass_where_the_report_is_signed(moved, quick):
     path = moved / "r.pdf"
+    pages = PdfWriter(clone_from=path).pages
+    page = next(n for n, each in enumerate(pages) if "Signature and date" in each.extract_text())
     rewrite_pdf(path, lambda writer: sign(writer, 0, (0, 0, 0, 0)))
-    rewrite_pdf(path, lambda writer: sign(writer, 1, (400, 5, 590, 25)))
+    rewrite_pdf(path, lambda writer: sign(writer, page, (400, 5, 590, 25)))
     result = verify(path)
     assert result.verified
-    assert "page 2 has a signature's stamp" in result.notes[0]
+    assert f"page {page + 1} has a signature's stamp" in result.notes[0]
+    rewrite_pdf(path, lambda writer: sign(writer, 0, (60, 822, 540, 840)))
+    rewrite_pdf(path, lambda writer: sign(writer, page, (60, 5, 90, 25), words=b"Read 9,000,000"))
+    elsewhere, worded = verify(path).unchecked
+    assert "the stamp on page 1" in elsewhere
+    assert "Read 9,000,000" in worded
     rewrite_pdf(path, lambda writer: sign(writer, 0, (60, 400, 540, 600)))
     assert "stamp covers print on page 1" in causes(path)
+
+
+def adopt(writer):
+    """A page takes its box and its rotation from the parent that it names."""
+    parent = writer._add_object(entries(Type="/Pages", CropBox=RectangleObject((0, 0, 595, 400))))
+    writer.pages[0][NameObject("/Parent")] = parent
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda writer: sign(writer, 0, (60, 822, 540, 840), signed=False), "nobody has signed"),
+        (lambda writer: sign(writer, None, (60, 400, 540, 600)), "on none of its pages"),
+        (adopt, "settings were edited"),
+    ],
+)
+def test_an_edit_among_what_signing_or_saving_may_change(moved, quick, change, cause):
+    rewrite_pdf(moved / "r.pdf", change)
+    assert cause in causes(moved / "r.pdf")
 
 
 @pytest.mark.parametrize(
@@ -192,6 +258,7 @@ def test_digital_signatures_pass_unless_their_stamp_covers_print(moved, quick):
         ("<footer>2027-0142", "<footer>2027-0143", "2027-0143"),
         ('@bottom-left { content: "2', '@bottom-left { content: "3', "style or markup"),
         ("End of report.", "The end.", "The end."),
+        ("data:image/svg+xml", "data:image/png", "style or markup"),
     ],
 )
 def test_any_edit_to_a_web_page(moved, quick, old, new, cause):
@@ -221,6 +288,55 @@ def test_other_line_ends_are_no_edit(moved, quick, suffix):
 def test_an_edit_to_a_figure_the_statement_or_a_mark_in_markdown(moved, quick, old, new):
     replace(moved / "r.md", old, new)
     assert causes(moved / "r.md")
+
+
+def test_markdown_is_also_read_as_plain_text(moved, quick):
+    replace(moved / "r.md", "## 3 L", "[Note]: # (It is 9,000,000.)\n\n## 3 L")
+    assert not verify(moved / "r.md").verified
+
+
+def test_a_picture_whose_second_frame_is_what_shows(moved, quick):
+    picture = re.search("base64,(.*)", (moved / "r.md").read_text(encoding="utf-8"))[1]
+    first, film = Image.open(io.BytesIO(base64.b64decode(picture))), io.BytesIO()
+    first.save(film, "PNG", save_all=True, append_images=[first.rotate(180)], default_image=True)
+    replace(moved / "r.md", picture, base64.b64encode(film.getvalue()).decode())
+    assert "picture 1 is not" in causes(moved / "r.md")
+
+
+def test_a_word_file_that_opens_another_part(moved, quick):
+    word = python_docx.Document(moved / "r.docx")
+    package, true = word.part.package, word.part
+    false = type(true).load(PackURI("/docProps/x.xml"), true.content_type, true.blob, package)
+    for key, rel in true.rels.items():
+        false.load_rel(rel.reltype, rel.target_part, key)
+    false.relate_to(true, "kept")
+    false.document.add_paragraph("The defendant broke it.")
+    next(rel for rel in package.rels.values() if rel.target_part is true)._target = false
+    package.save(str(moved / "r.docx"))
+    assert not verify(moved / "r.docx").verified
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda audit: audit["figures"]["histogram"].update(case=1.0),
+        lambda audit: audit["combined"]["cliffs"]["flip"].update(scores=[9.0]),
+    ],
+)
+def test_what_an_audit_draws_or_finds_under_a_new_hash(moved, quick, change):
+    content = json.loads(record_of(moved / "r.md").to_json())
+    change(content["evaluations"][0]["audit"])
+    (moved / "new.json").write_text(seal(content).to_json())
+    assert "the audit's pictures and cliffs" in verify(moved / "new.json").unchecked[0]
+
+
+def test_an_assumed_encoding_that_was_struck_from_the_record(write_case, tmp_path):
+    case = write_case(tmp_path)
+    (tmp_path / "data/fragments.csv").write_bytes(b"item,ri\njacket,1.51845\nb\xe9ret,1.52\n")
+    content = make_record(case, draws=1000).content
+    assert verify_record(seal(content), tmp_path).verified
+    struck = verify_record(seal({**content, "assumed_encoding": []}), tmp_path)
+    assert "encoding of fragments.csv" in struck.differences[0]
 
 
 @pytest.mark.parametrize(
@@ -319,6 +435,10 @@ def test_a_report_of_another_release(moved, quick, monkeypatch, suffix):
         {STATEMENT: "The LR is {{ ratio }}, that is, 9 million times."},
         {"evidence_reports/case/limits.jinja": "{{ paragraph('The LR is about 9,000,000.') }}"},
         {"evidence_reports/case/title.jinja": "A likelihood ratio of 9e6"},
+        *(
+            {"evidence_reports/case/limits.jinja": "{{ paragraph('" + words + "') }}"}
+            for words in ["It is 9,000,000 to 1.", "One in 9 million.", "A factor of 9,000,000."]
+        ),
     ],
 )
 def test_a_template_that_gives_another_ratio(moved, quick, templates):
@@ -338,13 +458,19 @@ def test_a_laboratorys_wording_is_verified_only_by_one_who_has_the_same(moved, d
     assert verify(path, laboratory=laboratory).verified
 
 
-def test_a_title_of_the_laboratorys_own_is_noted(moved, quick):
-    content = record_of(moved / "r.md").content
-    templates = {"evidence_reports/case/title.jinja": "Ours"}
-    record = seal({**content, "laboratory": {**content["laboratory"], "templates": templates}})
-    result = verify(write_report(record, moved / "r.md", force=True).path)
-    assert result.verified
-    assert "title.jinja" in result.notes[0]
+@pytest.mark.parametrize(
+    ("title", "status"),
+    [
+        ("Expert report {{ case.reference }}", "verified"),
+        ("Strength: 9,000,000", "partly checked"),
+        ("The suspect broke the window", "partly checked"),
+    ],
+)
+def test_a_title_of_the_laboratorys_own_passes_if_it_claims_nothing(moved, quick, title, status):
+    templates = {"evidence_reports/case/title.jinja": title}
+    result = verify(resealed(moved / "r.md", lambda c: c["laboratory"].update(templates=templates)))
+    assert result.status == status
+    assert "title.jinja" in (result.notes + result.unchecked)[0]
 
 
 def test_files_are_found_only_beneath_the_report_or_where_told(moved, quick, tmp_path, monkeypatch):

@@ -1,10 +1,11 @@
 """Verifying a report: its record is recomputed, and the document is held against the record."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from evidence_core import InputError, Laboratory, PathLike, installed, listed, located
-from evidence_core.document import render
+from evidence_core.document import render, template_overrides, text_from
 from evidence_core.record import (
     DISTRIBUTION,
     Folders,
@@ -18,12 +19,20 @@ from evidence_core.record import (
 )
 from evidence_reports.composing import case_report, false_wording, set_with
 from evidence_reports.essentials import absent_essentials
+from evidence_reports.profiles import case_details
 from evidence_reports.values import squeezed
 from evidence_reports.verifying import docx, markup, pdf
 from evidence_reports.verifying.edits import Comparison, text_edits
 from evidence_reports.verifying.passages import passage_differences
 
 _TITLE = "evidence_reports/case/title.jinja"
+# A title that is made of these, and of the case's reference and laboratory, claims nothing.
+_OF_A_TITLE = re.compile(
+    r"\b(an?|and|analysis|case|certificate|debris|evaluat\w+|evidence|examination|expert|fire"
+    r"|forensic|glass|laboratory|of|on|our|reference|report|science|statement|test|the|witness)\b"
+    r"|[\s.,:()·-]",
+    re.IGNORECASE,
+)
 # For each format: what no release puts into a report, and all that a file changes in one.
 _ADDITIONS = {
     ".pdf": pdf.additions,
@@ -73,10 +82,21 @@ def _wording(record: Record, trusted: Laboratory) -> Verification:
         found.extend(false_wording(record))
     result = Verification.of(found)
     reworded = f"the laboratory reworded {listed(templates)}"
-    if all(name == _TITLE or own.get(name) == text for name, text in templates.items()):
+    strange = {name for name, text in templates.items() if own.get(name) != text}
+    if not strange or (strange == {_TITLE} and _has_plain_title(record)):
         return result + Verification(notes=(reworded,))
     advice = "read that wording in the record; --lab accepts a laboratory's own"
     return result + Verification(unchecked=(f"what the words say, as {reworded}: {advice}",))
+
+
+def _has_plain_title(record: Record) -> bool:
+    details = case_details(record)
+    with suppress(InputError), template_overrides(record.laboratory.templates):
+        title = text_from(_TITLE, case=details)
+        for key in ("reference", "laboratory"):
+            title = title.replace(details.get(key, ""), "", 1)
+        return not _OF_A_TITLE.sub("", title)
+    return False
 
 
 def _document(path: Path, record: Record) -> Verification:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import zipfile
 from typing import Any
 
 from evidence_core.record import Verification
@@ -21,12 +22,16 @@ _UNSEEN = re.compile("/(docProps|_xmlsignatures)/")
 def additions(data: bytes) -> list[str]:
     """What no release writes, and could hide or alter what is shown."""
     body = _opened(data).element
-    return [f"the document has {what}" for what, path in _NEVER_WRITTEN.items() if body.xpath(path)]
+    found = [what for what, path in _NEVER_WRITTEN.items() if body.xpath(path)]
+    names = [name.lower() for name in zipfile.ZipFile(io.BytesIO(data)).namelist()]
+    # Programs differ in which of the two they show.
+    found += ["two parts of one name"] if len(set(names)) < len(names) else []
+    return [f"the document has {what}" for what in found]
 
 
 def edits(comparison: Comparison, data: bytes) -> Verification:
     old, new = _opened(comparison.expected), _opened(data)
-    if _parts(old) == _parts(new):
+    if _parts(old) == _parts(new) and old.part.partname == new.part.partname:
         return Verification(agreements=("every part of the document is what its record gives",))
     (old_pixels, old_vectors), (pixels, vectors) = _pictures(old), _pictures(new)
     found = picture_edits(old_pixels, pixels)
@@ -45,9 +50,13 @@ def _opened(data: bytes) -> Any:
 
 
 def _parts(word: Any) -> dict[str, Any]:
-    """Each part's content, and where its references lead."""
+    """Each part's kind and content, and where its references lead."""
     return {
-        part.partname: (part.blob, {key: rel.target_ref for key, rel in part.rels.items()})
+        part.partname: (
+            part.content_type,
+            part.blob,
+            {key: (rel.reltype, rel.target_ref) for key, rel in part.rels.items()},
+        )
         for part in word.part.package.iter_parts()
         if not _UNSEEN.match(part.partname)
     }

@@ -14,6 +14,7 @@ from evidence_core.record import Verification, first_few
 from evidence_reports.formats.layout import lay_out
 
 _FIGURE = re.compile(r"[-\u2212]?\d+(?:[.,]\d+)*")
+_COLOUR = ("gamma", "chromaticity", "icc_profile", "exif")
 
 
 @attrs.frozen
@@ -40,7 +41,7 @@ class Comparison:
 def text_edits(comparison: Comparison, editable: bool) -> Verification:
     """Any edit is a difference, but for new words in the annex of a format made to be edited."""
     old_lines, new_lines = _lines(comparison.expected_text), _lines(comparison.shown)
-    annex = _start_of_annex(comparison.document, old_lines)
+    annex = start_of_annex(comparison.document, old_lines)
     found: list[str] = []
     reworded: list[str] = []
     for _, start, end, low, high in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
@@ -68,12 +69,16 @@ def picture_edits(expected: Sequence[bytes], shown: Sequence[bytes]) -> list[str
 def _same_pixels(old: bytes, new: bytes) -> bool:
     try:
         a, b = (Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) for data in (old, new))
+        # Further frames or another colour space change what the same pixels show.
+        if getattr(b, "is_animated", False) or any(a.info.get(k) != b.info.get(k) for k in _COLOUR):
+            return False
         return a.size == b.size and a.convert("RGBA").tobytes() == b.convert("RGBA").tobytes()
     except (OSError, SyntaxError, Image.DecompressionBombError):
         return False
 
 
-def _start_of_annex(document: Document, lines: list[str]) -> int:
+def start_of_annex(document: Document, lines: list[str]) -> int:
+    """Which of the lines is the annex's first heading."""
     parts = pairwise(lay_out(document).parts)
     heading = next((b for a, b in parts if isinstance(a, PageBreak)), None)
     first = heading.text if isinstance(heading, Heading) else None

@@ -7,7 +7,7 @@ from evidence_core.record import Verification
 from evidence_reports.formats import markdown
 from evidence_reports.verifying.edits import Comparison, picture_edits, text_edits
 
-_PICTURE = re.compile(r"data:image/[\w+]+;base64,([A-Za-z0-9+/=]*)")
+_PICTURE = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]*")
 _TAGS = re.compile(
     "html|head|meta|title|style|script|body|div|main|header|footer|h[1-6]|p|span|ul|li|hr|br|img"
     "|figure|figcaption|table|caption|colgroup|col|thead|tbody|tr|th|td"
@@ -55,8 +55,10 @@ def html_edits(comparison: Comparison, data: bytes) -> Verification:
 def markdown_edits(comparison: Comparison, data: bytes) -> Verification:
     old, new = markdown.as_html(comparison.expected), markdown.as_html(data)
     result = text_edits(comparison, editable=True) + _pictures(comparison, old, new)
-    if result.verified and _PICTURE.sub("", old) != _PICTURE.sub("", new):
-        return result + Verification(unchecked=("the document's formatting, which was edited",))
+    # Markdown is also read as plain text, where what a viewer drops is seen.
+    plain = {_PICTURE.sub("", _decoded(each)) for each in (comparison.expected, data)}
+    if result.verified and len(plain) > 1:
+        return result + Verification(unchecked=("the document's markup, which was edited",))
     return result
 
 

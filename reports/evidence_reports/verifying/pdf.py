@@ -2,18 +2,19 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from PIL import Image
 
 from evidence_core.record import Verification
-from evidence_reports.verifying.edits import Comparison, text_edits
+from evidence_reports.verifying.edits import Comparison, start_of_annex, text_edits
 
 # Signing writes these, and nothing in them is shown but annotations, which are checked apart.
 _OF_SIGNING = {"/AcroForm", "/Annots", "/DSS", "/Extensions", "/Metadata", "/Perms", "/Version"}
-# How a file is stored and tagged, and links back up its trees.
-_OF_STORAGE = {"/Length", "/Filter", "/DecodeParms", "/Parent", "/StructTreeRoot", "/Tabs"}
+# How a file is stored and tagged.
+_OF_STORAGE = {"/Length", "/Filter", "/DecodeParms", "/StructTreeRoot", "/Tabs"}
 _ACTIVE = {
     "/OCProperties": "layers that can be switched off",
     "/OpenAction": "an action that runs when it opens",
@@ -23,6 +24,9 @@ _ACTIVE = {
 _DARKEST_BLANK = 175
 # An annotation with one of these flags does not stay within its rectangle.
 _NO_ZOOM_OR_ROTATE = 0b11000
+_ABOUT_THE_RESULT = re.compile(
+    r"\b(ratio|LR|times|support\w*|probab\w+|conclu\w+|proposition\w*|[mb]illion)\b|\d,\d{3}", re.I
+)
 
 
 def page_texts(data: bytes) -> list[str]:
@@ -36,11 +40,25 @@ def additions(data: bytes) -> list[str]:
     found = [f"the document has {what}" for key, what in _ACTIVE.items() if key in root]
     if "/AcroForm" in root and "/XFA" in root["/AcroForm"]:
         found.append("the document has a form that replaces its pages")
-    return found + [
-        f"page {number} has an added annotation ({str(annotation.get('/Subtype'))[1:]})"
-        for number, annotation in _annotations(reader)
-        if not _is_signature(annotation)
-    ]
+    annotations = list(_annotations(reader))
+    for number, annotation in annotations:
+        if not _is_signature(annotation):
+            kind = str(annotation.get("/Subtype"))[1:]
+            found.append(f"page {number} has an added annotation ({kind})")
+        elif not _is_signed(annotation) and _words(reader.pages[number - 1], annotation):
+            found.append(f"page {number} has words in a field that nobody has signed")
+    # Some readers draw a form's fields even where no page lists them.
+    listed = {id(annotation) for _, annotation in annotations}
+    fields = [root["/AcroForm"]] if "/AcroForm" in root else []
+    seen = set()
+    while fields:
+        field = fields.pop().get_object()
+        if id(field) not in seen:
+            seen.add(id(field))
+            fields += [each for key in ("/Fields", "/Kids") if key in field for each in field[key]]
+            if "/Rect" in field and id(field) not in listed and math.prod(_size(field)) > 0:
+                found.append("the document has a form field that is on none of its pages")
+    return found
 
 
 def edits(comparison: Comparison, data: bytes) -> Verification:
@@ -51,7 +69,11 @@ def edits(comparison: Comparison, data: bytes) -> Verification:
     if len(old.pages) != len(new.pages):
         return Verification.of([f"the document has {len(new.pages)} pages, not {len(old.pages)}"])
     pages = enumerate(zip(old.pages, new.pages, strict=True), 1)
-    found = [f"page {n} is not drawn as the record gives" for n, pair in pages if not _same(*pair)]
+    found = [
+        f"page {n} is not drawn as the record gives"
+        for n, pair in pages
+        if not _same(*pair, "/Parent")
+    ]
     if not found and not _same(old.root_object, new.root_object):
         found.append("the document's attachments, bookmarks or settings were edited")
     return result + comparison.of_appearance(found) + _signatures(comparison, new)
@@ -71,7 +93,29 @@ def _signatures(comparison: Comparison, reader: Any) -> Verification:
     notes = [f"page {number} has a signature's stamp: look at it" for number, _ in stamps]
     if fields:
         notes.append("it has a digital signature; a PDF reader says whose, and whether it is valid")
-    return result + Verification(notes=tuple(notes))
+    return result + Verification(
+        notes=tuple(notes), unchecked=tuple(_odd(comparison, reader, stamps))
+    )
+
+
+def _odd(comparison: Comparison, reader: Any, stamps: list[tuple[int, Any]]) -> Iterator[str]:
+    """A stamp can show anything. It passes only where people sign, if it says nothing else."""
+    pages = [page.extract_text().splitlines() for page in reader.pages] if stamps else []
+    lines = [(number, line) for number, page in enumerate(pages, 1) for line in page]
+    annex = start_of_annex(comparison.document, [line for _, line in lines])
+    signed_on = {len(reader.pages), *(number - 1 for number, _ in lines[annex : annex + 1])}
+    for number, stamp in stamps:
+        words = _words(reader.pages[number - 1], stamp)
+        if _ABOUT_THE_RESULT.search(words):
+            yield f"the stamp on page {number}, which says {words[:160]!r}"
+        elif number not in signed_on:
+            yield f"the stamp on page {number}, which is not where the report is signed"
+
+
+def _words(page: Any, annotation: Any) -> str:
+    look = annotation["/AP"].get("/N") if "/AP" in annotation else None
+    is_drawn = look is not None and _stream(look.get_object())
+    return " ".join(page.extract_xform_text(look.get_object()).split()) if is_drawn else ""
 
 
 def _covers_print(stamp: Any, png: bytes) -> bool:
@@ -95,24 +139,31 @@ def _annotations(reader: Any) -> Iterator[tuple[int, Any]]:
             yield number, annotation.get_object()
 
 
+def _field(annotation: Any) -> Any:
+    is_own = "/FT" in annotation or "/Parent" not in annotation
+    return annotation if is_own else annotation["/Parent"]
+
+
+def _is_signed(annotation: Any) -> bool:
+    return "/V" in _field(annotation) and "/ByteRange" in _field(annotation)["/V"]
+
+
 def _is_signature(annotation: Any) -> bool:
-    field = (
-        annotation if "/FT" in annotation or "/Parent" not in annotation else annotation["/Parent"]
-    )
     is_widget = annotation.get("/Subtype") == "/Widget" and not {"/A", "/AA"} & annotation.keys()
-    return bool(is_widget and field.get("/FT") == "/Sig")
+    return bool(is_widget and _field(annotation).get("/FT") == "/Sig")
 
 
-def _same(expected: Any, shown: Any) -> bool:
+def _same(expected: Any, shown: Any, *skipped: str) -> bool:
     """Whether two objects have the same content, however the file numbers and packs them."""
     pending, seen = [(expected, shown)], set()
+    ignored = {*_OF_SIGNING, *_OF_STORAGE, *skipped}
     while pending:
         old, new = (each.get_object() for each in pending.pop())
         if (id(old), id(new)) in seen:
             continue
         seen.add((id(old), id(new)))
         if isinstance(old, dict) and isinstance(new, dict):
-            keys, other_keys = (each.keys() - _OF_SIGNING - _OF_STORAGE for each in (old, new))
+            keys, other_keys = (each.keys() - ignored for each in (old, new))
             if keys != other_keys or _stream(old) != _stream(new):
                 return False
             pending += [(old[key], new[key]) for key in keys]
