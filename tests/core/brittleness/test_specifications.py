@@ -60,6 +60,14 @@ def test_the_weakest_specification_decides(side, by, verdict, cautious):
     assert (f"with an offset of {side * by}" in " ".join(audit["sentences"])) == (by < 0)
 
 
+def test_a_specification_just_past_one_is_not_said_to_favour_the_other_side():
+    assert audit_of(Offset(moved(-3.1), moved(-4)))["sentences"][0] == (
+        "This conclusion is brittle: the same findings favour the other side with an offset of -4 "
+        "(a likelihood ratio of about 1/10); and they support neither side with an offset of -3.1 "
+        "(a likelihood ratio of about 1/1.2)."
+    )
+
+
 def test_page_one_names_every_specification_for_the_other_side():
     first = audit_of(Offset(moved(-4), moved(1), moved(-5)))["sentences"][0]
     assert first == (
