@@ -123,7 +123,7 @@ def test_section_shows_every_fragment_matching_or_not(model, changes):
         s_survey=survey,
         background=[1.515 + i * 2e-4 for i in range(40)],
     )
-    samples, pairs, p_terms, _ = [block for block in blocks if isinstance(block, Table)]
+    _, samples, pairs, p_terms, _ = [block for block in blocks if isinstance(block, Table)]
     assert all(f"{index:.6f}" in str(samples.rows) for index in FRAGMENTS)
     assert [row[:2] for row in pairs.rows] == [("1", "3"), ("2", "2"), ("3", "1")]
     assert [row[0] for row in p_terms.rows] == ["P0", "P1", "P2", "P3", "P4"]
@@ -132,7 +132,7 @@ def test_section_shows_every_fragment_matching_or_not(model, changes):
 
 
 def test_section_when_no_glass_was_found():
-    statement, windows, *_ = section("glass.walsh", recovered=[])
+    statement, _, windows, *_ = section("glass.walsh", recovered=[])
     assert windows.rows[0][:2] == ("Window", "6")
     assert statement == section("glass.evett", fragments=0)[0]
     assert statement.text == "No glass was recovered."

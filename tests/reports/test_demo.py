@@ -45,6 +45,9 @@ def test_the_whole_case_is_finished_marked_and_signed_by_page_three(monkeypatch,
     assert all("EXAMPLE" in page and "DRAFT" not in page for page in pages)
     assert "Authorised by" in "".join(pages[:3])
     assert len(pages) <= 12
+    text = " ".join(" ".join(pages).split())
+    assert (text.count("The control glass Sample"), text.count("that the audits took")) == (1, 1)
+    assert "1 group" not in text
 
 
 def test_earlier_output_is_refused_before_any_work(evidence, two_models, tmp_path):

@@ -103,6 +103,9 @@ class Inputs:
         Flag(),
         default=None,
     )
+    unit: str | None = setting(
+        "The unit of the concentrations, which a report prints", Text(), default=None
+    )
 
 
 def _of_side(side: str) -> dict[str, Quantity]:
@@ -205,6 +208,7 @@ class Elemental(Model):
             "recovered": "simulated_recovered.csv",
             "background": "simulated_background.csv",
             "transform": "log10",
+            "unit": "µg/g",
         }
     )
     reduced = MappingProxyType(

@@ -75,7 +75,7 @@ class _Assumptions(activity_inputs.ActivityAssumptions):
 
 @attrs.frozen(slots=False)
 class WalshInputs(activity_inputs.ActivitySettings, _Assumptions, _Findings):
-    lowest_lr: float = lowest_lr_input(", where t0 is 0")
+    lowest_lr: float = lowest_lr_input(", where transfer is taken as certain")
 
 
 def _transfer_is_possible(q: ec.Quantities) -> BoolArray:

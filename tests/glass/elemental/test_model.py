@@ -50,6 +50,13 @@ def test_a_different_glass_is_held_at_the_lower_bound(case, study):
     assert "They differ clearly in" in Elemental().findings_section(record)[0].text
 
 
+def test_concentrations_come_with_the_unit_that_the_case_gives(case):
+    with_unit, without = evaluated(case, unit="wt%"), evaluated(case)
+    assert with_unit.log10_lr == without.log10_lr
+    assert "are in wt%" in Elemental().section(with_unit.to_dict())[0].caption
+    assert "states no unit" in Elemental().section(without.to_dict())[0].caption
+
+
 def test_a_declared_transform_equals_logarithms_given(case):
     logs = {name: logged(case[name]) for name in ("control", "recovered", "background")}
     one, other = evaluated(case), evaluated(case, **logs, transform="none")
