@@ -68,7 +68,10 @@ def other_software(record: Record) -> dict[str, str]:
 
 def _software(record: Record) -> Verification:
     others = ", ".join(other_software(record).values())
-    return Verification(notes=(f"the record was made with {others}",) if others else ())
+    notes = (f"the record was made with {others}",) if others else ()
+    # Otherwise a record could shed its DRAFT by claiming the earlier format.
+    rule = "whether today's rules make the report a draft, as its record has an earlier format"
+    return Verification(notes=notes, unchecked=() if record.is_current else (rule,))
 
 
 def _files(

@@ -330,6 +330,11 @@ def test_what_an_audit_draws_or_finds_under_a_new_hash(moved, quick, change):
     assert "the audit's pictures and cliffs" in verify(moved / "new.json").unchecked[0]
 
 
+def test_a_record_that_claims_the_earlier_format_and_its_laxer_rules(moved, quick):
+    path = resealed(moved / "r.md", lambda content: content.update(format_version=1))
+    assert verify(path).status == "partly checked"
+
+
 def test_an_assumed_encoding_that_was_struck_from_the_record(write_case, tmp_path):
     case = write_case(tmp_path)
     (tmp_path / "data/fragments.csv").write_bytes(b"item,ri\njacket,1.51845\nb\xe9ret,1.52\n")
