@@ -113,7 +113,7 @@ def _odd(comparison: Comparison, reader: Any, stamps: list[tuple[int, Any]]) -> 
 
 
 def _words(page: Any, annotation: Any) -> str:
-    look = annotation["/AP"].get("/N") if "/AP" in annotation else None
+    look: Any = annotation["/AP"].get("/N") if "/AP" in annotation else None
     is_drawn = look is not None and _stream(look.get_object())
     return " ".join(page.extract_xform_text(look.get_object()).split()) if is_drawn else ""
 
