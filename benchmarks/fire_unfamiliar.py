@@ -106,6 +106,7 @@ def measures(rows):
         "none, LR>=100": log10_lr[~liquid] >= 2,
         "none, found": rows["decision"][~liquid] == "liquid found",
         "liquid, LR>=10": log10_lr[liquid] >= 1,
+        "liquid, found": rows["decision"][liquid] == "liquid found",
         "withheld": rows["log10_lr"].isna(),
     }
     return pd.Series(

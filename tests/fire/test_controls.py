@@ -96,6 +96,19 @@ def test_a_sample_must_stand_above_its_blank_and_the_least_signal(
     evaluation = case(sample=sample, **given)
     assert (evaluation.log10_lr is None) == bool(reason)
     assert (evaluation.model.stress(evaluation.prepared) is None) == bool(reason)
+    # The ions of a sample that is too weak explain nothing, so its report does not draw them.
+    blocks = evaluation.model.section(json.loads(to_json(evaluation)))
+    drawn = any("drove the opinion" in x.caption for x in blocks if isinstance(x, Figure))
+    assert drawn == (reason in ("", controls.LIKE_THE_BLANK))
+
+
+def test_a_substrate_that_looks_like_a_liquid_does_not_lift_a_sample_above_its_blank(
+    default_ensemble,
+):
+    sample, blank = table(a=TARRY + 0.6 * GASOLINE), table(2e5, blank=GASOLINE)
+    assert predict(default_ensemble, sample, comparison=table(b=TARRY)).log10_lr[0] > 0
+    answers = predict(default_ensemble, sample, comparison=table(b=TARRY), blank=blank)
+    assert answers.withheld[0] == controls.LIKE_THE_BLANK
 
 
 def test_a_blank_needs_the_absolute_signal_and_a_batch_keeps_the_least(default_ensemble):

@@ -17,6 +17,7 @@ from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.calibration_set import KnownDebris
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library
+from evidence_fire_debris.spectra.families import stated_families
 from evidence_fire_debris.spectra.unmixing import Components
 from evidence_fire_debris.training.held_out_families import family_folds
 from evidence_fire_debris.training.material import prepare
@@ -115,6 +116,12 @@ def test_a_substrate_with_no_family_is_asked_for(training_spectra, validation_sp
     table.loc[row, "family"] = "?"
     with pytest.raises(InputError, match=f"{table['sample'][row]}', column 'family'"):
         folds_of(training_spectra, table)
+
+
+def test_a_family_is_one_however_it_is_typed(validation_spectra):
+    spellings = ["Nylon carpet.", " nylon  carpet", "nylon_carpet", "\uff4eylon carpet;"]
+    table = attrs.evolve(validation_spectra.take(slice(4)), columns={"family": spellings})
+    assert stated_families(table) == [{"nylon carpet"}] * 4
 
 
 def test_families_in_different_words_are_not_trusted(

@@ -23,12 +23,13 @@ OUTLIER = (
 NOT_VALIDATED = "The ensemble was trained with no validation set, so its score is not calibrated."
 TOO_FEW_ANSWERED = "Too few of the ensemble's validation samples were eligible to calibrate it."
 TOO_FEW_FAMILIES = (
-    "The ensemble's data hold too few families of substrate to show how it fares on an unfamiliar "
-    "one, so a sample needs a comparison sample."
+    "The ensemble's data hold fewer than three families of substrate, too few to show how it fares "
+    "on an unfamiliar one. Give a comparison sample of the burnt material, or train it again with "
+    "more families."
 )
 TOO_FEW_SPECIMENS = (
     "The ensemble's data hold too few specimens of each family of substrate to validate the use "
-    "of comparison samples."
+    "of comparison samples. Train it again with several liquid-free burns of each family."
 )
 TOO_FEW_IONS = "The sample or a comparison sample lacks too many of the ions that were validated."
 UNEXPLAINED = (
@@ -126,7 +127,7 @@ def assess(
     limit = ensemble.settings.max_uncertainty
     eligible, every = opinions.uncertainty <= limit, np.ones(len(spectra), bool)
     refused = {NO_SIGNAL: spectra.at(ensemble.ions).max(axis=1) == 0, **controls.too_weak(spectra)}
-    one_sided = {LIKE_THE_BLANK: (controls.carried_over(spectra, ensemble.components), 1)}
+    one_sided = {}
     unmixed = None
     if calibration and calibration.score != "opinion":
         unmixed, suspect = _unmixed(ensemble, spectra, controls.comparisons)
@@ -136,6 +137,7 @@ def assess(
         if unmixed and known:
             scores = lr_score(calibration.score, opinions.score, unmixed.score)
             one_sided[BETWEEN_CLASSES] = (known.in_gap(calibration, scores), -1)
+    one_sided[LIKE_THE_BLANK] = (controls.carried_over(spectra, ensemble.components, unmixed), 1)
     if not comparisons:
         refused[OUTLIER] = (outlier_score > 1) & (not allow_outliers)
     elif unmixed and ensemble.known and not allow_outliers:

@@ -6,7 +6,7 @@ import numpy as np
 from evidence_core import NON_NEGATIVE, BoolArray, FloatArray, InputError, checked_number, located
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, unit_signal
-from evidence_fire_debris.spectra.unmixing import Components
+from evidence_fire_debris.spectra.unmixing import Components, Unmixed
 
 MOST_CONTROLS = 20
 # What looks like a liquid in a sample must be this many times as strong as in the blank.
@@ -59,16 +59,20 @@ class Controls:
         ratio = _signal(spectra, ions) / max(_signal(self.blanks, ions).max(), 1e-30)
         return ratio.round(9)
 
-    def carried_over(self, spectra: Spectra, components: Components) -> BoolArray:
-        """Where a blank holds nearly as much of what unmixing takes for a liquid."""
+    def carried_over(
+        self, spectra: Spectra, components: Components, unmixed: Unmixed | None
+    ) -> BoolArray:
+        """Where a blank holds nearly as much of what unmixing takes for a liquid.
+
+        `unmixed` is that of the samples, where their LR rests on one.
+        """
         if self.blanks is None:
             return np.zeros(len(spectra), bool)
         shared = components.on(components.shared_ions(spectra, self.blanks))
-        own, blank = (
-            _signal(one, shared.ions) * shared.unmix(one.at(shared.ions)).liquid_share
-            for one in (spectra, self.blanks)
-        )
-        carried: BoolArray = own < CARRY_OVER * blank.max()
+        share = (unmixed or shared.unmix(spectra.at(shared.ions))).liquid_share
+        in_blanks = shared.unmix(self.blanks.at(shared.ions)).liquid_share
+        blank = (in_blanks * _signal(self.blanks, shared.ions)).max()
+        carried: BoolArray = share * _signal(spectra, shared.ions) < CARRY_OVER * blank
         return carried
 
 

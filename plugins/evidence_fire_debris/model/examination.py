@@ -59,6 +59,7 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
             "controls": control_findings(
                 spectrum, controls, inputs.comparison, inputs.blank, window
             ),
+            "too_weak": any(rows[0] for rows in controls.too_weak(spectrum).values()),
             "unvalidated": bool(
                 inputs.allow_outliers and assess(ensemble, spectrum, controls).withheld[0]
             ),

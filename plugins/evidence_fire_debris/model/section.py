@@ -20,7 +20,9 @@ _FIGURES = {
 # What the first version of the model did not record.
 _LATER = dict.fromkeys(
     ["controls", "conflict", "classes", "unmixing_score", "total_signal", "calibrated_comparisons"]
-) | dict.fromkeys(["familiar_rates", "rates_by_class", "rates_by_family", "hardest_families"])
+) | dict.fromkeys(
+    ["familiar_rates", "rates_by_class", "rates_by_family", "hardest_families", "too_weak"]
+)
 
 
 def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:

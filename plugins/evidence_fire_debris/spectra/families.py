@@ -1,5 +1,7 @@
 """Which families of substrate (wood, carpet, foam) each sample holds: as stated, or as found."""
 
+import unicodedata
+
 import numpy as np
 
 from evidence_core import InputError
@@ -29,7 +31,7 @@ def stated_families(*tables: Spectra) -> list[Families] | None:
 
 def _stated(table: Spectra) -> list[Families]:
     cells = table.column("family")
-    named = {c: Families(map(str.strip, c.casefold().split(SEPARATOR))) for c in set(cells)}
+    named = {cell: _names(cell) for cell in set(cells)}
     rows = [named[cell] - PLACEHOLDERS for cell in cells]
     for sample, families, liquid in zip(table.samples, rows, table.required_labels(), strict=True):
         if not families and not liquid:
@@ -38,6 +40,12 @@ def _stated(table: Spectra) -> list[Families]:
                 "substrate, such as wood or carpet; only a neat liquid has none"
             )
     return rows
+
+
+def _names(cell: str) -> Families:
+    """One family in two spellings would be held out under one and trained on under the other."""
+    words = unicodedata.normalize("NFKC", cell).casefold().replace("_", " ")
+    return Families(" ".join(name.split()).rstrip(". ") for name in words.split(SEPARATOR))
 
 
 def found_families(spectra: Spectra, components: Components) -> list[Families]:
