@@ -1,9 +1,12 @@
+import functools
 import io
 import json
 
 import pytest
 from PIL import Image
 
+from evidence_core.document import equation
+from evidence_reports.formats import markdown, pdf
 from evidence_reports.sections import sections_of
 
 CASE = """\
@@ -67,6 +70,18 @@ def blank_picture():
 
 
 _SECTIONS = {}
+_REMEMBERED = {
+    "evidence_reports.formats.markdown.as_html": functools.cache(markdown.as_html),
+    "evidence_reports.formats.pdf.text_of": functools.cache(pdf.text_of),
+    "evidence_reports.composing.equation": functools.cache(equation),
+}
+
+
+@pytest.fixture(autouse=True)
+def worked_out_once(monkeypatch):
+    """These depend on their argument alone, and many tests give them the same."""
+    for name, remembered in _REMEMBERED.items():
+        monkeypatch.setattr(name, remembered)
 
 
 @pytest.fixture
