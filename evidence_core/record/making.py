@@ -9,10 +9,8 @@ from importlib import metadata
 import attrs
 
 from evidence_core.brittleness.audit.auditing import audit_evaluation
-from evidence_core.brittleness.verdict import VerdictRule
 from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
-from evidence_core.document.wording import template_overrides
 from evidence_core.errors import located
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.json_values import plain
@@ -80,11 +78,9 @@ def recorded_evaluation(
     request: Request, laboratory: Laboratory, seed: int, draws: int | None
 ) -> RecordedEvaluation:
     """One evaluation with its audit, as a record holds it."""
-    rule = VerdictRule(**laboratory.verdict)
-    with text_encoding(laboratory.encoding), template_overrides(laboratory.templates):
-        evaluation = evaluate_request(request, laboratory)
-        with located(request.place):
-            audit = audit_evaluation(evaluation, rule=rule, seed=seed, draws=draws)
+    evaluation = evaluate_request(request, laboratory)
+    with located(request.place):
+        audit = audit_evaluation(evaluation, seed=seed, draws=draws)
     meanings = {
         name: quantity.meaning + (f" ({quantity.unit})" if quantity.unit else "")
         for name, quantity in evaluation.model.declared_quantities.items()
