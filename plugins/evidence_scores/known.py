@@ -14,7 +14,6 @@ from evidence_core import validation
 _SOURCE_COLUMN = re.compile(r"source[ _.-]?[ab12]?", re.IGNORECASE)
 # A column with fewer names than this describes the pairs, as a sex or a quality does.
 _FEWEST_SOURCES = 6
-_GREAT_STEP = 2  # in log10 LR
 
 
 @attrs.frozen(eq=False)
@@ -29,12 +28,7 @@ class Calibration:
         return self.known.scores.compress(self.known.labels == same_source)
 
     def in_gap(self, scores: ec.FloatArray) -> ec.BoolArray:
-        """Where the hull changes side by a great step. It gives all of a gap to the lower side."""
-        ordered, curve = np.sort(self.known.scores), self.calibrator.unbounded
-        next_known = ordered[np.searchsorted(ordered[:-1], scores)]
-        here, there = curve(scores), curve(next_known)
-        steep = (here < 0) & (there > 0) & (there > here + _GREAT_STEP)
-        return steep & (self.calibrator.method == "hull")
+        return self.known.in_gap(self.calibrator, scores) & (self.calibrator.method == "hull")
 
     def refitted(self, method: str, copies: ec.IntArray | None = None) -> "Calibration":
         return attrs.evolve(self, calibrator=self.known.calibrator(method, copies))

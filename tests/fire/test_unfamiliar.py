@@ -210,7 +210,7 @@ def test_one_stray_clean_sample_among_the_liquids_does_not_hide_the_gap():
     scores = np.r_[np.linspace(0, 1, 50), 9.5, np.linspace(9, 10, 50)]
     known = KnownScores.of(scores, np.arange(101) > 50)
     debris = KnownDebris(known, np.zeros(101, int), "unmixing", limiting=False)
-    in_gap = debris.in_gap(debris.calibration(0.05), np.array([-1, 0.5, 8, 9.2, 11]))
+    in_gap = known.in_gap(debris.calibration(0.05).calibrator, np.array([-1, 0.5, 8, 9.2, 11]))
     assert in_gap.tolist() == [False, False, True, False, False]
 
 

@@ -26,6 +26,8 @@ from evidence_core.validation.sources import Sources, generator
 
 DEFAULT_FOLDS = 5
 MAX_FOLDS = 100
+# A step of the log10 LR, from one known score to the next, that marks a gap between the classes.
+GREAT_STEP = 2
 
 # Which rows to fit to: a mask, or how many copies of each row. None is every row once.
 Copies = BoolArray | IntArray | None
@@ -96,6 +98,13 @@ class KnownScores:
     def threshold(self, max_fpr: float = DEFAULT_MAX_FPR, copies: Copies = None) -> Threshold:
         """The Neyman-Pearson threshold of the answered rows."""
         return threshold_of(Classes(*(self.scores[rows] for rows in self._chosen(copies))), max_fpr)
+
+    def in_gap(self, calibrator: Calibrator, scores: FloatArray) -> BoolArray:
+        """Where the curve changes side by a great step. A hull gives a gap to the lower side."""
+        ordered = np.sort(self.scores[self.answered])
+        next_known = ordered[np.searchsorted(ordered[:-1], scores)]
+        here, there = calibrator.unbounded(scores), calibrator.unbounded(next_known)
+        return np.asarray((here < 0) & (there > 0) & (there > here + GREAT_STEP))
 
     def redrawn(self, rng: np.random.Generator) -> IntArray:
         """Each row's copies when the sources are drawn again, with replacement.

@@ -136,7 +136,7 @@ def assess(
         known = ensemble.known and ensemble.known.known(calibration.score, comparisons)
         if unmixed and known:
             scores = lr_score(calibration.score, opinions.score, unmixed.score)
-            one_sided[BETWEEN_CLASSES] = (known.in_gap(calibration, scores), -1)
+            one_sided[BETWEEN_CLASSES] = (known.known.in_gap(calibration.calibrator, scores), -1)
     one_sided[LIKE_THE_BLANK] = (controls.carried_over(spectra, ensemble.components, unmixed), 1)
     if not comparisons:
         refused[OUTLIER] = (outlier_score > 1) & (not allow_outliers)

@@ -20,8 +20,6 @@ MISFIT_RATE = 0.005
 SUSPECT_RATE = 0.01
 # Families are ranked by the score that this share of their liquid-free samples stay below.
 FAMILY_QUANTILE = 0.95
-# A step of the log10 LR, from one known score to the next, that marks a gap between the classes.
-GREAT_STEP = 2
 
 
 @attrs.frozen(eq=False)
@@ -76,14 +74,6 @@ class KnownDebris:
             self.score,
             known.calibrator(method, against_hardest) if self.limiting else None,
         )
-
-    def in_gap(self, calibration: Calibration, scores: FloatArray) -> BoolArray:
-        """Where the hull changes side by a great step. It gives all of a gap to the lower side."""
-        ordered = np.sort(self.known.scores[self.known.answered])
-        next_known = ordered[np.searchsorted(ordered[:-1], scores)]
-        here, there = (calibration.calibrator.unbounded(x) for x in (scores, next_known))
-        steep: BoolArray = (here < 0) & (there > 0) & (there > here + GREAT_STEP)
-        return steep
 
     def held_out(self, max_fpr: float, seed: int) -> tuple[FloatArray, BoolArray]:
         """Each row's log10 LR and whether a liquid is found, with its source held out."""
