@@ -1,4 +1,4 @@
-"""Writes reference.md from the docstrings of core's public names. A test holds it up to date."""
+"""Writes names.md from the docstrings of core's public names. A test holds it up to date."""
 
 import ast
 import importlib
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import evidence_core as ec
 
-PAGE = Path(__file__).with_name("reference.md")
+PAGE = Path(__file__).parent / "reference" / "names.md"
 MODULES = ("", ".document", ".tables", ".validation", ".commands", ".laboratory", ".record")
 HEAD = """\
 # Reference of the public names

@@ -12,7 +12,7 @@ from evidence_core.registry import installed
 from installing import build_wheel
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -68,13 +68,15 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_tutorial_model_is_short():
-    code = {file: text for _, file, text in runnable(ROOT / "docs" / "plugins.md")}["dna_model.py"]
+    code = {file: text for _, file, text in runnable(ROOT / "docs/guides/plugins.md")}[
+        "dna_model.py"
+    ]
     assert len(code.splitlines()) <= 40
     assert not re.search(r"\._|from evidence_core\.", code)
 
 
 def test_the_second_tutorial_uses_public_names_only():
-    code = "".join(text for _, _, text in runnable(ROOT / "docs" / "plugin-tutorial.md"))
+    code = "".join(text for _, _, text in runnable(ROOT / "docs/tutorials/plugin.md"))
     imported = re.findall(r"^from evidence_core(\S*) import (.*)", code, re.MULTILINE)
     assert imported == [("", "document")]
     assert not re.search(r"\._", code)
