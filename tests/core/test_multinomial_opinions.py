@@ -99,3 +99,11 @@ def test_the_rule_for_zeros_keeps_near_the_uncertainty_that_the_votes_were_drawn
 def test_what_is_no_opinion_is_refused(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+def test_a_fit_does_not_depend_on_the_samples_beside_it():
+    votes = np.random.default_rng(4).dirichlet([0.3, 2, 9], (500, 100)).transpose(2, 0, 1).copy()
+    together = dirichlet.fit_dirichlet(votes)
+    for sample in (0, 159, 160, 499):
+        alone = dirichlet.fit_dirichlet([each[sample : sample + 1] for each in votes])
+        assert together[:, sample] == pytest.approx(alone[:, 0], rel=1e-12)

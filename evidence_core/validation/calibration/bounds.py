@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.validation.labelled_scores import checked
+from evidence_core.arrays import FloatArray
+from evidence_core.validation.labelled_scores import Classes, checked
 from evidence_core.validation.sources import Sources
 
 # A coarse pass rules out the thresholds that cannot fail, and with them most of the LRs.
@@ -26,6 +26,8 @@ class Tests:
 
     def at_most(self, thresholds: FloatArray) -> FloatArray:
         rows = np.searchsorted(self.log10_lrs, thresholds, side="right")
+        if self._below is None and not self._withheld:
+            return rows.astype(np.float64)
         tests = rows if self._below is None else self._below[rows]
         # Shares such as 1/30 must add up to whole tests again.
         return np.asarray(np.round(tests + self._withheld * (thresholds >= 0), 6))
@@ -74,11 +76,10 @@ def elub(
     for a system that does no better at t = 1.
     """
     values, truth = checked(log10_lrs, labels, "log10 LR")
-    origin = Sources.of(sources, truth.size)
-    weights = origin.weights(truth) if origin.named else None
-
-    def tests(rows: BoolArray) -> Tests:
-        own = values.compress(rows)
-        return Tests(np.sort(own), None if weights is None else weights[rows][np.argsort(own)])
-
-    return bounds_of(tests(truth), tests(~truth))
+    origin = None if sources is None else Sources.of(sources, truth.size)
+    classes = Classes.split(values, truth)
+    if origin is None or not origin.named:
+        return bounds_of(Tests(classes.positives, None), Tests(classes.negatives, None))
+    weights = origin.weights(truth)
+    first, second = (weights[rows][np.argsort(values[rows])] for rows in (truth, ~truth))
+    return bounds_of(Tests(classes.positives, first), Tests(classes.negatives, second))
