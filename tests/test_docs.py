@@ -1,7 +1,7 @@
-"""Runs each page's commands and code, in order, in an empty folder."""
+"""Runs each page's examples, in order, in an empty folder, and checks its outputs and links."""
 
 import re
-import shlex
+import runpy
 import shutil
 import zipfile
 from pathlib import Path
@@ -12,24 +12,45 @@ from evidence_core.registry import installed
 from installing import build_wheel
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+FENCE, examples = map(runpy.run_path(DOCS / "pages.py").get, ("FENCE", "examples"))
+LINK = re.compile(r"(?:\]\(|<img src=\")(?!https?:)([^)\"#]*)(?:#([^)]+))?")
 
 
-def runnable(page):
-    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [block for block in blocks if block[1] or block[0] in ("sh", "python")]
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def shows(shown, printed):
+    """Line breaks and spacing do not count, and `...` stands for any text."""
+    parts = [" ".join(part.split()) for part in shown.split("...") if part.strip()]
+    pattern = ".*".join(rf"(?<!\S){re.escape(part)}(?!\S)" for part in parts)
+    return bool(parts and re.search(pattern, " ".join(printed.split())))
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    found = LINK.findall(prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
 @pytest.fixture
 def shell(evidence, tmp_path, monkeypatch):
-    def run(line):
-        match shlex.split(line, comments=True):
-            case []:
-                pass
+    def run(words):
+        match words:
             case ["evidence", *arguments]:
                 result = evidence(*arguments)
-                assert result.code == 0, f"{line}\n{result.out}{result.err}"
+                assert result.code == 0, f"{words}\n{result.out}{result.err}"
+                return result.out + result.err
             case ["pip", "install", "."]:
                 with zipfile.ZipFile(build_wheel(tmp_path, tmp_path / "dist")) as wheel:
                     wheel.extractall(tmp_path / "site")
@@ -38,45 +59,65 @@ def shell(evidence, tmp_path, monkeypatch):
             case ["cp", source, target]:
                 shutil.copy(source, target)
             case _:
-                pytest.fail(f"the tests cannot run {line!r}")
+                pytest.fail(f"the tests cannot run {words}")
+        return ""
 
     monkeypatch.chdir(tmp_path)
     yield run
     installed.cache_clear()
 
 
-@pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.name)
-def test_the_examples_run(page, shell, request):
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=name_of)
+def test_the_examples_run_and_print_what_is_shown(page, shell, capsys, request):
     if page.name == "scores.md":
         request.getfixturevalue("scores_plugin")
-    names = {"__name__": "example"}
-    for language, file, text in runnable(page):
-        if file:
-            Path(file).parent.mkdir(parents=True, exist_ok=True)
-            Path(file).write_text(text, encoding="utf-8")
-        elif language == "python":
-            exec(compile(text, str(page), "exec"), names)
+    names, printed, stale = {"__name__": "example"}, "", []
+    for block in examples(page):
+        if block.file:
+            block.save()
+        elif block.is_output:
+            if not shows(block.text, printed):
+                stale.append(f"The page shows\n{block.text}but the example prints\n{printed}")
+        elif block.language == "python":
+            exec(compile(block.text, str(page), "exec"), names)
+            printed = capsys.readouterr().out
         else:
-            for line in text.replace("\\\n", " ").splitlines():
-                shell(line)
+            printed = "".join(map(shell, block.commands()))
+    if stale:
+        pytest.fail("\n".join(stale), pytrace=False)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize(
+    ("shown", "agrees"),
+    [
+        ("LR 2.07 is\n  robust", True),
+        ("LR ... robust", True),
+        ("LR 2.0", False),
+        ("07 is", False),
+        ("robust ... LR", False),
+        ("...", False),
+    ],
+)
+def test_an_output_must_agree_word_for_word(shown, agrees):
+    assert shows(shown, "The LR  2.07 is robust\n") == agrees
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
+def test_links_and_pictures_lead_somewhere(page):
+    broken = [
+        f"{target}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
 
 
 def test_the_tutorial_model_is_short():
-    code = {file: text for _, file, text in runnable(ROOT / "docs/guides/plugins.md")}[
-        "dna_model.py"
-    ]
-    assert len(code.splitlines()) <= 40
+    files = {block.file: block.text for block in examples(DOCS / "guides/plugins.md")}
+    assert len(files["dna_model.py"].splitlines()) <= 40
+
+
+@pytest.mark.parametrize("page", ["guides/plugins.md", "tutorials/plugin.md"])
+def test_plugins_are_written_with_public_names_only(page):
+    code = "".join(block.text for block in examples(DOCS / page))
     assert not re.search(r"\._|from evidence_core\.", code)
-
-
-def test_the_second_tutorial_uses_public_names_only():
-    code = "".join(text for _, _, text in runnable(ROOT / "docs/tutorials/plugin.md"))
-    imported = re.findall(r"^from evidence_core(\S*) import (.*)", code, re.MULTILINE)
-    assert imported == [("", "document")]
-    assert not re.search(r"\._", code)
