@@ -41,6 +41,7 @@ class Validation(Measures):
     scores: FloatArray
     log10_lrs: FloatArray
     labels: BoolArray
+    sources: Sources
 
     def summary(
         self,
@@ -96,7 +97,7 @@ class Validation(Measures):
 def validate_lrs(
     log10_lrs: ArrayLike,
     labels: ArrayLike,
-    sources: ArrayLike | None = None,
+    sources: ArrayLike | Sources | None = None,
     *,
     max_fpr: float = DEFAULT_MAX_FPR,
     resamples: int = DEFAULT_RESAMPLES,
@@ -137,13 +138,14 @@ def validate_lrs(
         scores=ranking,
         log10_lrs=values,
         labels=truth,
+        sources=origin,
     )
 
 
 def validate_scores(
     scores: ArrayLike,
     labels: ArrayLike,
-    sources: ArrayLike | None = None,
+    sources: ArrayLike | Sources | None = None,
     *,
     method: str = "hull",
     folds: int = DEFAULT_FOLDS,
@@ -159,5 +161,6 @@ def validate_scores(
     held_out = known.held_out_lrs(method, folds, seed)
     options: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
     options |= {"scores": known.scores, "calibrator": known.calibrator(method), "folds": folds}
+    origin = known.sources
     del known  # its sorted rows take as much memory as the resampling will
-    return validate_lrs(held_out, labels, sources, **options)
+    return validate_lrs(held_out, labels, origin, **options)

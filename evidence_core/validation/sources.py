@@ -15,31 +15,26 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def _is_blank(source: object) -> bool:
-    if isinstance(source, str):
-        return not source.strip()
-    return str(source) in ("None", "nan", "<NA>", "NaT")
-
-
-def _missing(ids: Array) -> BoolArray:
-    if ids.dtype.kind in "OUT":
-        blank = map(_is_blank, ids.ravel().tolist())
-        return np.fromiter(blank, bool, ids.size).reshape(ids.shape)
-    return np.asarray(ids != ids)  # NaN or NaT
-
-
 def _numbered(ids: Array) -> IntArray:
-    """The ids as 0, 1, 2, ... in their sorted order."""
+    """Numbers as 0, 1, 2, ... in their sorted order."""
     if ids.dtype.kind in "iu" and ids.min() >= 0 and ids.max() < 4 * ids.size:
         present = np.zeros(int(ids.max()) + 1, dtype=bool)
         present[ids] = True
         return np.asarray((np.cumsum(present) - 1)[ids])
-    if ids.dtype.kind in "OUT":
-        # Not np.unique: numpy 2.4 can crash when it sorts variable-width strings.
-        words = list(map(str, ids.ravel().tolist()))
-        numbers = {word: number for number, word in enumerate(sorted(set(words)))}
-        return np.fromiter(map(numbers.get, words), np.int64, ids.size).reshape(ids.shape)
     return np.unique(ids, return_inverse=True)[1].reshape(ids.shape)
+
+
+def _numbered_names(ids: Array) -> IntArray:
+    """Names as 0, 1, 2, ... in their sorted order, and blanks as -1."""
+    # Not np.unique: numpy 2.4 can crash when it sorts variable-width strings.
+    cells = ids.ravel().tolist()
+    words = [cell if type(cell) is str else _as_name(cell) for cell in cells]
+    numbers = {w: n if w.strip() else -1 for n, w in enumerate(sorted(set(words)))}
+    return np.fromiter(map(numbers.get, words), np.int64, ids.size).reshape(ids.shape)
+
+
+def _as_name(cell: object) -> str:
+    return "" if str(cell) in ("None", "nan", "<NA>", "NaT") else str(cell)
 
 
 @frozen(eq=False)
@@ -66,8 +61,10 @@ class Sources:
                 f"but got an array of shape {ids.shape}"
             )
         ids = ids.reshape(rows, -1)
-        refuse_rows(np.asarray(_missing(ids).any(axis=1)), "the source is blank")
-        numbers = _numbered(ids)
+        are_names = ids.dtype.kind in "OUT"
+        numbers = _numbered_names(ids) if are_names else _numbered(ids)
+        blank = numbers < 0 if are_names else ids != ids  # NaN or NaT
+        refuse_rows(np.asarray(blank.any(axis=1)), "the source is blank")
         return cls(numbers[:, 0], numbers[:, -1], int(numbers.max()) + 1, named=True)
 
     @property

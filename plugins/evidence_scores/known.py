@@ -17,15 +17,26 @@ _FEWEST_SOURCES = 6
 
 
 @attrs.frozen(eq=False)
+class ClassScores:
+    """The known scores under one proposition, with each of their percentiles from 0 to 100."""
+
+    scores: ec.FloatArray
+    percentiles: ec.FloatArray
+
+    @classmethod
+    def of(cls, scores: ec.FloatArray) -> "ClassScores":
+        return cls(scores, np.quantile(scores, np.linspace(0, 1, 101)))
+
+
+@attrs.frozen(eq=False)
 class Calibration:
     """The known scores, the curve that was fitted to them, and its held-out performance."""
 
     known: validation.KnownScores
     calibrator: validation.Calibrator
     summary: Any
-
-    def scores(self, same_source: bool) -> ec.FloatArray:
-        return self.known.scores.compress(self.known.labels == same_source)
+    same: ClassScores
+    different: ClassScores
 
     def in_gap(self, scores: ec.FloatArray) -> ec.BoolArray:
         return self.known.in_gap(self.calibrator, scores) & (self.calibrator.method == "hull")
@@ -59,9 +70,10 @@ def calibration_of(table: ec.Table, method: str, sources: Sequence[str] | None) 
             f"{table.source}: higher scores go with different sources here. If the scores are "
             "distances, give each as minus its size, and the case's too; or check the labels"
         )
-    named = np.column_stack([table.labels(name) for name in sources]) if sources else None
-    known = validation.KnownScores.of(checked.validation.scores, checked.validation.labels, named)
-    return Calibration(known, known.calibrator(method), checked.summary)
+    scores, labels = checked.validation.scores, checked.validation.labels
+    known = validation.KnownScores.of(scores, labels, checked.validation.sources)
+    same, different = (ClassScores.of(scores.compress(rows)) for rows in (labels, ~labels))
+    return Calibration(known, known.calibrator(method), checked.summary, same, different)
 
 
 def _source_columns(table: ec.Table) -> list[str]:

@@ -14,7 +14,6 @@ from evidence_scores.known import Calibration, calibration_of
 
 METHODS = {"hull": "calibration by the convex hull", "logistic": "logistic calibration"}
 _TOLERATED_COST, _SMALL_COST = 1.25, 0.02
-_LEVELS = np.linspace(0, 1, 101)
 _UNLIKE = (
     "The score lies far outside the scores of the known pairs, so they say nothing about it. "
     "Check that it comes from the same system, on the same scale and with the same sign."
@@ -105,24 +104,21 @@ class CalibratedScore(ec.Model):
             return calibration_of(settings["known"], settings["method"], settings["sources"])
 
     def prepare(self, inputs: Inputs, fitted: Calibration) -> ec.Reduction:
-        same = fitted.scores(True)
+        same = fitted.same.percentiles
         # For normal scores this is their standard deviation, but outliers do not widen it.
-        spread = np.ptp(np.quantile(same, [0.16, 0.84])) / 2 or same.std()
+        spread = (same[84] - same[16]) / 2 or fitted.same.scores.std()
         result = self.compute(ec.Quantities.of_case({"score": inputs.score}), fitted)
         supports = np.all(np.greater(result.log10_lr, 0)) and not any(result.withheld.values())
         return ec.Reduction(
             quantities={"same_source_spread": spread},
-            details={
-                "same": np.quantile(same, _LEVELS),
-                "different": np.quantile(fitted.scores(False), _LEVELS),
-            },
+            details={"same": same, "different": fitted.different.percentiles},
             validation=fitted.summary,
             notes=[] if fitted.known.sources.named else [_NO_SOURCES],
             caveats=[_RELATED] if supports else [],
         )
 
     def compute(self, q: ec.Quantities, fitted: Calibration) -> ec.Outcome:
-        same, different = fitted.scores(True), fitted.scores(False)
+        same, different = fitted.same.percentiles, fitted.different.percentiles
         raw, log10_lr = fitted.calibrator.unbounded(q.score), fitted.calibrator.apply(q.score)
         # Beyond either class by as much again as that class spans.
         above, below = same.max() + np.ptp(same), different.min() - np.ptp(different)
@@ -155,15 +151,16 @@ class CalibratedScore(ec.Model):
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
     ) -> Mapping[str, ArrayLike]:
-        return {"score": rng.choice(case.fitted.scores(prosecution), size)}
+        known = case.fitted.same if prosecution else case.fitted.different
+        return {"score": rng.choice(known.scores, size)}
 
     def findings_section(self, evaluation: ec.RecordedEvaluation) -> Sequence[document.Block]:
         score, details = evaluation["quantities"]["score"], evaluation["details"]
 
         def draw(canvas: document.Canvas) -> None:
             axes = canvas.subplots()
-            axes.plot(details["same"], 100 * _LEVELS, label="known pairs of one source")
-            axes.plot(details["different"], 100 * _LEVELS, label="known pairs of two sources")
+            axes.plot(details["same"], range(101), label="known pairs of one source")
+            axes.plot(details["different"], range(101), label="known pairs of two sources")
             axes.axvline(score, color="black", linestyle=":", label="this case")
             axes.set(xlabel="Score", ylabel="Pairs that score\nno higher (%)")
             canvas.legend(loc="outside upper center", ncols=3)

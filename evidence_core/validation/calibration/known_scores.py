@@ -52,7 +52,7 @@ class KnownScores:
         cls,
         scores: ArrayLike,
         labels: ArrayLike,
-        sources: ArrayLike | None = None,
+        sources: ArrayLike | Sources | None = None,
         answered: ArrayLike | None = None,
     ) -> Self:
         values, truth = checked_scores(scores, labels)
@@ -69,6 +69,19 @@ class KnownScores:
     def _weights(self) -> FloatArray:
         return self.sources.weights(self.labels)
 
+    @cached_property
+    def _ordered(self) -> FloatArray:
+        return np.sort(self.scores[self.answered])
+
+    @cached_property
+    def _withheld(self) -> list[IntArray]:
+        return [np.flatnonzero(~self.answered & each) for each in (self.labels, ~self.labels)]
+
+    @cached_property
+    def _sources_by_kind(self) -> list[IntArray]:
+        kinds = self.sources.kinds(self.labels)
+        return [np.flatnonzero(kinds == kind) for kind in (-1, 0, 1)]
+
     def _chosen(self, copies: Copies) -> list[IntArray]:
         chosen = [rows if copies is None else rows.repeat(copies[rows]) for rows in self._ascending]
         if not all(rows.size for rows in chosen):
@@ -82,8 +95,7 @@ class KnownScores:
         chosen = self._chosen(copies)
         classes = Classes(*(self.scores[rows] for rows in chosen))
         curve = hull_of(classes.tally()) if method == "hull" else logistic_of(classes)
-        withheld = [np.flatnonzero(~self.answered & each) for each in (self.labels, ~self.labels)]
-        withheld = [rows if copies is None else rows.repeat(copies[rows]) for rows in withheld]
+        withheld = [r if copies is None else r.repeat(copies[r]) for r in self._withheld]
         first, second = (a.size / (a.size + w.size) for a, w in zip(chosen, withheld, strict=True))
         unbounded = Calibrator(curve, (-np.inf, np.inf), (first, second))
         # The curve rises, so the calibrated classes are still sorted.
@@ -101,8 +113,7 @@ class KnownScores:
 
     def in_gap(self, calibrator: Calibrator, scores: FloatArray) -> BoolArray:
         """Where the curve changes side by a great step. A hull gives a gap to the lower side."""
-        ordered = np.sort(self.scores[self.answered])
-        next_known = ordered[np.searchsorted(ordered[:-1], scores)]
+        next_known = self._ordered[np.searchsorted(self._ordered[:-1], scores)]
         here, there = calibrator.unbounded(scores), calibrator.unbounded(next_known)
         return np.asarray((here < 0) & (there > 0) & (there > here + GREAT_STEP))
 
@@ -113,9 +124,7 @@ class KnownScores:
         pairing of their copies.
         """
         first, second = self.sources.first, self.sources.second
-        kinds = self.sources.kinds(self.labels)
-        groups = (np.flatnonzero(kinds == kind) for kind in (-1, 0, 1))
-        drawn = np.concatenate([rng.choice(group, group.size) for group in groups])
+        drawn = np.concatenate([rng.choice(group, group.size) for group in self._sources_by_kind])
         copies = np.bincount(drawn, minlength=self.sources.count)
         return copies[first] * np.where(first == second, 1, copies[second])
 
