@@ -6,6 +6,7 @@ table. Name commands to time only those.
 """
 
 import contextlib
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -20,18 +21,27 @@ import evidence_reports as reports
 from evidence_core.tables import write_table
 from evidence_fire_debris.study.running import Plan
 from evidence_glass.elemental.simulation import simulate_study
-from harness import duration, program, row, run, seconds
+from harness import different_evaluations, duration, program, row, run, seconds
 
 RNG = np.random.default_rng(2027)
 
 
-def glass_case(background):
-    write_table("glass.csv", {"ri": RNG.normal(1.5185, 0.004, background).round(5)})
-    Path("case.toml").write_text(
-        '[[evaluation]]\nmodel = "glass.seheult"\n[evaluation.inputs]\nsigma = 4e-5\n'
-        "control = [1.51911, 1.51915, 1.51908]\nrecovered = [1.51913, 1.51917]\n"
-        'background = "glass.csv"\n'
-    )
+def glass_case(background, evaluations=1):
+    different_evaluations(Path(), evaluations, background)
+
+
+def elemental_tables(background, items):
+    tables = simulate_study(background, items, seed=13)
+    for name, table in tables.items():
+        write_table(f"{name}.csv", table)
+    return [f"{name}.csv" for name in tables]
+
+
+def known_pairs(sources):
+    first, second = np.divmod(np.arange(sources**2), sources)
+    label = (first == second).astype(int)
+    names = {"source_a": first + 1, "source_b": second + 1}
+    write_table("pairs.csv", {**names, "label": label, "score": RNG.normal(4 * label).round(4)})
 
 
 def debris(rows):
@@ -85,9 +95,29 @@ def validate(rows):
     return "scores.csv", lambda: ec.validate("scores.csv")
 
 
+def validate_by_source(sources):
+    known_pairs(sources)
+    return (
+        "pairs.csv --source source_a --source source_b",
+        lambda: ec.validate("pairs.csv", source=["source_a", "source_b"]),
+    )
+
+
+def audit_of_a_score(sources):
+    known_pairs(sources)
+    Path("case.toml").write_text(
+        '[[evaluation]]\nmodel = "score.calibrated"\ninputs = { score = 3.5, known = "pairs.csv" }'
+    )
+    return "case.toml", lambda: ec.audit("case.toml")
+
+
+def preassess(draws):
+    ec.new_case("glass.walsh", ".")
+    return f"case.toml --draws {draws}", lambda: ec.preassess("case.toml", draws=draws)
+
+
 def report(evaluations):
-    glass_case(2000)
-    Path("case.toml").write_text(Path("case.toml").read_text() * evaluations)
+    glass_case(2000, evaluations)
     return "case.toml --out a.pdf", lambda: reports.report("case.toml", "b.pdf")
 
 
@@ -116,11 +146,28 @@ def glass_survey(people):
     return "survey.csv", lambda: glass.fit_surveys("survey.csv")
 
 
+def glass_transfer(transferred):
+    return (
+        f"--transferred {transferred} --hours 3",
+        lambda: glass.transfer_probabilities(transferred, 3),
+    )
+
+
+def glass_fit(items):
+    elemental_tables(items, 2)
+    return (
+        "background.csv --transform log10 --out a.npz",
+        lambda: glass.fit_elemental("background.csv", "b.npz", transform="log10"),
+    )
+
+
+def glass_compare(items):
+    _, *files = elemental_tables(2, items)
+    return " ".join(files), lambda: glass.compare_items(*files)
+
+
 def glass_validate(items):
-    tables = simulate_study(600, items, seed=13)
-    for name, table in tables.items():
-        write_table(f"{name}.csv", table)
-    files = [f"{name}.csv" for name in tables]
+    files = elemental_tables(600, items)
     return (
         " ".join([*files, "--transform log10"]),
         lambda: glass.validate_pairs(*files, transform="log10"),
@@ -188,10 +235,16 @@ JOBS = [
     (audit, "draws", [1000, 200_000, 2_000_000]),
     (brittleness, "cases", [100, 1500, 15_000]),
     (validate, "scores", [200, 300_000, 3_000_000]),
+    (validate_by_source, "sources, all pairs", [20, 300, 950]),
+    (audit_of_a_score, "sources, all pairs", [20, 300, 950]),
+    (preassess, "draws", [1000, 100_000, 1_000_000]),
     (report, "evaluations", [1, 3, 30]),
     (verify, "evaluations", [1, 3, 30]),
     (glass_group, "fragments", [12, 400, 4000]),
     (glass_survey, "people", [200, 20_000, 200_000]),
+    (glass_transfer, "fragments", [10, 120, 1200]),
+    (glass_fit, "items", [60, 600, 6000]),
+    (glass_compare, "items a side", [3, 30, 300]),
     (glass_validate, "items a side", [30, 250, 2500]),
     (fire_simulate, "rows", [200, 30_000, 300_000]),
     (fire_train, "rows", [300, 30_000, 300_000]),
@@ -201,10 +254,15 @@ JOBS = [
 ]
 
 
+def command_of(job):
+    """The command that a job times: `glass fit` for glass_fit, and `audit` for audit_of_a_score."""
+    return re.split("_(?:by|of)_", job.__name__)[0].replace("_", " ")
+
+
 def measure(job, size):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         arguments, function = job(size)
-        command = run(program("evidence"), *job.__name__.split("_"), *arguments.split())
+        command = run(program("evidence"), *command_of(job).split(), *arguments.split())
         return *command, seconds(function, repeats=1)
 
 
@@ -212,7 +270,7 @@ def main(wanted):
     row("Command", "Input", "Whole process", "Peak memory", "From Python")
     row(*["---"] * 5)
     for job, unit, sizes in JOBS:
-        name = job.__name__.replace("_", " ")
+        name = command_of(job)
         if name in wanted or not wanted:
             measure(job, sizes[0])  # Loads the libraries and compiles the kernels.
             for size in sizes:

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 # A child's peak memory starts at its parent's size, so a small process stands between.
@@ -38,6 +40,27 @@ def _compile_checkout():
     """pip compiles what it installs, as it has the peers, but not an editable checkout."""
     for folder in ("evidence_core", "plugins", "reports"):
         compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=1)
+
+
+def different_evaluations(folder, count, background=2000):
+    """Write a simulated case of Seheult evaluations, each of another glass. Gives its path."""
+    rng = np.random.default_rng([count, background])
+    np.savetxt(
+        folder / "glass.csv",
+        rng.normal(1.5185, 0.004, background),
+        "%.5f",
+        header="ri",
+        comments="",
+    )
+    evaluations = [
+        '[[evaluation]]\nmodel = "glass.seheult"\n[evaluation.inputs]\nsigma = 4e-5\n'
+        f"control = {rng.normal(index, 4e-5, 3).round(5).tolist()}\n"
+        f"recovered = {rng.normal(index, 4e-5, 2).round(5).tolist()}\n"
+        'background = "glass.csv"\n'
+        for index in rng.normal(1.5185, 0.003, count)
+    ]
+    (folder / "case.toml").write_text("".join(evaluations))
+    return folder / "case.toml"
 
 
 def seconds(work, repeats=3, clock=time.perf_counter):

@@ -122,8 +122,8 @@ def draw_tippett(axes: "Axes", log10_lrs: ArrayLike, labels: ArrayLike) -> None:
     points = np.concatenate([[low], points[np.isfinite(points)], [high]])
     axes.axvline(0, color=MID, linewidth=0.8, linestyle=":")
     for each, style, colour, label in (
-        (classes.positives, "-", DARK, "First proposition true"),
-        (classes.negatives, "--", ACCENT, "Second proposition true"),
+        (classes.positives, "-", DARK, "Prosecution's proposition true"),
+        (classes.negatives, "--", ACCENT, "Defence's proposition true"),
     ):
         share = share_at_least(each, points)
         axes.plot(points, share, style, color=colour, drawstyle="steps-pre", label=label)
@@ -178,8 +178,8 @@ def draw_pav(axes: "Axes", log10_lrs: ArrayLike, labels: ArrayLike) -> None:
     given, inside = given.clip(left, right), np.isfinite(pooled)
     axes.plot(given[inside], pooled[inside], ".", color=DARK, markersize=4, label="These LRs")
     for edge, outside, marker, label in (
-        (top, pooled == np.inf, "^", "First class only"),
-        (bottom, pooled == -np.inf, "v", "Second class only"),
+        (top, pooled == np.inf, "^", "Prosecution's only"),
+        (bottom, pooled == -np.inf, "v", "Defence's only"),
     ):
         if outside.any():
             ends = given[outside][[0, -1]]
