@@ -18,10 +18,12 @@ from .casework.catalogue import models as models
 from .casework.evaluation import Evaluation as Evaluation
 from .casework.evaluation import evaluate as evaluate
 from .casework.evaluation import evaluate_inputs as evaluate_inputs
+from .casework.evaluation import under_settings as under_settings
 from .casework.examples import CASE_FILE as CASE_FILE
 from .casework.examples import EXAMPLE_SOURCE as EXAMPLE_SOURCE
 from .casework.examples import new_case as new_case
 from .casework.preparation import reduce_inputs as reduce_inputs
+from .casework.reuse import SettingsCache as SettingsCache
 from .conformance import check_plugin as check_plugin
 from .conformance import checks_for as checks_for
 from .contract.dirichlet import fit_dirichlet as fit_dirichlet
@@ -42,6 +44,7 @@ from .contract.inputs import assumption as assumption
 from .contract.inputs import measurement as measurement
 from .contract.inputs import setting as setting
 from .contract.kinds import Choice as Choice
+from .contract.kinds import Entry as Entry
 from .contract.kinds import File as File
 from .contract.kinds import Flag as Flag
 from .contract.kinds import Groups as Groups
@@ -94,11 +97,17 @@ from .errors import ModelError as ModelError
 from .errors import listed as listed
 from .errors import located as located
 from .errors import unknown as unknown
+from .files import MAX_TOML_BYTES as MAX_TOML_BYTES
 from .files import PathLike as PathLike
+from .files import assumed_encodings as assumed_encodings
+from .files import confined_to as confined_to
 from .files import explained as explained
+from .files import parse_toml as parse_toml
 from .files import protecting_files as protecting_files
 from .files import read_bytes as read_bytes
+from .files import read_text as read_text
 from .files import require_free as require_free
+from .files import require_permitted as require_permitted
 from .files import sha256_of as sha256_of
 from .files import write_file as write_file
 from .files import writing as writing
@@ -121,6 +130,7 @@ from .scales import Band as Band
 from .scales import Scale as Scale
 from .scales import parse_scale as parse_scale
 from .scales.ruler import draw_ruler as draw_ruler
+from .scales.ruler import ruler_position as ruler_position
 from .scales.statements import lr_statement as lr_statement
 from .tables import Table as Table
 from .validation.table import validate as validate

@@ -7,7 +7,7 @@ import shutil
 import signal
 import threading
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -55,6 +55,38 @@ class _Task:
 _task: ContextVar[_Task | None] = ContextVar("task", default=None)
 _encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
 _assumed: ContextVar[tuple[list[str], ...]] = ContextVar("assumed", default=())
+_permitted: ContextVar[Mapping[str, list[Path]] | None] = ContextVar("permitted", default=None)
+
+
+@contextmanager
+def confined_to(folder: PathLike, readable: Iterable[PathLike] = ()) -> Iterator[None]:
+    """Inside this block, users' files are written only beneath `folder`, and read only there or
+    beneath the `readable` folders. A link counts as the place that it leads to."""
+    own = _spellings(folder)
+    others = [place for each in readable for place in _spellings(each)]
+    token = _permitted.set({"written": own, "read": own + others})
+    try:
+        yield
+    finally:
+        _permitted.reset(token)
+
+
+def _spellings(path: PathLike) -> list[Path]:
+    return [Path(spell(path)) for spell in (os.path.abspath, os.path.realpath)]
+
+
+def require_permitted(path: PathLike, action: str = "read") -> None:
+    """Refuse a path that `confined_to` rules out, whether or not anything is there."""
+    if (permitted := _permitted.get()) is None:
+        return
+    # As it is typed first, since Windows would go to the network to follow \\host\share.
+    for spell in (os.path.abspath, os.path.realpath):
+        if not any(map(Path(spell(path)).is_relative_to, permitted[action])):
+            raise InputError(f"{path}: lies outside the folders whose files may be {action} here")
+    # An instrument's run can be a folder, whose files are opened by another's library.
+    for entry in Path(path).rglob("*") if action == "read" and Path(path).is_dir() else ():
+        if not any(map(Path(os.path.realpath(entry)).is_relative_to, permitted[action])):
+            raise InputError(f"{entry}: leads outside the folders whose files may be read here")
 
 
 @contextmanager
@@ -101,7 +133,8 @@ def explained(path: PathLike, action: str = "read") -> Iterator[None]:
 
 
 def mark_as_input(path: PathLike) -> None:
-    """Keep the running command or function from replacing this file."""
+    """Keep the running command or function from replacing this file. Call it before reading."""
+    require_permitted(path)
     if task := _task.get():
         task.inputs.add(Path(path).absolute())
         for output in task.to_replace:
@@ -149,6 +182,10 @@ def text_encoding(name: str | None) -> Iterator[None]:
         _encoding.reset(token)
 
 
+def encoding_in_force() -> str | None:
+    return _encoding.get()
+
+
 @contextmanager
 def assumed_encodings() -> Iterator[list[str]]:
     """A list that collects the names of the files read inside, whose encoding was only assumed."""
@@ -183,21 +220,30 @@ def read_text(path: PathLike, limit: int) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}: not a text file, as line {line} holds a NUL; save it as UTF-8")
     if not (_encoding.get() or match.encoding.startswith("utf") or text.isascii()):
-        for names in _assumed.get():
-            if Path(path).name not in names:
-                names.append(Path(path).name)
+        note_assumed_encoding(Path(path).name)
     return text
+
+
+def note_assumed_encoding(name: str) -> None:
+    for names in _assumed.get():
+        if name not in names:
+            names.append(name)
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     """The content of a TOML file."""
-    text = re.sub("\r\n?", "\n", read_text(path, MAX_TOML_BYTES))
+    return parse_toml(read_text(path, MAX_TOML_BYTES), path)
+
+
+def parse_toml(text: str, place: object) -> dict[str, Any]:
+    """The content of TOML text. A refusal starts with `place`, and advises on common slips."""
+    text = re.sub("\r\n?", "\n", text)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        place = re.search(r"at line (\d+)", str(error))
-        advice = _toml_advice(text.split("\n")[int(place[1]) - 1]) if place else ""
-        raise InputError(f"{path}: not valid TOML: {error}{advice}") from None
+        line = re.search(r"at line (\d+)", str(error))
+        advice = _toml_advice(text.split("\n")[int(line[1]) - 1]) if line else ""
+        raise InputError(f"{place}: not valid TOML: {error}{advice}") from None
 
 
 def _toml_advice(line: str) -> str:
@@ -226,6 +272,7 @@ def sha256_of(path: PathLike) -> str:
 def require_free(path: PathLike, force: bool) -> None:
     """Refuse an output file that could not or must not be written. Call it before long work."""
     path = Path(path)
+    require_permitted(path, "written")
     with explained(path, "written"), _joined_task() as task:
         if not os.path.lexists(path):
             return
@@ -265,6 +312,7 @@ def writing_folder(path: PathLike, force: bool = False) -> Iterator[Path]:
     Files already in `path` stay, and are replaced only when forced.
     """
     path = Path(path)
+    require_permitted(path, "written")
     parent = path if path.exists() else path.parent
     with explained(path, "written"), _joined_task() as task, _scratch_folder(parent) as new:
         yield new

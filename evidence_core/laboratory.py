@@ -40,6 +40,7 @@ class Laboratory:
     `approved` maps plugins or distributions to the version allowed; None allows all.
     `approved_files` maps an input's name to the SHA-256 hashes of the files allowed for it.
     `encoding` is that of the laboratory's text files, where they are not Unicode.
+    `data_folders` hold reference data that the workbench may read, outside its own folder.
     `assumed_encoding` names those of the settings' own files whose encoding had to be assumed.
     """
 
@@ -55,6 +56,7 @@ class Laboratory:
     approved: Mapping[str, str] | None = None
     approved_files: Mapping[str, tuple[str, ...]] = attrs.Factory(dict)
     encoding: str | None = None
+    data_folders: tuple[Path, ...] = ()
     assumed_encoding: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
@@ -105,11 +107,13 @@ def _read_laboratory(path: PathLike) -> Laboratory:
     def beside(raw: Any) -> Path:
         return Path(path).parent / portable_path(checked_text(raw))
 
+    def each_beside(raw: Any) -> list[Path]:
+        return [beside(each) for each in (raw if isinstance(raw, list) else [raw])]
+
     readers: dict[str, Callable[[Any], Any]] = {
         "logo": lambda raw: read_bytes(beside(raw), MAX_LOGO_BYTES),
-        "scales": lambda raw: tuple(
-            load_scale(beside(file)) for file in (raw if isinstance(raw, list) else [raw])
-        ),
+        "scales": lambda raw: tuple(map(load_scale, each_beside(raw))),
+        "data_folders": lambda raw: tuple(folder.absolute() for folder in each_beside(raw)),
         "templates": lambda raw: _read_templates(beside(raw)),
         "verdict": checked_table,
         "criteria": checked_table,

@@ -43,13 +43,20 @@ _UNCERTAINTY = """\
 """
 
 
-def new_case(model: str | Model, folder: PathLike, force: bool = False) -> Path:
-    """Write a model's example case and its files. Returns the case file's path."""
+def new_case(
+    model: str | Model, folder: PathLike, force: bool = False, *, empty: bool = False
+) -> Path:
+    """Write a model's example case and its files, or an `empty` case. Returns the file's path."""
     model = installed().model(model) if isinstance(model, str) else model
     require_free(Path(folder) / CASE_FILE, force)
     with writing_folder(folder, force) as scratch:
-        model.write_example_files(scratch)
-        (scratch / CASE_FILE).write_text(_case_text(model), encoding="utf-8")
+        if empty:
+            text = f"format_version = {FORMAT_VERSION}\n\n[case]\n\n[[evaluation]]\n"
+            text += f"model = {_toml(model.name)}\n"
+        else:
+            model.write_example_files(scratch)
+            text = _case_text(model)
+        (scratch / CASE_FILE).write_text(text, encoding="utf-8")
     return Path(folder) / CASE_FILE
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from evidence_core.casework.cases import Request
+from evidence_core.casework.reuse import fitted_once, parsed
 from evidence_core.casework.uncertainties import factors_of
 from evidence_core.contract.model import Model, PreparedCase, as_model_error
 from evidence_core.contract.quantities import Quantities
@@ -44,7 +45,7 @@ def read_inputs(model: Model, given: Mapping[str, Any], reader: InputReader) -> 
         if raw is not None:
             reader.name, reader.findings = name, declared[name].role == "measurement"
             with located(f"inputs.{name}"):
-                values[name] = declared[name].kind.parse(raw, reader)
+                values[name] = parsed(declared[name], raw, reader)
     return values
 
 
@@ -63,7 +64,9 @@ def fit_settings(model: Model, values: Mapping[str, Any]) -> Any:
         if declared.required and name not in values:
             raise InputError(f"the setting {name!r} is missing; give it in a case file")
     with as_model_error(model):
-        return model.fit({name: values.get(name, d.default) for name, d in settings.items()})
+        return fitted_once(
+            model, {name: values.get(name, d.default) for name, d in settings.items()}
+        )
 
 
 def reduce_inputs(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:

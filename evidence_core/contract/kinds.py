@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -22,11 +22,34 @@ LEAST_SOURCES = 5
 MAX_SHOWN_VALUES = 5000
 
 
+@attrs.frozen(kw_only=True)
+class Entry:
+    """The ways in which a form offers to give an input. Writing it as in a case file is one more.
+
+    `typed` is what can be typed or chosen, among `options` for a choice. `file` is what can be
+    taken from a file: a table's column, its rows, or the whole file. `keys` are numbers that are
+    given together by name, each with its label. With `several`, a list of any of those will do.
+    `none` labels an empty list, where that is a finding.
+    """
+
+    typed: Literal["number", "numbers", "choice", "flag", "text", "names"] | None = None
+    options: tuple[str, ...] = ()
+    file: Literal["column", "rows", "whole"] | None = None
+    keys: Mapping[str, str] = attrs.Factory(dict)
+    several: bool = False
+    none: str = ""
+
+
 class Kind(ABC):
     """How an input is read, reduced and shown. `str(kind)` tells a user what to write."""
 
     #: Whether text given for this input is a path.
     reads_files: ClassVar[bool] = True
+
+    @property
+    def entry(self) -> Entry:
+        """How a form asks for it."""
+        return Entry(file="rows" if self.reads_files else None)
 
     @abstractmethod
     def parse(self, raw: Any, reader: InputReader) -> Any:
@@ -59,6 +82,10 @@ class Number(Kind):
 
     domain: Domain = REAL
 
+    @property
+    def entry(self) -> Entry:
+        return Entry(typed="number", file="column")
+
     def parse(self, raw: Any, reader: InputReader) -> Any:
         if not isinstance(raw, Mapping):
             value = checked_number(raw, self.domain)
@@ -87,6 +114,10 @@ class Vector(Number):
     """One or more numbers that stay apart: a quantity of shape (cases, length)."""
 
     empty: bool = False
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(typed="numbers", file="column", none="None at all" if self.empty else "")
 
     def parse(self, raw: Any, reader: InputReader) -> FloatArray:
         values = reader.numbers(raw, self.domain)
@@ -150,6 +181,10 @@ class Groups(Kind):
     """
 
     domain: Domain = REAL
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(typed="numbers", file="column", several=True, none="None at all")
 
     def parse(self, raw: Any, reader: InputReader) -> tuple[FloatArray, ...]:
         raw = raw.tolist() if isinstance(raw, np.ndarray) else raw
@@ -220,6 +255,10 @@ class File(Kind):
 
     loaded: tuple[type, ...] = ()
 
+    @property
+    def entry(self) -> Entry:
+        return Entry(file="whole")
+
     def parse(self, raw: Any, reader: InputReader) -> Any:
         return raw if isinstance(raw, self.loaded) else reader.path(raw)
 
@@ -242,6 +281,10 @@ class Choice(Kind):
 
     def __init__(self, *options: str) -> None:
         self.__attrs_init__(options)
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(typed="choice", options=self.options)
 
     def parse(self, raw: Any, reader: InputReader) -> str:
         for option in self.options:
@@ -273,6 +316,9 @@ class Choice(Kind):
 class Flag(Kind):
     """True or false."""
 
+    reads_files = False
+    entry = Entry(typed="flag")
+
     def parse(self, raw: Any, reader: InputReader) -> bool:
         if not isinstance(raw, bool | np.bool):
             raise InputError(f"must be true or false, not {described(raw)}")
@@ -287,6 +333,7 @@ class Text(Kind):
     """Free text."""
 
     reads_files = False
+    entry = Entry(typed="text")
 
     def parse(self, raw: Any, reader: InputReader) -> str:
         return checked_text(raw)
@@ -300,6 +347,7 @@ class Names(Kind):
     """A list of different names, as a tuple."""
 
     reads_files = False
+    entry = Entry(typed="names")
 
     def parse(self, raw: Any, reader: InputReader) -> tuple[str, ...]:
         names = tuple(map(checked_text, raw if _is_list(raw) else [raw]))

@@ -80,11 +80,15 @@ class InputReader:
             raise InputError(f"must be the path of a file, not {described(raw)}")
         typed = portable_path(os.fspath(raw))
         path = self.folder / typed
+        mark_as_input(path)
         if not typed or not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113
             raise InputError(f"there is no file {str(path)!r}")
-        mark_as_input(path)
         self._files[typed] = path
         return path
+
+    def adopt(self, other: "InputReader") -> None:
+        """Count the files that another reader has read as read by this one."""
+        self._files |= other._files
 
     def table(self, raw: Any, expected: Collection[str] = ()) -> Table:
         """The rows that a path, a table in memory or `{ file, where, sheet }` points to."""

@@ -32,7 +32,9 @@ def restored_case(content: Mapping[str, Any], folder: Path) -> Case:
 
 def stored_laboratory(laboratory: Laboratory) -> dict[str, Any]:
     logo = laboratory.logo and base64.b64encode(laboratory.logo).decode()
-    return {**plain(laboratory), "logo": logo}
+    # A record names no folder.
+    settings = {key: value for key, value in plain(laboratory).items() if key != "data_folders"}
+    return {**settings, "logo": logo}
 
 
 def restored_laboratory(content: Mapping[str, Any]) -> Laboratory:
