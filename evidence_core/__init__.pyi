@@ -88,12 +88,15 @@ from .contract.uncertainty import Uncertainty as Uncertainty
 from .contract.values import checked_number as checked_number
 from .contract.values import checked_table as checked_table
 from .contract.values import checked_text as checked_text
+from .cores import Advance as Advance
+from .cores import map_on_cores as map_on_cores
 from .document.blocks import Block as Block
 from .document.blocks import Paragraph as Paragraph
 from .document.blocks import Renderer as Renderer
 from .errors import EvidenceError as EvidenceError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .errors import Place as Place
 from .errors import listed as listed
 from .errors import located as located
 from .errors import unknown as unknown

@@ -3,8 +3,9 @@
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,9 +15,15 @@ from evidence_core.files import PathLike, require_free, text_encoding
 from evidence_core.registry import installed
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from evidence_core.document.blocks import Block
 
 LAB_VARIABLE = "EVIDENCE_LAB"
+
+_SECONDS_BEFORE_BAR = 1
+# A file or a pipe gets a line for each tenth of the work.
+_SECONDS_BEFORE_LOG = 5
 
 
 def use_encoding_of(context: typer.Context, settings: PathLike | None) -> PathLike | None:
@@ -31,9 +38,7 @@ def use_encoding_of(context: typer.Context, settings: PathLike | None) -> PathLi
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output that exists already.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of the random draws.")]
-Jobs = Annotated[
-    int | None, typer.Option(min=1, max=4096, help="Threads to use; all cores by default.")
-]
+Jobs = Annotated[int | None, typer.Option(min=1, max=4096, help="Cores to use; all by default.")]
 Lab = Annotated[
     Path | None,
     typer.Option(
@@ -72,25 +77,33 @@ def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Shows progress on stderr. Call what it yields with the steps done and their total."""
-    from rich.console import Console
-    from rich.progress import Progress
+    """Shows progress on stderr. Call what it yields with the steps done and their total.
 
-    console = Console(stderr=True)
-    tenths_logged = 0
+    Nothing is shown, or loaded, until the work has proved long.
+    """
+    started, tenths_logged = time.monotonic(), 0
+    bar: Progress | None = None
 
-    def advance(done: int, total: int) -> None:
+    def show(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and time.monotonic() > started + _SECONDS_BEFORE_BAR:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+            bar.add_task(label)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+    def log(done: int, total: int) -> None:
         nonlocal tenths_logged
-        bar.update(task, completed=done, total=total)
-        # A log file gets a line for each tenth of a run that proves long.
         tenths = 10 * done // max(total, 1)
-        if bar.disable and tenths > tenths_logged and (bar.tasks[0].elapsed or 0) > 5:
+        if tenths > tenths_logged and time.monotonic() > started + _SECONDS_BEFORE_LOG:
             tenths_logged = tenths
-            typer.echo(f"{label}: {done:,} of {total:,}", err=True)
+            typer.echo(f"{label}: {100 * done // max(total, 1)}%", err=True)
 
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(label, total=None)
-        yield advance
+    with ExitStack() as stack:
+        yield show if sys.stderr and sys.stderr.isatty() else log
 
 
 def indented(text: str) -> str:

@@ -51,8 +51,14 @@ def results_under(case: PreparedCase, specification: Specification) -> Results:
         if changed or specification.model or specification.fitted is not None:
             case = _prepared_again(case, specification)
     except InputError as refusal:
-        return Results.refused(str(refusal))
+        return Results.refused(_in_words(refusal, case))
     return case.run(case.quantities.replace(Quantities.of_case(specification.quantities)))
+
+
+def _in_words(refusal: InputError, case: PreparedCase) -> str:
+    """A refusal without its place in a case file, which the case itself never had."""
+    subject = case.words.get(refusal.place.name or "")
+    return f"{subject}: {refusal.cause}" if subject else refusal.cause
 
 
 def _prepared_again(case: PreparedCase, specification: Specification) -> PreparedCase:

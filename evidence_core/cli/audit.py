@@ -1,7 +1,5 @@
 """`evidence audit` and `evidence brittleness`."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +30,7 @@ def audit(
         int | None, typer.Option(help="Monte Carlo draws; the model's own number by default.")
     ] = None,
     seed: Seed = 0,
+    jobs: Jobs = None,
     out: ReportFile = None,
     lab: Lab = None,
     force: Force = False,
@@ -42,8 +41,8 @@ def audit(
 
     require_report(out, force)
     laboratory = ec.load_laboratory(lab)
-    with progress("Auditing") if sys.stderr.isatty() else nullcontext() as advance:
-        results = ec.audit(case, laboratory, seed=seed, draws=draws, advance=advance)
+    with progress("Auditing") as advance:
+        results = ec.audit(case, laboratory, seed=seed, draws=draws, jobs=jobs, advance=advance)
     if out:
         document.publish(lambda: audit_report(results), out, laboratory, force)
     with document.template_overrides(laboratory.templates):

@@ -319,6 +319,15 @@ class PreparedCase:
         sides = "prosecution", "defence"
         return {side: getattr(self.reduction, side) or getattr(self.model, side) for side in sides}
 
+    @property
+    def words(self) -> dict[str, str]:
+        """What a report calls each input, quantity and factor, in place of its name in the code."""
+        model = self.model
+        words = {name: quantity.meaning for name, quantity in model.declared_quantities.items()}
+        words |= {factor.name: factor.meaning for factor in self.factors if factor.meaning}
+        words = {name: declared.meaning for name, declared in model.declared.items()} | words
+        return words | {name: said for name, (_, said) in model.notation.items()}
+
     def run(self, quantities: Quantities | None = None) -> Results:
         """The model's checked results for this case, or for a batch with its settings."""
         batch = self.quantities if quantities is None else quantities

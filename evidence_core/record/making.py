@@ -8,9 +8,10 @@ from importlib import metadata
 
 import attrs
 
-from evidence_core.brittleness.audit.auditing import audit_evaluation
+from evidence_core.brittleness.audit.auditing import AuditTask
 from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
+from evidence_core.cores import Advance, map_on_cores
 from evidence_core.errors import located
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.json_values import plain
@@ -32,6 +33,8 @@ def make_record(
     draws: int | None = None,
     date: datetime.date | None = None,
     kept_in: PathLike | None = None,
+    jobs: int | None = None,
+    advance: Advance | None = None,
 ) -> Record:
     """Evaluate and audit every evaluation of a case.
 
@@ -43,10 +46,11 @@ def make_record(
         content, earlier = stored_case(case), superseded_record(case)
         # The results come from the stored case, as they will when they are verified.
         stored = restored_case(content, case.folder).requests
-        evaluations = [
-            recorded_evaluation(attrs.evolve(request, place=given.place), laboratory, seed, draws)
+        tasks = [
+            audit_task(attrs.evolve(request, place=given.place), laboratory, seed, draws)
             for request, given in zip(stored, case.requests, strict=True)
         ]
+        evaluations = map_on_cores(recorded_evaluation, tasks, jobs=jobs, advance=advance)
     names = recorded_names([file for each in evaluations for file in each["files"]])
     paths = {str(case.folder / typed): name for typed, name in names.items()}
     evaluations = renamed(evaluations, paths | names)
@@ -74,18 +78,20 @@ def make_record(
     return seal({**record.content, "supersedes": earlier and amendment(*earlier, record)})
 
 
-def recorded_evaluation(
-    request: Request, laboratory: Laboratory, seed: int, draws: int | None
-) -> RecordedEvaluation:
-    """One evaluation with its audit, as a record holds it."""
+def audit_task(request: Request, laboratory: Laboratory, seed: int, draws: int | None) -> AuditTask:
+    """Evaluating is quick, so a fault in any evaluation is found before the first audit."""
     evaluation = evaluate_request(request, laboratory)
     with located(request.place):
-        audit = audit_evaluation(evaluation, seed=seed, draws=draws)
+        return AuditTask.of(evaluation, seed, draws)
+
+
+def recorded_evaluation(task: AuditTask, advance: Advance) -> RecordedEvaluation:
+    """One evaluation with its audit, as a record holds it."""
     meanings = {
         name: quantity.meaning + (f" ({quantity.unit})" if quantity.unit else "")
-        for name, quantity in evaluation.model.declared_quantities.items()
+        for name, quantity in task.evaluation.model.declared_quantities.items()
     }
-    return {**evaluation.to_dict(), "meanings": meanings, "audit": plain(audit)}
+    return {**task.result, "meanings": meanings, "audit": task.run(advance)}
 
 
 def software_versions(evaluations: list[RecordedEvaluation]) -> dict[str, str]:

@@ -7,14 +7,21 @@ from typing import Any
 
 import attrs
 
+from evidence_core.brittleness.audit.auditing import AuditTask
 from evidence_core.casework.cases import Request, load_case
+from evidence_core.cores import Advance, map_on_cores
 from evidence_core.errors import EvidenceError, InputError, listed
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.record.amendments import amendment
 from evidence_core.record.comparing import changed_figures, differences, shows_the_same
 from evidence_core.record.file_names import file_name, renamed
 from evidence_core.record.finding_files import FoundFiles, files_named
-from evidence_core.record.making import DISTRIBUTION, recorded_evaluation, software_versions
+from evidence_core.record.making import (
+    DISTRIBUTION,
+    audit_task,
+    recorded_evaluation,
+    software_versions,
+)
 from evidence_core.record.reading import record_of
 from evidence_core.record.sealed import Record
 from evidence_core.record.storing import restored_case, stored_case
@@ -25,7 +32,13 @@ from evidence_core.results.evaluation import HashedFile, RecordedEvaluation
 Folders = PathLike | Sequence[PathLike]
 
 
-def verify_record(record: Record, folder: Folders = ".") -> Verification:
+def verify_record(
+    record: Record,
+    folder: Folders = ".",
+    *,
+    jobs: int | None = None,
+    advance: Advance | None = None,
+) -> Verification:
     """Check the record's hash and its files, and work out every result again.
 
     Nothing is read but what lies in or beneath `folder`, which may be several.
@@ -45,7 +58,7 @@ def verify_record(record: Record, folder: Folders = ".") -> Verification:
     if earlier:
         result += _amendment(record, candidates[file_name(earlier["file"])])
     with assumed_encodings() as assumed:
-        result += _results(record, FoundFiles(found))
+        result += _results(record, FoundFiles(found), jobs, advance)
     # An assumed encoding keeps a report a draft.
     return result + Verification.of(
         f"the encoding of {name} has to be assumed, and the record does not say so"
@@ -155,7 +168,9 @@ def _amendment(record: Record, candidates: list[Path]) -> Verification:
     return Verification(unchecked=(absent,))
 
 
-def _results(record: Record, files: FoundFiles) -> Verification:
+def _results(
+    record: Record, files: FoundFiles, jobs: int | None, advance: Advance | None
+) -> Verification:
     try:
         case = restored_case(record.content["case"]["content"], Path())
     except InputError as error:
@@ -165,40 +180,66 @@ def _results(record: Record, files: FoundFiles) -> Verification:
     if len(case.requests) != len(record.evaluations):
         counts = f"{len(record.evaluations)} results for {len(case.requests)} evaluations"
         result += Verification.of([f"the record holds {counts}"])
-    pairs = zip(case.requests, record.evaluations, strict=False)
-    for number, (request, recorded) in enumerate(pairs, 1):
-        name = f"evaluation {number} ({request.model})"
-        needed = {file["path"] for file in recorded["files"]}
-        lacking = {file["path"] for file in record.content["files"]} - files.paths.keys()
-        if request.model != recorded["model"]:
-            result += Verification.of([f"{name}: its result is recorded for {recorded['model']}"])
-        elif request.model not in installed().models or needed & lacking:
-            cause = "a file is missing" if needed & lacking else "its model is not installed"
-            result += Verification(unchecked=(f"{name} was not worked out again, as {cause}",))
-        else:
-            result += _evaluation(
-                name, record, recorded, attrs.evolve(request, folder=files), files
-            )
+    names = [f"evaluation {n} ({request.model})" for n, request in enumerate(case.requests, 1)]
+    tasks = [
+        _task(name, record, recorded, request, files)
+        for name, request, recorded in zip(names, case.requests, record.evaluations, strict=False)
+    ]
+    found = map_on_cores(_recomputed, tasks, jobs=jobs, advance=advance)
+    for name, recorded, today in zip(names, record.evaluations, found, strict=False):
+        result += (
+            today
+            if isinstance(today, Verification)
+            else _compared(name, record, recorded, today, files)
+        )
     return result
 
 
-def _evaluation(
+def _task(
     name: str, record: Record, recorded: RecordedEvaluation, request: Request, files: FoundFiles
+) -> AuditTask | EvidenceError | Verification:
+    """The audit to make again, or today's refusal, or why it cannot be tried."""
+    needed = {file["path"] for file in recorded["files"]}
+    lacking = {file["path"] for file in record.content["files"]} - files.paths.keys()
+    if request.model != recorded["model"]:
+        return Verification.of([f"{name}: its result is recorded for {recorded['model']}"])
+    if request.model not in installed().models or needed & lacking:
+        cause = "a file is missing" if needed & lacking else "its model is not installed"
+        return Verification(unchecked=(f"{name} was not worked out again, as {cause}",))
+    # Which versions the laboratory approved then is no reason not to look now.
+    laboratory = attrs.evolve(record.laboratory, approved=None)
+    seed, draws = record.content["seed"], record.content["draws"]
+    try:
+        return audit_task(attrs.evolve(request, folder=files), laboratory, seed, draws)
+    except EvidenceError as refusal:
+        return refusal
+
+
+def _recomputed(
+    task: AuditTask | EvidenceError | Verification, advance: Advance
+) -> RecordedEvaluation | EvidenceError | Verification:
+    try:
+        return recorded_evaluation(task, advance) if isinstance(task, AuditTask) else task
+    except EvidenceError as refusal:
+        return refusal
+
+
+def _compared(
+    name: str,
+    record: Record,
+    recorded: RecordedEvaluation,
+    today: RecordedEvaluation | EvidenceError,
+    files: FoundFiles,
 ) -> Verification:
-    then, now = recorded["method"]["version"], installed().model(request.model).version
+    then, now = recorded["method"]["version"], installed().model(recorded["model"]).version
     plugin = (recorded["method"]["origin"] or {}).get("distribution")
     is_older = then != now or bool({DISTRIBUTION, plugin} & other_software(record).keys())
     versions = f"it was made with version {then} of the model, but {now} is installed"
     result = Verification(notes=(f"{name}: {versions}",) if then != now else ())
-    # Which versions the laboratory approved then is no reason not to look now.
-    laboratory = attrs.evolve(record.laboratory, approved=None)
-    try:
-        seed, draws = record.content["seed"], record.content["draws"]
-        today = recorded_evaluation(request, laboratory, seed, draws)
-    except EvidenceError as error:
+    if isinstance(today, EvidenceError):
         if is_older:
-            return result + Verification(changes=(f"{name}: today's software refuses it: {error}",))
-        return Verification.of([f"{name}: it cannot be recomputed: {error}"])
+            return result + Verification(changes=(f"{name}: today's software refuses it: {today}",))
+        return Verification.of([f"{name}: it cannot be recomputed: {today}"])
     today = renamed(today, {str(path): typed for typed, path in files.paths.items()})
     found = list(_named(name, differences(recorded, today)))
     if not (found or shows_the_same(recorded, today)):

@@ -1,7 +1,6 @@
 """What other specifications and other reference data make of a conclusion, and the cautious LR."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from evidence_core.brittleness.verdict import VerdictRule
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.casework.specifications import reference_results, specification_results
 from evidence_core.contract.outcomes import Results
+from evidence_core.cores import Advance
 from evidence_core.results.audit import CautiousContent, SpecificationContent
 from evidence_core.scales.statements import stated_ratio, supported_side
 
@@ -26,34 +26,31 @@ def _as_draws(results: Sequence[Results], conclusion: Conclusion) -> Draws:
 
 
 def reference_draws(
-    evaluation: Evaluation, conclusion: Conclusion, draws: int, seed: int
+    evaluation: Evaluation, conclusion: Conclusion, draws: int, seed: int, advance: Advance
 ) -> Draws | None:
     """The LRs on redrawn reference data, in proportion to the audit's draws."""
     model = evaluation.model
     count = np.clip(model.resamples * draws // model.draws, LEAST_RESAMPLES, MOST_RESAMPLES)
-    results = list(reference_results(evaluation.prepared, int(count), seed))
+    results = []
+    for result in reference_results(evaluation.prepared, int(count), seed):
+        results.append(result)
+        advance(len(results), int(count))
     return _as_draws(results, conclusion) if results else None
 
 
 def describe_specifications(
-    evaluation: Evaluation, conclusion: Conclusion, rule: VerdictRule, words: Mapping[str, str]
+    evaluation: Evaluation,
+    conclusion: Conclusion,
+    rule: VerdictRule,
+    still_working: Callable[[], None],
 ) -> list[SpecificationContent]:
     rows: list[SpecificationContent] = []
     for label, results in specification_results(evaluation.prepared):
         verdict, cause = judged(_as_draws([results], conclusion), {}, evaluation, rule)
         result = describe_result(results, evaluation.scale)
-        if reason := result["withheld"]:
-            result["withheld"] = _in_words(reason, words)
         rows.append({"label": label, **result, "verdict": verdict, "verdict_cause": cause})
+        still_working()
     return rows
-
-
-def _in_words(reason: str, words: Mapping[str, str]) -> str:
-    """A refusal without its place in a case file, which the case itself never had."""
-    if not (place := re.match(r"inputs(?:\.(\w+)\S*)?: ", reason)):
-        return reason
-    subject = f"{words[place[1]]}: " if place[1] in words else ""
-    return subject + reason[place.end() :]
 
 
 def cautious_lr(

@@ -10,7 +10,7 @@ from evidence_core.brittleness.audit.alternatives import (
 )
 from evidence_core.brittleness.audit.plot_data import histogram, profile
 from evidence_core.brittleness.audit.report import audit_sentences
-from evidence_core.brittleness.audit.scopes import SCOPES, Advance, Findings, analyse
+from evidence_core.brittleness.audit.scopes import SCOPES, Findings, analyse
 from evidence_core.brittleness.audit.summary import (
     NO_DISTANCES,
     conclusion_of,
@@ -22,6 +22,7 @@ from evidence_core.brittleness.verdict import REACH, VERDICTS, VerdictRule
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.contract.model import PreparedCase
 from evidence_core.contract.reader import is_table
+from evidence_core.cores import Advance
 from evidence_core.errors import located
 from evidence_core.json_values import plain
 from evidence_core.results.audit import AuditContent, ScopeContent, SpecificationContent
@@ -29,7 +30,7 @@ from evidence_core.scales.statements import stated_ratio
 
 
 def audit_content(
-    evaluation: Evaluation, rule: VerdictRule, seed: int, draws: int, advance: Advance | None
+    evaluation: Evaluation, rule: VerdictRule, seed: int, draws: int, advance: Advance
 ) -> AuditContent:
     """Vary the inputs, the reference data and the method, and judge what they do."""
     with located(evaluation.request.place):
@@ -45,17 +46,23 @@ def audit_content(
         measure,
         draws=draws,
         seed=seed,
-        advance=advance,
+        advance=lambda done, total: advance(70 * done // total, 100),
     )
     scopes = {
         scope: describe_scope(analysis.scopes.get(scope), varied, evaluation, rule, scope)
         for scope in SCOPES
     }
-    redrawn = reference_draws(evaluation, conclusion, draws, seed)
+    redrawn = reference_draws(
+        evaluation,
+        conclusion,
+        draws,
+        seed,
+        lambda done, total: advance(70 + 25 * done // total, 100),
+    )
     findings = Findings(redrawn, NO_DISTANCES, {}) if redrawn else None
     scopes["reference"] = describe_scope(findings, varied, evaluation, rule, "reference")
-    words = _words(evaluation.prepared)
-    specifications = describe_specifications(evaluation, conclusion, rule, words)
+    words = evaluation.prepared.words
+    specifications = describe_specifications(evaluation, conclusion, rule, lambda: advance(95, 100))
     assumed = analysis.scopes.get("assumptions")
     tails = {"assumptions": assumed.draws if assumed else None, "reference": redrawn}
     cautious_log10_lr, cautious = cautious_lr(
@@ -119,15 +126,6 @@ def _chief_assumption(findings: Findings | None, words: Mapping[str, str]) -> st
         return None
     group = max(sobol, key=lambda name: round(sobol[name].total, 6))
     return words.get(group, group)
-
-
-def _words(case: PreparedCase) -> dict[str, str]:
-    """What a report calls each input, quantity and factor, in place of its name in the code."""
-    model = case.model
-    words = {name: quantity.meaning for name, quantity in model.declared_quantities.items()}
-    words |= {factor.name: factor.meaning for factor in case.factors if factor.meaning}
-    words = {name: declared.meaning for name, declared in model.declared.items()} | words
-    return words | {name: said for name, (_, said) in model.notation.items()}
 
 
 def _files_of_settings(case: PreparedCase) -> list[str]:

@@ -26,6 +26,7 @@ from evidence_core.brittleness.search.response import (
 from evidence_core.brittleness.search.starting_points import StartingPoints
 from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
 from evidence_core.contract.factors import Factor, columns_of
+from evidence_core.cores import Advance
 
 SCOPES = {
     "measurement": ("measurement",),
@@ -37,7 +38,6 @@ LEAST_SOBOL_SIZE = 64
 RARE_DISTANCE = 4.0
 
 Measure = Callable[[Reading], FloatArray]
-Advance = Callable[[int, int], None]
 
 
 @attrs.frozen(eq=False)
@@ -68,13 +68,21 @@ def analyse(
     *,
     draws: int,
     seed: int,
-    advance: Advance | None = None,
+    advance: Advance,
 ) -> Analysis:
     """Audit a response whose columns are these factors'. Sobol indices are of `measure`."""
     if not factors:
         return Analysis({}, {})
     effort = Effort.for_draws(draws)
-    whole = Probe(response, sum(factor.dimensions for factor in factors), conclusion)
+    # A scope's draws, its search and its Sobol indices take at most about this many rows.
+    rows_each, finished, rows_before = draws + effort.rows + draws // 2, 0, 0
+
+    def reporting(scores: FloatArray) -> Reading:
+        rows = min(whole.evaluations - rows_before, rows_each)
+        advance(finished * rows_each + rows, len(probes) * rows_each)
+        return response(scores)
+
+    whole = Probe(reporting, sum(factor.dimensions for factor in factors), conclusion)
     members = {scope: [f for f in factors if f.role in roles] for scope, roles in SCOPES.items()}
     # Where all the factors have one role, that scope and the combined one are the same.
     columns = {
@@ -86,7 +94,7 @@ def analyse(
     probes["combined"], columns["combined"] = whole, np.arange(whole.dimensions)
 
     sweeps, sampled, sobol = {}, {}, {}
-    for number, (scope, probe) in enumerate(probes.items()):
+    for scope, probe in probes.items():
         own = members[scope]
         rng = np.random.default_rng([seed, list(SCOPES).index(scope)])
         candidates = StartingPoints(probe, effort)
@@ -105,8 +113,7 @@ def analyse(
         near = probe.nearest[probe.distances <= RARE_DISTANCE]
         met = [sampled[scope].reading, *([probe(near)] if len(near) else [])]
         sobol[scope] = _sobol(probe, own, measure, draws, rng, measure(Reading.joined(met)))
-        if advance:
-            advance(number + 1, len(probes))
+        finished, rows_before = finished + 1, whole.evaluations
 
     scopes = {}
     for scope, probe in probes.items():

@@ -11,7 +11,6 @@ import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.brittleness.audit.auditing import SEEDS, whole_number
-from evidence_core.brittleness.audit.scopes import Advance
 from evidence_core.brittleness.comparison.populations import draw_populations
 from evidence_core.brittleness.comparison.scores import CaseDistances, describe_population
 from evidence_core.brittleness.comparison.surfaces import Surface, checked_ranges, surface_of
@@ -26,6 +25,7 @@ from evidence_core.contract.domains import Domain
 from evidence_core.contract.factors import Factor, perturbed
 from evidence_core.contract.model import Model, Span
 from evidence_core.contract.quantities import Quantities
+from evidence_core.cores import Advance
 from evidence_core.errors import InputError, listed, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory

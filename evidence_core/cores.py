@@ -1,0 +1,255 @@
+"""Long work: its progress, and its share of the machine's cores.
+
+Audits and figures hold Python's lock, so threads do not speed them up, and a fork can hang once
+polars or BLAS has started threads. Helpers are therefore fresh processes. This process takes the
+items from the front, as a plain loop would, and they take them from the back. Whatever a helper
+cannot do cleanly is left to this process, which alone raises errors and calls `advance`.
+"""
+
+import gc
+import os
+import pickle
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from functools import partial
+from importlib import import_module
+from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    import subprocess
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+#: Takes the steps done and their total. An exception that it raises cancels the work.
+Advance = Callable[[int, int], None]
+
+MOST_PROCESSES = 8
+#: A helper takes about this many seconds to start, so one is started for each that remain.
+WORTHWHILE_SECONDS = 0.6
+STEPS_PER_ITEM = 100
+_PAUSE = 0.02
+# Their context variables hold the text encoding, the wording and the rules about files.
+_MODULES_WITH_SETTINGS = ("evidence_core.files", "evidence_core.document.wording", __name__)
+
+_nested: ContextVar[bool] = ContextVar("nested", default=False)
+
+
+def map_on_cores(
+    work: Callable[[Item, Advance], Value],
+    items: Iterable[Item],
+    *,
+    jobs: int | None = None,
+    advance: Advance | None = None,
+) -> list[Value]:
+    """`[work(item, advance) for item in items]`, on up to `jobs` cores once it proves long.
+
+    `work` may report its own item's progress, which `advance` gets as part of one total. It must
+    change nothing outside itself. Other processes help only where `work`, the item and its result
+    can be pickled, and results and errors are the same without them.
+    """
+    run = _Run(work, list(items), advance)
+    helpers = 0 if _nested.get() else min(jobs or _cores(), len(run.items), MOST_PROCESSES) - 1
+    token = _nested.set(_nested.get() or helpers > 0)
+    try:
+        return run.results(helpers)
+    except _Cancelled as cancelled:
+        owner, reason = cancelled.args
+        if owner is not run:
+            raise
+    finally:
+        _nested.reset(token)
+        run.stop()
+    raise reason
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Cancelled(BaseException):
+    """Carries what `advance` raised past the code that would reword or swallow it."""
+
+
+class _Run(Generic[Item, Value]):
+    def __init__(
+        self, work: Callable[[Item, Advance], Value], items: Sequence[Item], advance: Advance | None
+    ) -> None:
+        self.work, self.items, self.advance = work, items, advance
+        self.started = self.reported = time.monotonic()
+        self.steps = [0] * len(items)
+        # Items from `front` up to `back` are free. `helped` holds (result,), or () for a failure.
+        self.front, self.back = 0, len(items)
+        self.helped: dict[int, tuple[Value, ...]] = {}
+        self.changed = threading.Condition()
+        self.threads: list[threading.Thread] = []
+        self.processes: list[subprocess.Popen[bytes]] = []
+
+    def results(self, helpers: int) -> list[Value]:
+        if helpers > 0 and (settings := _pickled(_settings())):
+            for number in range(1, helpers + 1):
+                task = partial(copy_context().run, self._help, number, settings)
+                thread = threading.Thread(target=task, daemon=True)
+                thread.start()
+                self.threads.append(thread)
+        results = []
+        for index, item in enumerate(self.items):
+            helped = self._from_helper(index)
+            results.append(helped[0] if helped else self.work(item, partial(self._own, index)))
+            self.steps[index] = STEPS_PER_ITEM
+            self._report()
+        return results
+
+    def stop(self) -> None:
+        with self.changed:
+            self.front = self.back
+            self.changed.notify_all()
+            for process in self.processes:
+                process.kill()
+        for thread in self.threads:
+            thread.join()
+
+    def _from_helper(self, index: int) -> tuple[Value, ...]:
+        while True:
+            with self.changed:
+                if index < self.back:
+                    self.front = index + 1
+                    return ()
+                if self.changed.wait_for(lambda: index in self.helped, 5 * _PAUSE):
+                    return self.helped.pop(index)
+            self._report()
+
+    def _note(self, index: int, done: int, total: int) -> None:
+        steps = min(STEPS_PER_ITEM * done // max(total, 1), STEPS_PER_ITEM - 1)
+        self.steps[index] = max(self.steps[index], steps)
+
+    def _own(self, index: int, done: int, total: int) -> None:
+        before = self.steps[index]
+        self._note(index, done, total)
+        if self.steps[index] > before or time.monotonic() > self.reported + _PAUSE:
+            self._report()
+
+    def _report(self) -> None:
+        self.reported = time.monotonic()
+        try:
+            if self.advance:
+                self.advance(sum(self.steps), STEPS_PER_ITEM * len(self.items))
+        except Exception as reason:
+            raise _Cancelled(self, reason) from None
+
+    def _seconds_left(self) -> float:
+        begun = max(self.front + len(self.items) - self.back, 1)
+        return (time.monotonic() - self.started) / begun * (self.back - self.front)
+
+    def _help(self, number: int, settings: bytes) -> None:
+        """Start a helper when it is worth it, and feed it. Its failure only loses time."""
+        with self.changed:
+            while self.front < self.back and self._seconds_left() < number * WORTHWHILE_SECONDS:
+                self.changed.wait(_PAUSE)
+            if self.front == self.back or not (process := _started_helper()):
+                return
+            self.processes.append(process)
+        with suppress(Exception), process:
+            assert process.stdin and process.stdout
+            try:
+                _send(process.stdin, (settings, self.work))
+                pickle.load(process.stdout)
+                while (index := self._last_free()) is not None:
+                    self._delegate(index, process.stdin, process.stdout)
+            finally:
+                process.kill()
+
+    def _last_free(self) -> int | None:
+        with self.changed:
+            if self.front == self.back:
+                return None
+            self.back -= 1
+            return self.back
+
+    def _delegate(self, index: int, requests: IO[bytes], replies: IO[bytes]) -> None:
+        result = ()
+        try:
+            _send(requests, _pickled(self.items[index]))
+            while isinstance(reply := pickle.load(replies), tuple):
+                self._note(index, *reply)
+            result = pickle.loads(reply) if reply else ()
+        finally:
+            with self.changed:
+                self.helped[index] = result
+                self.changed.notify_all()
+
+
+def _started_helper() -> "subprocess.Popen[bytes] | None":
+    import subprocess
+
+    # A frozen application's executable is no Python.
+    if getattr(sys, "frozen", False) or not sys.executable:
+        return None
+    with suppress(OSError):
+        return subprocess.Popen(
+            # -P keeps the working folder, which may hold a stranger's files, off the path.
+            [sys.executable, "-P", "-c", f"import {__name__} as cores; cores._serve()"],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    return None
+
+
+def _settings() -> dict[tuple[str, str], Any]:
+    context = copy_context()
+    return {
+        (module_name, name): context[variable]
+        for module_name in _MODULES_WITH_SETTINGS
+        if module_name in sys.modules
+        for name, variable in vars(sys.modules[module_name]).items()
+        if type(variable) is ContextVar and variable in context
+    }
+
+
+def _pickled(value: object) -> bytes:
+    """Empty where the value cannot leave this process."""
+    with suppress(Exception):
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return b""
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()
+
+
+def _serve() -> None:
+    """A helper's life. It ends with its pipes, so it cannot outlive the process that it helps."""
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # The collector would scan freshly imported libraries again and again.
+    gc.set_threshold(200_000)
+    settings, work = pickle.load(requests)
+    _send(replies, "ready")
+    reported = 0.0
+
+    def advance(done: int, total: int) -> None:
+        nonlocal reported
+        if time.monotonic() > reported + 5 * _PAUSE:
+            reported = time.monotonic()
+            _send(replies, (done, total))
+
+    while True:
+        item, reply = pickle.load(requests), b""
+        own = pickle.loads(settings)
+        for (module_name, name), value in own.items():
+            getattr(import_module(module_name), name).set(value)
+        with suppress(Exception), warnings.catch_warnings(record=True) as warned:
+            result = work(pickle.loads(item), advance)
+            # The caller must hear of a warning, and of a file that it has not read itself.
+            if not warned and own == pickle.loads(settings):
+                reply = _pickled((result,))
+        _send(replies, reply)

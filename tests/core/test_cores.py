@@ -1,0 +1,133 @@
+import io
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+import evidence_core as ec
+from evidence_core import commands, cores
+from evidence_core.brittleness.audit.auditing import AuditTask
+from evidence_core.files import assumed_encodings, text_encoding
+from evidence_core.record import verify_record
+from helped_work import work
+from toy_models import Shift
+
+CASE = {"evaluation": [{"model": "toy.shift", "inputs": Shift.example}] * 2}
+
+
+@pytest.fixture
+def helped(tmp_path, monkeypatch):
+    """Runs actions that a helper meets before this process does. Says which the helper did."""
+    monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 0)
+
+    def run(*actions, second="signal", advance=None):
+        items = [(tmp_path / "signal", *each) for each in [("wait", 0), (second, 0), *actions]]
+        results = ec.map_on_cores(work, items, jobs=2, advance=advance)[2:]
+        return [value for value, _ in results], [pid != os.getpid() for _, pid in results]
+
+    return run
+
+
+def test_a_helper_has_the_callers_settings_and_leaves_what_the_caller_must_see(helped, tmp_path):
+    known, new = tmp_path / "known.txt", tmp_path / "new.txt"
+    for path in (known, new):
+        path.write_bytes("Проба".encode("cp1251"))
+    actions = [("read", known), ("read", new), ("warn", "heard"), ("call", lambda: 7), ("print", 1)]
+    with ec.protecting_files(), text_encoding("cp1251"), pytest.warns(match="heard"):
+        ec.sha256_of(known)
+        values, by_helper = helped(*actions)
+        with pytest.raises(ec.InputError, match="also an input"):
+            ec.require_free(new, force=True)
+    assert values == ["Проба", "Проба", None, 7, None]
+    assert by_helper == [True, False, False, False, True]
+
+
+def test_the_first_error_is_raised_and_an_assumed_encoding_is_heard_of(helped, tmp_path):
+    (path := tmp_path / "old.txt").write_bytes("Müller".encode("cp1252"))
+    with assumed_encodings() as assumed, pytest.raises(ec.InputError, match=r"^first$"):
+        helped(("read", path), ("refuse", "first"), ("refuse", "second"))
+    assert assumed == ["old.txt"]
+
+
+def test_a_helper_that_dies_loses_only_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 0)
+    signal = tmp_path / "signal"
+    items = [(signal, "wait", 0), (signal, "die", os.getpid()), (signal, "signal", 0)]
+    assert ec.map_on_cores(work, items, jobs=2)[1] == (True, os.getpid())
+
+
+def test_an_interrupt_ends_a_busy_helper(helped, tmp_path):
+    def interrupt(done, _):
+        if done >= cores.STEPS_PER_ITEM:
+            raise KeyboardInterrupt
+
+    threads = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        helped(second="hang", advance=interrupt)
+    assert not psutil.pid_exists(int((tmp_path / "signal").read_text() or -1))
+    assert threading.active_count() == threads
+
+
+def test_a_helper_audits_only_what_it_evaluates_alike(helped, toys, monkeypatch):
+    def task(name):
+        return AuditTask.of(ec.evaluate_inputs(name, ec.installed().model(name).example), 3, 200)
+
+    monkeypatch.setattr(ec.installed().model("glass.grove"), "version", "changed here")
+    tasks = [task("glass.seheult"), task("glass.grove"), task("toy.shift")]
+    with ThreadPoolExecutor(1) as server:
+        audits, by_helper = server.submit(helped, *(("audit", each) for each in tasks)).result()
+    assert audits == [each.run(lambda *_: None) for each in tasks]
+    assert by_helper == [True, False, False]
+
+
+def test_short_work_starts_no_process(monkeypatch):
+    started = []
+    monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 60)
+    monkeypatch.setattr(cores, "_started_helper", lambda: started.append(True))
+    assert ec.map_on_cores(lambda item, _: -item, range(4), jobs=4) == [0, -1, -2, -3]
+    assert not started
+
+
+@pytest.fixture(params=["audit", "make_record", "verify_record"])
+def long_work(request, toys, tmp_path):
+    if request.param == "verify_record":
+        record = ec.make_record(CASE, draws=200)
+        return lambda advance: verify_record(record, tmp_path, advance=advance)
+    return lambda advance: getattr(ec, request.param)(CASE, draws=200, advance=advance)
+
+
+def test_progress_has_one_total_and_rises_to_it(long_work):
+    calls = []
+    long_work(lambda *call: calls.append(call))
+    done, totals = zip(*calls, strict=True)
+    assert set(totals) == {done[-1]}
+    assert list(done) == sorted(done)
+    assert len(set(done)) > 10
+
+
+@pytest.mark.parametrize("reason", [RuntimeError("stop"), ec.InputError("stop")])
+def test_what_advance_raises_comes_out_unchanged(long_work, reason):
+    def cancel(done, total):
+        if done > 0.2 * total:
+            raise reason
+
+    with pytest.raises(type(reason)) as caught:
+        long_work(cancel)
+    assert caught.value is reason
+
+
+@pytest.mark.parametrize(("terminal", "shown"), [(False, "Sorting: 50%"), (True, "Sorting")])
+def test_progress_is_shown_only_once_the_work_proves_long(monkeypatch, terminal, shown):
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    monkeypatch.setattr(stream, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    for seconds in (600, -1):
+        assert not stream.getvalue()
+        monkeypatch.setattr(commands, "_SECONDS_BEFORE_BAR", seconds)
+        monkeypatch.setattr(commands, "_SECONDS_BEFORE_LOG", seconds)
+        with commands.progress("Sorting") as advance:
+            advance(1, 2)
+    assert shown in stream.getvalue()
