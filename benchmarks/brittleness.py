@@ -1,7 +1,4 @@
-"""The whole `evidence audit` process beside `lir --help`, and Sobol indices beside SALib."""
-
-import tempfile
-from pathlib import Path
+"""Sobol indices beside SALib."""
 
 import numpy as np
 from SALib.analyze import sobol as salib_analysis
@@ -44,20 +41,6 @@ def compare_sobol(name, model, inputs):
     harness.speedup(work, harness.seconds(ours), "SALib", harness.seconds(theirs), 2, 5)
 
 
-def compare_audit(model):
-    evidence, lir = harness.program("evidence"), harness.program("lir")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "case"
-        harness.run(evidence, "new", model, folder)
-        commands = [evidence, "audit", folder / "case.toml", "--draws", 100_000], [lir, "--help"]
-        times = [[harness.run(*command)[0] for command in commands] for _ in range(5)]
-    ours, theirs = np.min(times, axis=0)
-    work = f"Whole process: `evidence audit` of {model}, 100,000 draws"
-    harness.share_of(work, ours, "`lir --help`", theirs, 2.0, 1.2)
-
-
 if __name__ == "__main__":
     compare_sobol("Ishigami", ishigami, 3)
     compare_sobol("Sobol's g", sobol_g, 20)
-    for model in ("glass.seheult", "glass.grove", "glass.evett", "glass.walsh"):
-        compare_audit(model)

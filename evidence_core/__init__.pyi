@@ -4,6 +4,8 @@ from .arrays import FloatArray as FloatArray
 from .arrays import IntArray as IntArray
 from .brittleness.audit.auditing import audit as audit
 from .brittleness.audit.auditing import audit_evaluation as audit_evaluation
+from .brittleness.audit.curves import InputCurve as InputCurve
+from .brittleness.audit.curves import input_curves as input_curves
 from .brittleness.audit.report import audit_blocks as audit_blocks
 from .brittleness.audit.results import Audit as Audit
 from .brittleness.comparison.ranking import compare_brittleness as compare_brittleness

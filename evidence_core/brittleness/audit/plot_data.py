@@ -1,16 +1,13 @@
 """The numbers behind an audit's figures, so that a report can draw them from its record."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from evidence_core.brittleness.audit.curves import cliff_scores, stops_along, urgency
 from evidence_core.brittleness.audit.monte_carlo import Draws
 from evidence_core.brittleness.audit.scopes import Analysis
 from evidence_core.brittleness.perturbed_case import PerturbedCase
-from evidence_core.brittleness.search.response import Change
-from evidence_core.brittleness.search.sweeps import Sweep
-from evidence_core.brittleness.verdict import REACH
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.scales import MAX_STATED_LOG10_LR
 
@@ -61,16 +58,9 @@ def profile(
     """The LR along the factor that alone comes nearest to a cliff."""
     if evaluation.log10_lr is None or not analysis.sweeps:
         return None
-    factor = min(varied.factors, key=lambda factor: _urgency(analysis.sweeps[factor.name]))
+    factor = min(varied.factors, key=lambda factor: urgency(analysis.sweeps[factor.name]))
     sweep = analysis.sweeps[factor.name]
-    marked = {
-        change.key: math.copysign(cliff.distance, cliff.scores @ sweep.direction)
-        for change, cliff in sweep.cliffs.items()
-    }
-    width = min(REACH, max([3.0, *(1.3 * abs(score) for score in marked.values())]))
-    # Two stops close around each cliff, so that a jump is drawn upright.
-    beside = [score * share for score in marked.values() for share in (1 - 1e-4, 1 + 1e-4)]
-    stops = np.sort([*np.linspace(-width, width, 161 if draws >= 10_000 else 41), *beside])
+    marked, stops = cliff_scores(sweep), stops_along(sweep, draws)
     points = np.array([*stops, 0.0, *marked.values()])
     places = points
     if factor.dimensions == 1:
@@ -86,10 +76,3 @@ def profile(
         "case": [places[len(stops)], evaluation.log10_lr],
         "cliffs": dict(zip(marked, places[len(stops) + 1 :], strict=True)),
     }
-
-
-def _urgency(sweep: Sweep) -> tuple[float, ...]:
-    order = (Change.FLIP, Change.WITHHOLDING, Change.BAND_CHANGE)
-    # Rounded, so that two factors that tie are ranked alike on every machine.
-    distances = (round(sweep.cliffs[c].distance, 4) if c in sweep.cliffs else np.inf for c in order)
-    return *distances, -round(float(np.ptp(sweep.at_one_sd.support)), 6)

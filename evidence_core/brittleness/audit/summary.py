@@ -91,9 +91,8 @@ def describe_scope(
     return cast(ScopeContent, content | {"sobol": {} if reason else sobol, "sobol_reason": reason})
 
 
-def describe_result(results: Results, scale: Scale) -> ResultContent:
-    """The result of a batch of one case."""
-    (withheld, excluded), signed = results.why(), float(results.signed[0])
+def describe_result(results: Results, scale: Scale, row: int = 0) -> ResultContent:
+    (withheld, excluded), signed = results.why(row), float(results.signed[row])
     stated = math.isfinite(signed)
     return {
         "log10_lr": signed if stated else None,

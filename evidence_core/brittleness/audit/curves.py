@@ -1,0 +1,100 @@
+"""The LR along each uncertain input, while the others stay at the case."""
+
+import math
+
+import attrs
+import numpy as np
+
+from evidence_core.arrays import FloatArray
+from evidence_core.brittleness.audit.summary import conclusion_of, describe_result
+from evidence_core.brittleness.perturbed_case import PerturbedCase
+from evidence_core.brittleness.search.line_search import Effort
+from evidence_core.brittleness.search.response import Change, Probe
+from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
+from evidence_core.brittleness.verdict import REACH, VerdictRule
+from evidence_core.casework.evaluation import Evaluation, under_settings
+from evidence_core.contract.factors import Factor, columns_of
+from evidence_core.contract.inputs import Role
+from evidence_core.errors import located
+from evidence_core.results.audit import ResultContent
+
+
+@attrs.frozen
+class InputCurve:
+    """The results as one input moves. `scores` are in standard deviations, and 0 is the case.
+
+    `values` holds the input's number or category at each score. It holds None for an input of
+    several numbers, which move together in their steepest direction. `cliffs` has the score of the
+    nearest "flip", "band_change" and "withholding", where one was found.
+    """
+
+    name: str
+    meaning: str
+    role: Role
+    uncertainty: str
+    scores: list[float]
+    values: list[float | str | None]
+    results: list[ResultContent]
+    cliffs: dict[str, float]
+
+
+def input_curves(evaluation: Evaluation) -> list[InputCurve]:
+    """A curve for each input that an audit would vary, starting with the nearest to a cliff."""
+    with located(evaluation.request.place):
+        varied = PerturbedCase.of(evaluation.prepared)
+    if not (factors := varied.factors):
+        return []
+    with under_settings(evaluation.laboratory):
+        probe = Probe(varied.respond, varied.dimensions, conclusion_of(evaluation, VerdictRule()))
+        effort = Effort.for_draws(evaluation.model.draws)
+        sweeps = sweep_factors(probe, columns_of(factors, factors), effort)
+        ranked = sorted(zip(factors, sweeps, strict=True), key=lambda pair: urgency(pair[1]))
+        return [_curve(factor, sweep, varied, evaluation) for factor, sweep in ranked]
+
+
+def _curve(
+    factor: Factor, sweep: Sweep, varied: PerturbedCase, evaluation: Evaluation
+) -> InputCurve:
+    stops = stops_along(sweep, evaluation.model.draws)
+    # The middle one of the even stops can miss 0 by rounding.
+    stops = np.unique(np.append(stops[abs(stops) > 1e-12], 0.0))
+    scores = stops[:, None] * sweep.direction
+    quantities = varied.at(scores)
+    results = varied.case.run(quantities)
+    values: list[float | str | None] = [None] * len(stops)
+    if factor.categories:
+        values = quantities[factor.quantity].tolist()
+    elif factor.dimensions == 1:
+        values = varied.values_of(factor, scores).tolist()
+    return InputCurve(
+        factor.name,
+        varied.case.words.get(factor.name, factor.name),
+        factor.role,
+        str(factor.uncertainty_in(varied.case.quantities)),
+        stops.tolist(),
+        values,
+        [describe_result(results, evaluation.scale, row) for row in range(len(stops))],
+        cliff_scores(sweep),
+    )
+
+
+def cliff_scores(sweep: Sweep) -> dict[str, float]:
+    return {
+        change.key: math.copysign(cliff.distance, cliff.scores @ sweep.direction)
+        for change, cliff in sweep.cliffs.items()
+    }
+
+
+def stops_along(sweep: Sweep, draws: int) -> FloatArray:
+    """The scores at which a sweep is drawn: out past its cliffs, and close around each."""
+    cliffs = cliff_scores(sweep).values()
+    width = min(REACH, max([3.0, *(1.3 * abs(score) for score in cliffs)]))
+    beside = [score * share for score in cliffs for share in (1 - 1e-4, 1 + 1e-4)]
+    return np.sort([*np.linspace(-width, width, 161 if draws >= 10_000 else 41), *beside])
+
+
+def urgency(sweep: Sweep) -> tuple[float, ...]:
+    order = (Change.FLIP, Change.WITHHOLDING, Change.BAND_CHANGE)
+    # Rounded, so that two factors that tie are ranked alike on every machine.
+    distances = (round(sweep.cliffs[c].distance, 4) if c in sweep.cliffs else np.inf for c in order)
+    return *distances, -round(float(np.ptp(sweep.at_one_sd.support)), 6)
