@@ -12,6 +12,7 @@ from .brittleness.comparison.ranking import compare_brittleness as compare_britt
 from .brittleness.comparison.report import write_comparison as write_comparison
 from .brittleness.verdict import VerdictRule as VerdictRule
 from .casework.batches import batch as batch
+from .casework.cases import LIST_FIELDS as LIST_FIELDS
 from .casework.cases import Case as Case
 from .casework.cases import CaseSource as CaseSource
 from .casework.cases import load_case as load_case

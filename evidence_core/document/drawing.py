@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ _STYLE: dict[str, Any] = {
     "text.parse_math": False,
     "svg.hashsalt": "evidence",
 }
+# matplotlib's settings and Python's warning filters belong to the whole process.
+_lock = threading.RLock()
 
 
 class Drawing:
@@ -113,7 +116,7 @@ def drawn(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Can
 def styled(more: dict[str, Any] | None = None) -> Iterator[None]:
     from matplotlib import style
 
-    with style.context(["default", _STYLE, more or {}]), warnings.catch_warnings():
+    with _lock, style.context(["default", _STYLE, more or {}]), warnings.catch_warnings():
         # An item's name may be in any script. Vectors leave its letters to the reader's fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield

@@ -1,5 +1,9 @@
 from .composing import case_report as case_report
 from .demonstration import demo as demo
+from .drafts import Gap as Gap
+from .drafts import case_gaps as case_gaps
+from .particulars import CaseField as CaseField
+from .particulars import case_fields as case_fields
 from .verifying import verify as verify
 from .writing import Report as Report
 from .writing import record_of as record_of

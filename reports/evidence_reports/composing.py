@@ -19,6 +19,7 @@ from evidence_core.document import (
     text_from,
 )
 from evidence_core.record import DISTRIBUTION, Record, file_name, stated_lr
+from evidence_reports.drafts import case_details, gaps, marks_of
 from evidence_reports.essentials import (
     absent_essentials,
     false_ratios,
@@ -27,7 +28,7 @@ from evidence_reports.essentials import (
     text_of,
 )
 from evidence_reports.left_out import unused_rows
-from evidence_reports.profiles import case_details, find_profile, gaps, marks_of, profiles
+from evidence_reports.profiles import all_statements, find_profile
 from evidence_reports.ruler import ruler
 from evidence_reports.sections import MAX_ILLUSTRATED, Parts, sections_of
 from evidence_reports.sharing import SaidOnce, beneath
@@ -83,7 +84,6 @@ def set_with() -> str:
 def _composed(record: Record) -> tuple[str, list[Block]]:
     details, evaluations = case_details(record), record.evaluations
     profile = find_profile(record.laboratory.profile)
-    statements = {k: v for each in profiles().values() for k, v in each.statements.items()}
     blocks = blocks_from(
         f"{_PARTS}/report.jinja",
         record=record.content,
@@ -92,7 +92,7 @@ def _composed(record: Record) -> tuple[str, list[Block]]:
         evaluations=evaluations,
         profile=profile,
         required=profile.required_fields,
-        statements=statements,
+        statements=all_statements(),
         gaps=gaps(record),
         unused=unused_rows(evaluations),
         date=long_date(record.content["created"]),

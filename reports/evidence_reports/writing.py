@@ -10,7 +10,8 @@ from evidence_core.document import render
 from evidence_core.record import Record, make_record, record_beside
 from evidence_core.record import record_of as record_of
 from evidence_reports.composing import case_report
-from evidence_reports.profiles import Gap, find_profile, gaps, reminders
+from evidence_reports.drafts import Gap, gaps, reminders
+from evidence_reports.profiles import find_profile
 
 
 @attrs.frozen

@@ -8,7 +8,7 @@ import attrs
 import pytest
 from pypdf import PdfReader
 
-from evidence_core import InputError, Opinion, Scale, evaluate
+from evidence_core import InputError, Opinion, Scale, evaluate, load_case, new_case
 from evidence_core.casework.cases import LIST_FIELDS, TEXT_FIELDS
 from evidence_core.document.blocks import Fields, Figure, Heading, PageBreak, Paragraph, Table
 from evidence_core.files import read_toml
@@ -19,9 +19,18 @@ from evidence_core.registry import installed
 from evidence_core.scales import Band
 from evidence_core.scales.ruler import ruler_position
 from evidence_core.scales.statements import opinion_statement
-from evidence_reports import case_report, record_of, report, write_report
+from evidence_reports import (
+    Gap,
+    case_fields,
+    case_gaps,
+    case_report,
+    record_of,
+    report,
+    write_report,
+)
+from evidence_reports.drafts import gaps, is_filled
 from evidence_reports.formats.layout import Grid, Picture, lay_out
-from evidence_reports.profiles import gaps, is_filled, profiles
+from evidence_reports.profiles import profiles
 
 pytestmark = pytest.mark.usefixtures("drawn_once")
 SUFFIXES = [".pdf", ".html", ".docx", ".md"]
@@ -256,11 +265,23 @@ def test_a_profile_asks_for_the_examiners_statements_and_prints_them(case, profi
     assert all(words in text for words in content["case"].values())
 
 
-def test_a_profile_asks_only_for_fields_that_a_case_can_hold():
-    asked = {
-        key for each in profiles().values() for key in [*each.required_fields, *each.where_relevant]
-    }
-    assert asked <= {*TEXT_FIELDS, *LIST_FIELDS}
+@pytest.mark.parametrize("profile", profiles())
+def test_every_field_is_described_with_what_the_profile_asks_of_it(profile):
+    fields = case_fields(Laboratory(profile=profile))
+    assert sorted(field.key for field in fields) == sorted(TEXT_FIELDS + LIST_FIELDS)
+    needing = {f.need: {g.key for g in fields if g.need == f.need} for f in fields}
+    assert needing["required"] == set(profiles()[profile].required_fields)
+    assert needing["where relevant"] == set(profiles()[profile].where_relevant)
+
+
+@pytest.mark.parametrize("model", ["glass.seheult", "glass.evett", "score.calibrated"])
+def test_the_gaps_of_a_case_are_known_without_evaluating_it(model, tmp_path):
+    case = load_case(new_case(model, tmp_path))
+    laboratory = Laboratory(name="Laboratory Z", profile="us-federal")
+    found = case_gaps(case, laboratory)
+    assert found == gaps(make_record(case, laboratory, draws=1000))
+    assert any(gap.key.startswith("sources.") for gap in found)
+    assert Gap("examiner") in case_gaps({"evaluation": [{"model": model}]})
 
 
 def test_a_wrong_profile_is_refused_before_the_case_is_read(evidence, tmp_path):

@@ -17,9 +17,9 @@ from evidence_core.record import make_record, stated_lr, verify_record
 from evidence_core.record.sealed import seal
 from evidence_core.scales.statements import opinion_statement
 from evidence_reports import case_report, report, verify
+from evidence_reports.drafts import gaps
 from evidence_reports.essentials import absent_essentials, text_of
 from evidence_reports.left_out import unused_rows
-from evidence_reports.profiles import gaps
 from evidence_reports.strength import band_named
 from evidence_reports.verifying.passages import passage_differences
 from evidence_reports.verifying.pdf import page_texts

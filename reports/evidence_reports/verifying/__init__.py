@@ -18,8 +18,8 @@ from evidence_core.record import (
     verify_record,
 )
 from evidence_reports.composing import case_report, false_wording, set_with
+from evidence_reports.drafts import case_details
 from evidence_reports.essentials import absent_essentials
-from evidence_reports.profiles import case_details
 from evidence_reports.values import squeezed
 from evidence_reports.verifying import docx, markup, pdf
 from evidence_reports.verifying.edits import Comparison, text_edits

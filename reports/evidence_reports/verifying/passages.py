@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from evidence_core import RecordedEvaluation
 from evidence_core.record import Record
+from evidence_reports.drafts import case_details, marks_of
 from evidence_reports.essentials import absent_essentials
-from evidence_reports.profiles import case_details, marks_of
 from evidence_reports.values import printed, squeezed
 
 #: A name for messages, the words, and how often they stand in the document at least.
