@@ -50,10 +50,11 @@ class Drawing:
     def __init__(self, canvas: "Canvas", outlines: bool = False) -> None:
         # Private, since a laboratory's template must not reach a canvas, which can write files.
         self._canvas, self._outlines = canvas, outlines
+        self.inches = canvas.get_figwidth(), canvas.get_figheight()
 
-    @property
-    def inches(self) -> tuple[float, float]:
-        return self._canvas.get_figwidth(), self._canvas.get_figheight()
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the forms that were written out, and not the canvas."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @cached_property
     def png(self) -> bytes:

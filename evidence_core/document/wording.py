@@ -6,21 +6,30 @@ document by calling `heading`, `paragraph`, `bullets`, `fields`, `table`, `page_
 Its own line breaks and indents count as one space; the values put into it stay exactly as they are.
 """
 
+import os
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
-from importlib.resources import files
+from functools import cache, lru_cache
+from importlib.machinery import SourceFileLoader
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import attrs
+import jinja2
 from jinja2 import (
+    BaseLoader,
     ChoiceLoader,
     DictLoader,
-    FunctionLoader,
+    Environment,
     StrictUndefined,
+    Template,
+    TemplateNotFound,
     TemplateSyntaxError,
 )
 from jinja2.ext import Extension
@@ -144,19 +153,38 @@ def _builder(block: Callable[..., Block]) -> Callable[..., str]:
     return build
 
 
-def packaged_template(name: str) -> str | None:
-    """The text of a template as its package ships it, or None where there is none."""
-    package, *parts = name.split("/")
-    # Only a package that is loaded already, so that a template cannot cause an import.
-    if not hasattr(sys.modules.get(package), "__path__") or re.search(r"\.\.|[\\:]", name):
-        return None
-    path = files(package).joinpath("templates", *parts)
-    return path.read_text(encoding="utf-8") if path.is_file() else None
+class _TemplateFile(SourceFileLoader):
+    """Python keeps a compiled template in `__pycache__`, just as it keeps a compiled module."""
+
+    def source_to_code(self, data: Any, path: Any, **_: Any) -> CodeType:  # type: ignore[override]
+        return _environment(()).compile(decode_source(data), self.name, path)
+
+    def path_stats(self, path: str) -> Mapping[str, Any]:
+        # The code depends on Jinja and on this module too.
+        stats = [os.stat(each) for each in (path, jinja2.__file__, __file__)]  # noqa: PTH116
+        stamp = repr([(each.st_mtime_ns, each.st_size) for each in stats])
+        return {"mtime": zlib.crc32(stamp.encode()), "size": stats[0].st_size}
+
+
+@cache
+def _compiled(name: str, path: Path) -> Any:
+    return _TemplateFile(name, str(path)).get_code(name)
+
+
+class _Packaged(BaseLoader):
+    def load(self, environment: Environment, name: str, globals: Any = None) -> Template:
+        package, *parts = name.split("/")
+        # Only a package that is loaded already, so that a template cannot cause an import.
+        folders = getattr(sys.modules.get(package), "__path__", ())
+        for path in (Path(folder, "templates", *parts) for folder in folders):
+            if not re.search(r"\.\.|[\\:]", name) and path.is_file():
+                return Template.from_code(environment, _compiled(name, path), globals)
+        raise TemplateNotFound(name)
 
 
 @lru_cache(maxsize=8)
 def _environment(overrides: _Overrides) -> ImmutableSandboxedEnvironment:
-    loader = ChoiceLoader([DictLoader(dict(overrides)), FunctionLoader(packaged_template)])
+    loader = ChoiceLoader([DictLoader(dict(overrides)), _Packaged()])
     # A template is rendered once or twice, so optimising it costs more than it saves.
     environment = ImmutableSandboxedEnvironment(
         loader=loader, undefined=StrictUndefined, extensions=[_Gaps], optimized=False

@@ -2,13 +2,13 @@
 
 import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import attrs
 import typer
 
 from evidence_core import InputError, protecting_files
-from evidence_core.commands import Force, Json, Lab, Seed, print_json
+from evidence_core.commands import Force, Jobs, Json, Lab, Seed, print_json, progress
 
 if TYPE_CHECKING:
     from evidence_reports.demonstration import Demonstration
@@ -39,25 +39,28 @@ def report(
         datetime.datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="The report's date; today by default."),
     ] = None,
+    jobs: Jobs = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Evaluate and audit a case, and write its report."""
     from evidence_core import load_laboratory
-    from evidence_core.record import has_record
+    from evidence_core.record import has_record, record_of
     from evidence_reports import writing
 
-    if has_record(case):
-        if profile or seed or draws is not None or date:
-            raise InputError(f"{case}: a record fixes its profile, seed, draws and date")
-        written = writing.write_report(writing.record_of(case), out, force=force)
-    else:
-        laboratory = load_laboratory(lab)
-        laboratory = attrs.evolve(laboratory, profile=profile or laboratory.profile)
-        day = date.date() if date else None
-        written = writing.report(
-            case, out, laboratory, seed=seed, draws=draws, date=day, force=force
-        )
+    with progress("Reporting") as advance:
+        options: dict[str, Any] = {"force": force, "jobs": jobs, "advance": advance}
+        if has_record(case):
+            if profile or seed or draws is not None or date:
+                raise InputError(f"{case}: a record fixes its profile, seed, draws and date")
+            written = writing.write_report(record_of(case), out, **options)
+        else:
+            laboratory = load_laboratory(lab)
+            laboratory = attrs.evolve(laboratory, profile=profile or laboratory.profile)
+            day = date.date() if date else None
+            written = writing.report(
+                case, out, laboratory, seed=seed, draws=draws, date=day, **options
+            )
     if as_json:
         print_json(written)
         return
@@ -82,6 +85,7 @@ def verify(
         Path | None, typer.Option(help="The record's file, if it is not in or beside the report.")
     ] = None,
     lab: Lab = None,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Recompute a report's record, and hold the document against it.
@@ -91,7 +95,11 @@ def verify(
     from evidence_core import load_laboratory
     from evidence_reports import verifying
 
-    result = verifying.verify(file, folder=folder, record=record, laboratory=load_laboratory(lab))
+    laboratory = load_laboratory(lab)
+    with progress("Verifying") as advance:
+        result = verifying.verify(
+            file, folder=folder, record=record, laboratory=laboratory, jobs=jobs, advance=advance
+        )
     code, verdict = _OUTCOMES[result.status]
     if as_json:
         print_json(result)
@@ -111,18 +119,22 @@ def verify(
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write.")] = Path("demo"),
     seed: Seed = 0,
+    jobs: Jobs = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Evaluate, audit and report every model's example, and one whole case."""
     from evidence_reports import demonstration
 
-    show = None if as_json else _print_demonstration
-    results = demonstration.demo(folder, seed=seed, force=force, on_each=show)
+    with progress("Reporting") as advance:
+        results = demonstration.demo(folder, seed=seed, force=force, jobs=jobs, advance=advance)
     if as_json:
         examples = {result.model: result for result in results}
         whole_case = examples.pop(demonstration.WHOLE_CASE, None)
         print_json({"examples": list(examples.values()), "whole_case": whole_case})
+    else:
+        for result in results:
+            _print_demonstration(result)
     raise typer.Exit(1 if any(result.error for result in results) else 0)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core import InputError, RecordedEvaluation
+from evidence_core import Advance, InputError, RecordedEvaluation
 from evidence_core.document import (
     Block,
     Document,
@@ -30,7 +30,7 @@ from evidence_reports.essentials import (
 from evidence_reports.left_out import unused_rows
 from evidence_reports.profiles import all_statements, find_profile
 from evidence_reports.ruler import ruler
-from evidence_reports.sections import MAX_ILLUSTRATED, Parts, sections_of
+from evidence_reports.sections import MAX_ILLUSTRATED, Parts, Sections, all_sections
 from evidence_reports.sharing import SaidOnce, beneath
 from evidence_reports.strength import band_named
 from evidence_reports.values import is_worth_printing, long_date, printed, unlike
@@ -38,13 +38,22 @@ from evidence_reports.values import is_worth_printing, long_date, printed, unlik
 _PARTS = "evidence_reports/case"
 
 
-def case_report(record: Record) -> Document:
-    """The report on a record, in its laboratory's profile and wording."""
+def case_report(
+    record: Record,
+    suffix: str | None = None,
+    *,
+    jobs: int | None = None,
+    advance: Advance | None = None,
+) -> Document:
+    """The report on a record, in its laboratory's profile and wording.
+
+    With a `suffix`, such as ".pdf", it serves that format alone, and is drawn on `jobs` cores.
+    """
     if not record.intact:
         raise InputError("the record was edited after it was made; `evidence verify` shows where")
     laboratory = record.laboratory
     with template_overrides(laboratory.templates):
-        title, blocks = _composed(record)
+        title, blocks = _composed(record, all_sections(record.evaluations, suffix, jobs, advance))
     text = _text(title, blocks)
     if absent := [name for name, _ in absent_essentials(record, text)]:
         raise InputError(f"the laboratory's templates leave out {' and '.join(absent)}")
@@ -81,8 +90,9 @@ def set_with() -> str:
     return f"Set with {DISTRIBUTION} {metadata.version(DISTRIBUTION)}."
 
 
-def _composed(record: Record) -> tuple[str, list[Block]]:
+def _composed(record: Record, sections: list[Sections] | None = None) -> tuple[str, list[Block]]:
     details, evaluations = case_details(record), record.evaluations
+    sections = sections or all_sections(evaluations, None, None, None)
     profile = find_profile(record.laboratory.profile)
     blocks = blocks_from(
         f"{_PARTS}/report.jinja",
@@ -108,7 +118,7 @@ def _composed(record: Record) -> tuple[str, list[Block]]:
         ruler=ruler,
         stated_lr=stated_lr,
         unlike=unlike,
-        **_section_values(evaluations),
+        **_section_values(evaluations, sections),
     )
     return text_from(f"{_PARTS}/title.jinja", case=details), blocks
 
@@ -121,10 +131,12 @@ def _captioned(picture: Figure, whose: str) -> Figure:
     return attrs.evolve(picture, caption=f"{whose}. {picture.caption}") if whose else picture
 
 
-def _section_values(evaluations: list[RecordedEvaluation]) -> dict[str, Any]:
+def _section_values(
+    evaluations: list[RecordedEvaluation], own_sections: list[Sections]
+) -> dict[str, Any]:
     """For templates: each evaluation's sections, and what of them no common part has said."""
     once, illustrated = SaidOnce(), len(evaluations) <= MAX_ILLUSTRATED
-    sections = {id(each): sections_of(each, len(evaluations)) for each in evaluations}
+    sections = dict(zip(map(id, evaluations), own_sections, strict=True))
 
     def own(opening: list[Block], parts: Parts, level: int) -> list[Block]:
         rest: Any = once.rest(parts)
@@ -142,7 +154,7 @@ def _section_values(evaluations: list[RecordedEvaluation]) -> dict[str, Any]:
         "once": once,
         "illustrated": illustrated,
         "beneath": beneath,
-        "sections": list(sections.values()),
+        "sections": own_sections,
         "sections_of": lambda evaluation: sections[id(evaluation)],
         "model_section": model_section,
         "audit_section": audit_section,

@@ -1,6 +1,5 @@
 """Every model's example, and one whole case: evaluated, audited and reported."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import attrs
@@ -11,6 +10,7 @@ from evidence_core.document import publish
 from evidence_core.record import Record, make_record
 from evidence_reports.composing import case_report
 from evidence_reports.example_case import MODELS, write_whole_case
+from evidence_reports.progress import AUDITING, stage
 
 REPORTS = ("report.html", "report.pdf")
 WHOLE_CASE = "whole-case"
@@ -31,7 +31,8 @@ def demo(
     *,
     seed: int = 0,
     force: bool = False,
-    on_each: Callable[[Demonstration], object] | None = None,
+    jobs: int | None = None,
+    advance: ec.Advance | None = None,
 ) -> list[Demonstration]:
     """Write a folder for each model, with its example case and the report on it.
 
@@ -44,21 +45,22 @@ def demo(
         for name in (ec.CASE_FILE, *REPORTS):
             ec.require_free(target / name, force)
     results = []
-    for model, target in folders.items():
+    for done, (model, target) in enumerate(folders.items()):
+        own = stage(advance, done / len(folders), (done + 1) / len(folders))
         try:
-            results.append(Demonstration(model, target, _example(model, target, seed, force)))
+            with ec.writing_folder(target, force) as scratch:
+                record = _example(model, scratch, seed, jobs, own)
+            results.append(Demonstration(model, target, record))
         except ec.EvidenceError as error:
             results.append(Demonstration(model, target, error=str(error)))
-        if on_each:
-            on_each(results[-1])
+        own(1, 1)
     return results
 
 
-def _example(model: str, folder: Path, seed: int, force: bool) -> Record:
-    with ec.writing_folder(folder, force) as scratch:
-        case = write_whole_case(scratch) if model == WHOLE_CASE else ec.new_case(model, scratch)
-        record = make_record(case, seed=seed)
-        document = case_report(record)
-        for name in REPORTS:
-            publish(lambda: document, scratch / name)
+def _example(model: str, folder: Path, seed: int, jobs: int | None, advance: ec.Advance) -> Record:
+    case = write_whole_case(folder) if model == WHOLE_CASE else ec.new_case(model, folder)
+    record = make_record(case, seed=seed, jobs=jobs, advance=stage(advance, 0, AUDITING))
+    document = case_report(record, advance=stage(advance, AUDITING, 0.8))
+    for name in REPORTS:
+        publish(lambda: document, folder / name)
     return record

@@ -12,6 +12,7 @@ from evidence_core.record import record_of as record_of
 from evidence_reports.composing import case_report
 from evidence_reports.drafts import Gap, gaps, reminders
 from evidence_reports.profiles import find_profile
+from evidence_reports.progress import AUDITING, stage
 
 
 @attrs.frozen
@@ -49,20 +50,34 @@ def report(
     draws: int | None = None,
     date: datetime.date | None = None,
     force: bool = False,
+    jobs: int | None = None,
+    advance: ec.Advance | None = None,
 ) -> Report:
     """Evaluate and audit a case, and write its report in the format that `out` names."""
     find_profile((laboratory or ec.Laboratory()).profile)
     _require_room(Path(out), force)
-    record = make_record(case, laboratory, seed=seed, draws=draws, date=date)
-    return write_report(record, out, force=force)
+    auditing, drawing = stage(advance, 0, AUDITING), stage(advance, AUDITING, 1)
+    record = make_record(
+        case, laboratory, seed=seed, draws=draws, date=date, jobs=jobs, advance=auditing
+    )
+    return write_report(record, out, force=force, jobs=jobs, advance=drawing)
 
 
-def write_report(record: Record, out: ec.PathLike, *, force: bool = False) -> Report:
+def write_report(
+    record: Record,
+    out: ec.PathLike,
+    *,
+    force: bool = False,
+    jobs: int | None = None,
+    advance: ec.Advance | None = None,
+) -> Report:
     """Write the report on a record that exists already."""
     out = Path(out)
     _require_room(out, force)
-    beside = record_beside(out)
-    content = render(lambda: case_report(record), out, record.laboratory)
+    beside, suffix = record_beside(out), out.suffix.lower()
+    document = case_report(record, suffix, jobs=jobs, advance=stage(advance, 0, 0.8))
+    content = render(lambda: document, out, record.laboratory)
+    stage(advance, 0, 1)(1, 1)
     with ec.writing_folder(out.parent, force) as scratch:
         (scratch / out.name).write_bytes(content)
         if beside:

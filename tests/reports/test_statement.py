@@ -2,7 +2,9 @@
 
 import io
 import json
+import pickle
 import re
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -318,3 +320,32 @@ def test_an_assumed_encoding_keeps_the_report_a_draft(write_case, tmp_path):
         content["case"]["examiner"],
     )
     assert verify(final.path).verified
+
+
+def test_progress_rises_to_its_end_and_can_cancel(tmp_path):
+    for work in (partial(report, case_of(1.5, 2.5)), verify):
+        steps = []
+        work(tmp_path / "r.html", advance=lambda done, total, to=steps: to.append(done / total))
+        assert (steps, steps[-1]) == (sorted(steps), 1)
+        assert len(set(steps)) > 3
+
+    def cancel_at_the_end(done, total):
+        if done == total:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        report(case_of(1.5), tmp_path / "cancelled.md", advance=cancel_at_the_end)
+    assert [path.name for path in tmp_path.iterdir()] == ["r.html"]
+
+
+@pytest.mark.parametrize("suffix", [".html", ".md"])
+def test_sections_that_another_process_drew_give_the_same_report(suffix, monkeypatch):
+    def through_a_pipe(work, items, **_):
+        return pickle.loads(
+            pickle.dumps([pickle.loads(pickle.dumps(work))(i, None) for i in items])
+        )
+
+    record = make_record(case_of(1.5))
+    here = render(lambda: case_report(record), f"r{suffix}")
+    monkeypatch.setattr("evidence_reports.sections.map_on_cores", through_a_pipe)
+    assert render(lambda: case_report(record, suffix), f"r{suffix}") == here

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from evidence_core import InputError, Laboratory, PathLike, installed, listed, located
+from evidence_core import Advance, InputError, Laboratory, PathLike, installed, listed, located
 from evidence_core.document import render, template_overrides, text_from
 from evidence_core.record import (
     DISTRIBUTION,
@@ -20,6 +20,7 @@ from evidence_core.record import (
 from evidence_reports.composing import case_report, false_wording, set_with
 from evidence_reports.drafts import case_details
 from evidence_reports.essentials import absent_essentials
+from evidence_reports.progress import AUDITING, stage
 from evidence_reports.values import squeezed
 from evidence_reports.verifying import docx, markup, pdf
 from evidence_reports.verifying.edits import Comparison, text_edits
@@ -56,6 +57,8 @@ def verify(
     folder: Folders | None = None,
     record: PathLike | None = None,
     laboratory: Laboratory | None = None,
+    jobs: int | None = None,
+    advance: Advance | None = None,
 ) -> Verification:
     """Verify a report or a record.
 
@@ -65,9 +68,11 @@ def verify(
     """
     path = Path(path)
     stored = read_record(record) if record else record_of(path)
-    document = Verification() if path.suffix.lower() == ".json" else _document(path, stored)
+    start = 0 if path.suffix.lower() == ".json" else 1 - AUDITING
+    document = _document(path, stored, jobs, stage(advance, 0, start)) if start else Verification()
     with located(path):
-        results = verify_record(stored, folder or path.parent)
+        auditing = stage(advance, start, 1)
+        results = verify_record(stored, folder or path.parent, jobs=jobs, advance=auditing)
         return results + _wording(stored, laboratory or Laboratory()) + document
 
 
@@ -99,19 +104,19 @@ def _has_plain_title(record: Record) -> bool:
     return False
 
 
-def _document(path: Path, record: Record) -> Verification:
+def _document(path: Path, record: Record, jobs: int | None, advance: Advance) -> Verification:
     renderer = installed().renderer(path)
     if renderer.text_of is None:
         raise InputError(f"{path}: its text cannot be read back; verify its record instead")
-    data, shown = read_back(path, bytes), read_back(path, renderer.text_of)
-    suffix, others = renderer.suffix, other_software(record)
+    data, suffix = read_back(path, bytes), renderer.suffix
     try:
-        document = case_report(record)
+        document = case_report(record, suffix, jobs=jobs, advance=advance)
         expected = render(lambda: document, path, record.laboratory)
     except InputError as error:
         expected, refusal = None, f"the record gives no document: {error}"
     if expected == data:
         return Verification(agreements=("the document is byte for byte what its record gives",))
+    shown, others = read_back(path, renderer.text_of), other_software(record)
     result = Verification.of(read_back(path, _ADDITIONS.get(suffix, lambda _: [])))
     if setters := _other_setters(record, suffix, shown):
         pages = read_back(path, pdf.page_texts) if suffix == ".pdf" else [shown]
