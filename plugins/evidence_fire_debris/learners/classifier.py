@@ -54,10 +54,12 @@ class Classifier:
 
 @attrs.frozen(eq=False)
 class ClassifierTrainer:
-    batch: ClassVar[int] = 1
     estimator: Any
     features: FloatArray
     draws: Draws
+
+    def batch(self, members: int, threads: int) -> int:
+        return 1
 
     def fit(self, members: range) -> Any:
         from sklearn.base import clone

@@ -47,10 +47,11 @@ def estimate_cost(
     from threadpoolctl import threadpool_limits
 
     table, draws = checked_data(features, labels, members, size, seed=0)
-    threads = min(thread_count(jobs), members)
-    cores = min(threads, thread_count(None))
+    threads = thread_count(jobs)
     with threadpool_limits(1, user_api="blas"):
         each = learner.pilot(table, draws, members)
+    threads = min(threads, each.tasks or members)
+    cores = min(threads, thread_count(None))
     stored = each.shared_bytes + members * each.stored_bytes
     return Cost(
         seconds=float(each.shared_seconds / cores + math.ceil(members / cores) * each.seconds),

@@ -76,11 +76,13 @@ def _joined(parts: Sequence[Trees]) -> Trees:
 
 @attrs.frozen(eq=False)
 class ForestTrainer:
-    batch: ClassVar[int] = 1
     forest: Forest
     draws: Draws
     edges: FloatArray
     bins: ByteArray
+
+    def batch(self, members: int, threads: int) -> int:
+        return 1
 
     def sample(self, member: int) -> Sample:
         counts = self.draws.counts(member)

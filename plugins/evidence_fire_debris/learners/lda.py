@@ -38,7 +38,7 @@ class Lda:
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
         trainer = self.trainer(features, draws, 1)
-        few = range(min(trainer.batch, members, 25))
+        few = range(min(trainer.batch(members, 1), members, 25))
         started = time.thread_time()
         trainer.fit(few)
         seconds = (time.thread_time() - started) / len(few)
@@ -51,8 +51,7 @@ class LdaTrainer:
     draws: Draws
     centres: FloatArray  # (2, ions)
 
-    @property
-    def batch(self) -> int:
+    def batch(self, members: int, threads: int) -> int:
         rows, ions = self.features.shape
         return int(np.clip(BATCH_BYTES // (4 * rows + 32 * ions**2), 1, MAX_BATCH))
 

@@ -43,14 +43,14 @@ class MemberCost:
     unstored_bytes: float = 0.0  # For one member that lives only in memory.
     shared_seconds: float = 0.0
     shared_bytes: float = 0.0  # Stored once for all members.
+    tasks: int | None = None  # The most that can run at once, if not one for each member.
 
 
 class Trainer(Protocol):
     """A learner bound to its data. Threads share one, and each Dask worker is sent one."""
 
-    @property
-    def batch(self) -> int:
-        """How many members one task fits. It never depends on the number of jobs."""
+    def batch(self, members: int, threads: int) -> int:
+        """How many members one task fits. The threads may decide it only if no result changes."""
 
     def fit(self, members: range) -> Any: ...
 

@@ -1,6 +1,7 @@
 """Running tasks through joblib, on threads or on an existing Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from evidence_core import InputError
@@ -39,12 +40,9 @@ def on_threads(
     return results
 
 
-def on_cluster(
-    work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], scheduler: str
-) -> Iterator[Result]:
-    """As `on_threads`, on a cluster's workers. Each is sent `shared` once."""
-    from joblib import Parallel, delayed, parallel_config
-
+@contextmanager
+def cluster_at(scheduler: str) -> Iterator[Any]:
+    """A client of the Dask cluster, once its workers are known to be fit for the work."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -57,9 +55,18 @@ def on_cluster(
         raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
         _require_same_learners(client, scheduler)
-        with parallel_config(backend="dask", client=client, scatter=[shared]):
-            parallel = Parallel(n_jobs=-1, batch_size=1, return_as="generator")
-            yield from parallel(delayed(work)(shared, task) for task in tasks)
+        yield client
+
+
+def on_cluster(
+    work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], client: Any
+) -> Iterator[Result]:
+    """As `on_threads`, on a cluster's workers. Each is sent `shared` once."""
+    from joblib import Parallel, delayed, parallel_config
+
+    with parallel_config(backend="dask", client=client, scatter=[shared]):
+        parallel = Parallel(n_jobs=-1, batch_size=1, return_as="generator")
+        yield from parallel(delayed(work)(shared, task) for task in tasks)
 
 
 def _require_same_learners(client: Any, scheduler: str) -> None:

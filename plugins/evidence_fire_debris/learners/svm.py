@@ -4,7 +4,6 @@ import itertools
 import math
 import time
 from collections.abc import Sequence
-from importlib import import_module
 from numbers import Real
 from typing import ClassVar
 
@@ -14,18 +13,26 @@ import numpy as np
 from evidence_core import BoolArray, FloatArray, InputError, IntArray
 from evidence_core.validation import fit_logistic
 
+from .arrays import Float32Array
 from .draws import Draws
 from .members import MemberCost
 from .parallel import on_threads
+from .svm_kernel import Expansion, Kernel
 from .svm_members import SvmMembers
-from .svm_solver import MAX_SOLVER_BYTES, Problem, solve
+from .svm_solver import WORKING_ROWS, Machine, Problem, decisions, solve
 
 GRID = tuple(itertools.product(np.linspace(0.1, 2, 5).tolist(), np.linspace(0.01, 0.5, 5).tolist()))
 SEARCH_ROWS = 3000  # Of each class, as in the paper.
 FOLDS = 5
 LEAST_HELD_OUT = 10  # Of each class; with fewer, the sigmoid is cross-validated.
 SETTING_RANGE = (1e-6, 1e4)
-PILOT_ROWS = 3000
+PILOT_ROWS = 6000
+GROWTH = 1.7  # A member's time grows about as this power of its distinct rows.
+# Members of one task share the kernel. More would gain little, and make progress coarser.
+MAX_BATCH = 25
+BATCH_BYTES = 2**28
+ROW_BYTES = 100  # What one member of a task holds for each row.
+BUSY_THREADS = 8  # Each holds a working set's kernel, so tasks are not made smaller to occupy more.
 
 
 @attrs.frozen
@@ -46,18 +53,19 @@ class Svm:
     def trainer(self, features: FloatArray, draws: Draws, jobs: int | None) -> "SvmTrainer":
         centre, deviation = features.mean(axis=0), features.std(axis=0)
         scale = np.where((np.ptp(features, axis=0) > 0) & (deviation > 0), deviation, 1.0)
-        rows = (features - centre) / scale
-        c, sigma = search_grid(rows, draws, jobs) if self.search else (self.c, self.sigma)
-        return SvmTrainer(c, sigma, draws, centre, scale, rows, _first_copies(rows, draws.labels))
+        # Rounded once, so that training and the stored members have the very same rows.
+        rows = ((features - centre) / scale).astype(np.float32, order="C")
+        first = _first_copies(rows, draws.labels)
+        c, sigma = search_grid(rows, first, draws, jobs) if self.search else (self.c, self.sigma)
+        return SvmTrainer(c, Kernel(rows, sigma), draws, centre, scale, first)
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
-        """Fit a small member. Time grows as the square of the distinct rows."""
+        """Fit a small member."""
         small = Draws(draws.labels, PILOT_ROWS if self.search else min(draws.size, PILOT_ROWS))
         trainer = attrs.evolve(self, search=False).trainer(features, small, 1)
-        for library in ("sklearn.svm", "scipy.optimize"):  # Loading is no part of a member's time.
-            import_module(library)
+        trainer.fit(range(1))  # Compiling and importing are no part of a member's time.
         started = time.thread_time()
-        support = len(trainer.fit(range(1)).support)
+        support = len(trainer.fit(range(1))[0].support.rows)
         seconds = time.thread_time() - started
 
         piloted, distinct = (np.count_nonzero(some.counts(0)) for some in (small, draws))
@@ -65,17 +73,19 @@ class Svm:
         unused = (1 - support / piloted * distinct / len(features)) ** members
         vectors = (1 - unused) * len(features)
         searched = min(2 * SEARCH_ROWS, len(features)) * (FOLDS - 1) / FOLDS if self.search else 0
-        kernel_bytes = min(12 * max(distinct, searched) ** 2, MAX_SOLVER_BYTES)
         return MemberCost(
-            seconds=seconds * (distinct / piloted) ** 2,
+            seconds=seconds * (distinct / piloted) ** GROWTH,
             stored_bytes=8 * vectors,
-            working_bytes=kernel_bytes + 4 * features.nbytes,
-            shared_seconds=seconds * (searched / piloted) ** 2 * FOLDS * len(GRID),
+            working_bytes=4 * min(max(distinct, searched), WORKING_ROWS) ** 2
+            + trainer.batch(members, 1) * ROW_BYTES * len(features)
+            + features.nbytes,
+            shared_seconds=seconds * (searched / piloted) ** GROWTH * FOLDS * len(GRID),
             shared_bytes=8 * vectors * features.shape[1],
+            tasks=math.ceil(members / trainer.batch(members, BUSY_THREADS)),
         )
 
 
-def _first_copies(rows: FloatArray, labels: BoolArray) -> IntArray:
+def _first_copies(rows: Float32Array, labels: BoolArray) -> IntArray:
     """For each row, the first that is identical to it. A table may repeat a spectrum."""
     records = np.column_stack([rows, labels])
     whole = records.view(np.dtype((np.void, records.strides[0]))).ravel()
@@ -83,9 +93,9 @@ def _first_copies(rows: FloatArray, labels: BoolArray) -> IntArray:
     return first[which]
 
 
-def cross_validated_decisions(problem: Problem) -> FloatArray:
+def cross_validated_decisions(kernel: Kernel, c: float, problem: Problem) -> FloatArray:
     """Each row's decision value from a machine that never saw it."""
-    rows, labels = problem.rows, problem.labels
+    rows, labels, _ = problem
     if min(labels.sum(), (~labels).sum()) < 2:
         raise InputError(
             "an SVM member drew only one distinct spectrum of a class, which is too few to give "
@@ -94,11 +104,13 @@ def cross_validated_decisions(problem: Problem) -> FloatArray:
     folds = np.empty(len(rows), np.int64)
     for label in (False, True):
         folds[labels == label] = np.arange(np.count_nonzero(labels == label)) % FOLDS
-    decisions = np.empty(len(rows))
-    for fold in np.unique(folds):
-        seen = folds != fold
-        decisions[~seen] = solve(problem.only(seen)).decisions(rows[~seen])
-    return decisions
+    tests = [folds == fold for fold in np.unique(folds)]
+    machines = solve(kernel, c, [problem.only(~tested) for tested in tests])
+    values = np.empty(len(rows))
+    values[np.argsort(folds, kind="stable")] = np.concatenate(
+        decisions(kernel, machines, [rows[tested] for tested in tests])
+    )
+    return values
 
 
 def fit_sigmoid(scores: FloatArray, labels: BoolArray) -> tuple[float, float]:
@@ -108,72 +120,74 @@ def fit_sigmoid(scores: FloatArray, labels: BoolArray) -> tuple[float, float]:
     return line.slope * math.log(10), line.intercept * math.log(10)
 
 
-def search_grid(rows: FloatArray, draws: Draws, jobs: int | None) -> tuple[float, float]:
+def search_grid(
+    rows: Float32Array, first_copies: IntArray, draws: Draws, jobs: int | None
+) -> tuple[float, float]:
     """The C and sigma of best cross-validated accuracy on a balanced subset; the first if tied."""
     random = draws.shared_random()
-    first = _first_copies(rows, draws.labels)
-    classes = [np.unique(first[members]) for members in draws.classes]
+    classes = [np.unique(first_copies[members]) for members in draws.classes]
     each = min(SEARCH_ROWS, *map(len, classes))
     subset = np.concatenate([random.choice(members, each, replace=False) for members in classes])
-    labels = draws.labels[subset]
+    problem = Problem(subset, draws.labels[subset], np.ones(len(subset), np.int64))
 
     def accuracy(setting: tuple[float, float]) -> float:
-        problem = Problem(rows[subset], labels, np.ones(len(subset)), *setting)
-        return float(np.mean((cross_validated_decisions(problem) > 0) == labels))
+        c, sigma = setting
+        values = cross_validated_decisions(Kernel(rows, sigma), c, problem)
+        return float(np.mean((values > 0) == problem.labels))
 
     return GRID[int(np.argmax(list(on_threads(accuracy, GRID, jobs))))]
 
 
 @attrs.frozen(eq=False)
-class FittedSvm:
-    """Log odds = intercept + the kernel sum over these rows of the training table."""
-
-    support: IntArray
-    coefficients: FloatArray
-    intercept: float
-
-
-@attrs.frozen(eq=False)
 class SvmTrainer:
-    batch: ClassVar[int] = 1
     c: float
-    sigma: float
+    kernel: Kernel  # Of the table standardised once for all members, so that they can share it.
     draws: Draws
     centre: FloatArray
     scale: FloatArray
-    rows: FloatArray  # Standardised once for all members, so that they can share a kernel block.
     first_copies: IntArray
 
-    def fit(self, members: range) -> FittedSvm:
-        (member,) = members
+    def batch(self, members: int, threads: int) -> int:
+        """As many as give each thread an equal share. No member depends on its company."""
+        most = int(np.clip(BATCH_BYTES // (ROW_BYTES * len(self.first_copies)), 1, MAX_BATCH))
+        share = math.ceil(members / min(threads, BUSY_THREADS))
+        return math.ceil(share / math.ceil(share / most))
+
+    def fit(self, members: range) -> list[Machine]:
+        """Machines whose decision values are log odds, as each has its sigmoid folded in."""
+        problems, held_out = zip(*map(self.drawn_and_held_out, members), strict=True)
+        machines = solve(self.kernel, self.c, problems)
+        scores = decisions(self.kernel, machines, held_out)
+        return list(map(self._with_sigmoid, machines, problems, held_out, scores))
+
+    def drawn_and_held_out(self, member: int) -> tuple[Problem, IntArray]:
+        """The member's rows, and rows that it did not draw in any copy: none if there are few."""
         random = self.draws.member_random(member)
-        counts = np.bincount(self.first_copies[self.draws.rows(member)], minlength=len(self.rows))
+        first = self.first_copies
+        counts = np.bincount(first[self.draws.rows(member)], minlength=len(first))
         drawn = random.permutation(np.flatnonzero(counts))
-        weights = counts[drawn].astype(np.float64)
-        problem = Problem(self.rows[drawn], self.draws.labels[drawn], weights, self.c, self.sigma)
-        machine = solve(problem)
+        unseen = [rows[counts[first[rows]] == 0] for rows in self.draws.classes]
+        each = self.draws.size // 2 if min(map(len, unseen)) >= LEAST_HELD_OUT else 0
+        held_out = np.concatenate([random.permutation(rows)[:each] for rows in unseen])
+        return Problem(drawn, self.draws.labels[drawn], counts[drawn]), held_out
 
-        # The sigmoid must be fitted on spectra that the machine never saw, in any copy.
-        unseen = [rows[counts[self.first_copies[rows]] == 0] for rows in self.draws.classes]
-        if min(map(len, unseen)) >= LEAST_HELD_OUT:
-            held = np.concatenate(
-                [random.permutation(rows)[: self.draws.size // 2] for rows in unseen]
-            )
-            decisions = machine.decisions(self.rows[held])
-        else:
-            held, decisions = drawn, cross_validated_decisions(problem)
-        slope, offset = fit_sigmoid(decisions, self.draws.labels[held])
-        return FittedSvm(
-            drawn[machine.support], slope * machine.coefficients, slope * machine.intercept + offset
-        )
+    def _with_sigmoid(
+        self, machine: Machine, problem: Problem, rows: IntArray, scores: FloatArray
+    ) -> Machine:
+        if not len(rows):
+            rows, scores = problem.rows, cross_validated_decisions(self.kernel, self.c, problem)
+        slope, offset = fit_sigmoid(scores, self.draws.labels[rows])
+        support = Expansion(machine.support.rows, slope * machine.support.coefficients)
+        return Machine(support, slope * machine.intercept + offset)
 
-    def assemble(self, fitted: Sequence[FittedSvm]) -> SvmMembers:
-        used = np.unique(np.concatenate([member.support for member in fitted]))
-        coefficients = np.zeros((len(used), len(fitted)))
-        for column, member in enumerate(fitted):
-            coefficients[np.searchsorted(used, member.support), column] = member.coefficients
-        intercepts = np.array([member.intercept for member in fitted])
-        settings = np.array([self.c, self.sigma], np.float64)
+    def assemble(self, fitted: Sequence[Sequence[Machine]]) -> SvmMembers:
+        supports, intercepts = zip(*itertools.chain(*fitted), strict=True)
+        used = np.unique(np.concatenate([support.rows for support in supports]))
+        coefficients = np.zeros((len(used), len(supports)))
+        for column, support in enumerate(supports):
+            coefficients[np.searchsorted(used, support.rows), column] = support.coefficients
+        vectors = self.kernel.table[used].astype(np.float64)
+        settings = np.array([self.c, self.kernel.sigma], np.float64)
         return SvmMembers(
-            self.centre, self.scale, self.rows[used], coefficients, intercepts, settings
+            self.centre, self.scale, vectors, coefficients, np.array(intercepts), settings
         )

@@ -1,6 +1,5 @@
 """Trained support vector machines, which share one table of support vectors."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -14,47 +13,7 @@ from .members import logistic
 from .parallel import on_threads
 
 BLOCK = 256  # Rows and vectors in one block of the kernel, which stays in the cache.
-TASK_ROWS = 512
 LEAST_EXPONENT = -80  # Nearer to underflow, exp takes a slow path for a result of no weight.
-
-
-def kernel_blocks(
-    rows: FloatArray, vectors: FloatArray, sigma: float, dtype: type
-) -> Iterator[tuple[slice, slice, FloatArray]]:
-    """exp(-sigma |row - vector|²) in blocks, each with the rows and vectors that it covers.
-
-    Each block overwrites the last.
-    """
-    # -|r - v|² = 2 r·v - |r|² - |v|², so two more columns make the exponent one product.
-    left = np.column_stack([rows, (rows**2).sum(axis=1), np.ones(len(rows))])
-    right = np.column_stack([2 * vectors, -np.ones(len(vectors)), -(vectors**2).sum(axis=1)])
-    right *= sigma
-    exponents = np.empty(BLOCK**2)
-    values: FloatArray = np.empty(BLOCK**2, dtype)
-    for top in range(0, len(rows), BLOCK):
-        for side in range(0, len(vectors), BLOCK):
-            down, across = slice(top, top + BLOCK), slice(side, side + BLOCK)
-            shape = len(left[down]), len(right[across])
-            exponent, block = (a[: shape[0] * shape[1]].reshape(shape) for a in (exponents, values))
-            np.matmul(left[down], right[across].T, out=exponent)
-            np.clip(exponent, LEAST_EXPONENT, 0, out=exponent)
-            block[:] = exponent
-            yield down, across, np.exp(block, out=block)
-
-
-def kernel_sums(
-    rows: FloatArray,
-    vectors: FloatArray,
-    coefficients: FloatArray,
-    sigma: float,
-    dtype: type = np.float64,
-) -> FloatArray:
-    """For each row, the sum over vectors of kernel times coefficients, (vectors, ...)."""
-    sums = np.zeros((len(rows), *coefficients.shape[1:]))
-    coefficients = coefficients.astype(dtype, copy=False)
-    for down, across, block in kernel_blocks(rows, vectors, sigma, dtype):
-        sums[down] += block @ coefficients[across]
-    return sums
 
 
 @attrs.frozen(eq=False)
@@ -94,13 +53,25 @@ class SvmMembers:
 
         table = (checked_features(features, len(self.centre)) - self.centre) / self.scale
         table = table.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-        parts = np.split(table, range(TASK_ROWS, len(table), TASK_ROWS))
+        parts = np.split(table, range(BLOCK, len(table), BLOCK))
 
-        def sums(rows: FloatArray) -> FloatArray:
-            return kernel_sums(rows, self.vectors, self.coefficients, self.settings[1])
-
+        # -|r - v|² = 2 r·v - |r|² - |v|², so two more columns make the exponent one product.
+        lengths = (self.vectors**2).sum(axis=1)
+        right = np.column_stack([2 * self.vectors, -np.ones(len(lengths)), -lengths])
+        right *= self.settings[1]
         with threadpool_limits(1, user_api="blas"):
-            return logistic(np.concatenate(list(on_threads(sums, parts, jobs))) + self.intercepts)
+            sums = list(on_threads(lambda rows: self._kernel_sums(rows, right), parts, jobs))
+        return logistic(np.concatenate(sums) + self.intercepts)
+
+    def _kernel_sums(self, rows: FloatArray, right: FloatArray) -> FloatArray:
+        """(rows, members). Each block of the kernel is computed once, for all members."""
+        left = np.column_stack([rows, (rows**2).sum(axis=1), np.ones(len(rows))])
+        sums = np.zeros((len(rows), self.count))
+        for first in range(0, len(right), BLOCK):
+            block = left @ right[first : first + BLOCK].T
+            np.exp(block.clip(LEAST_EXPONENT, 0, out=block), out=block)
+            sums += block @ self.coefficients[first : first + BLOCK]
+        return sums
 
     def arrays(self) -> dict[str, Array]:
         return attrs.asdict(self, recurse=False)

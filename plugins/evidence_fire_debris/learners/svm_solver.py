@@ -1,102 +1,138 @@
-"""One support vector machine, from libsvm, given only the rows that can matter."""
+"""Solving several support vector machines on one table, to libsvm's tolerance.
+
+In each round, every machine optimises a working set of its rows. One pass over the kernel then
+brings the residuals of all rows up to date, for all machines. A machine is finished when every one
+of its rows meets the conditions of the optimum. The others in its company never change its result.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from evidence_core import BoolArray, FloatArray, IntArray
 
-from .svm_members import kernel_blocks, kernel_sums
+from .arrays import Float32Array
+from .svm_kernel import Expansion, Kernel
 
-# libsvm reads a ready kernel several times faster than it computes one. This many rows take 1.2 GB.
-MAX_KERNEL_ROWS = 12_000
-CACHE_MB = 1100  # libsvm's own store of kernel rows, where it computes them.
-MAX_SOLVER_BYTES = 1.4e9  # Either way.
-SCREENED_ROWS = 3000  # Smaller problems are solved whole.
-ROUGH_STEP = 4  # The rough machine sees one row in this many.
-# Support vectors have margins up to 1. The second fit is given rows a little beyond that, and
-# later fits more, since each of those should be the last.
-SECOND_MARGIN, LATER_MARGIN = 1.1, 1.2
-TOLERANCE = 1e-3  # libsvm's own, on the margins.
-
-
-@attrs.frozen(eq=False)
-class Machine:
-    support: IntArray  # Which of the problem's rows.
-    vectors: FloatArray
-    coefficients: FloatArray
-    intercept: float
-    sigma: float
-
-    def decisions(self, rows: FloatArray) -> FloatArray:
-        # float32 is what libsvm itself keeps the kernel in.
-        sums = kernel_sums(rows, self.vectors, self.coefficients, self.sigma, np.float32)
-        return sums + self.intercept
+TOLERANCE = 1e-3  # libsvm's own, on the largest violation.
+WORKING_ROWS = 8192  # Their kernel is the only matrix held: at most 268 MB.
+# While the other rows are far from settled, a working set need only shrink the violation so far.
+REDUCTION = 0.02
+# A row at a limit sits out a round if it lies further from the margin than this share of the
+# violation, plus a fixed distance.
+REACH, LEAST_REACH = 0.05, 0.03
+STEPS_A_ROUND = 1_000_000  # Python must get a turn, or a hard problem could not be interrupted.
 
 
-@attrs.frozen(eq=False)
-class Problem:
-    """Weighted rows in random order. A weight of 2 is the same as a row given twice."""
+class Problem(NamedTuple):
+    """Distinct rows of the table, of both classes. A weight of 2 is a row given twice."""
 
-    rows: FloatArray
+    rows: IntArray
     labels: BoolArray
-    weights: FloatArray
-    c: float
-    sigma: float
+    weights: IntArray
 
     def only(self, kept: IntArray | BoolArray) -> "Problem":
-        return Problem(self.rows[kept], self.labels[kept], self.weights[kept], self.c, self.sigma)
-
-    def margins(self, machine: Machine, which: BoolArray) -> FloatArray:
-        return np.where(self.labels[which], 1, -1) * machine.decisions(self.rows[which])
+        return Problem(self.rows[kept], self.labels[kept], self.weights[kept])
 
 
-def solve(problem: Problem) -> Machine:
-    """The machine for all of the problem's rows, to libsvm's tolerance.
+class Machine(NamedTuple):
+    """Its decision value is the intercept plus the kernel sum of its support vectors."""
 
-    Rows beyond the margin do not shape the solution, so each fit is given only those near or
-    inside the margin of the last. The answer is the first fit that leaves no row out wrongly.
+    support: Expansion
+    intercept: float
+
+
+@attrs.frozen(eq=False)
+class Dual:
+    """One machine's dual problem, part solved. The last two arrays change as it is solved.
+
+    A row's coefficient is its multiplier alpha times its class y, which is 1 or -1. Coefficients
+    add up to 0, and lie between 0 and y C weight. A residual is y less the row's kernel sum. At the
+    optimum, no row whose coefficient can rise has a higher residual than one whose can fall.
     """
-    count = len(problem.rows)
-    if count <= SCREENED_ROWS:
-        return _libsvm(problem, np.ones(count, np.bool_))
-    kept = np.zeros(count, np.bool_)
-    for label in (False, True):
-        kept[np.flatnonzero(problem.labels == label)[::ROUGH_STEP]] = True
-    margins, needed = np.empty(count), np.zeros(count, np.bool_)
-    rough = True
-    while True:
-        machine = _libsvm(problem, kept)
-        margins[~kept] = problem.margins(machine, ~kept)
-        missed = ~kept & (margins < 1 - TOLERANCE)
-        if not missed.any():
-            return machine
-        margins[kept] = problem.margins(machine, kept)
-        if not rough:
-            needed |= missed  # These stay in from now on, so the loop must end.
-        kept, rough = needed | (margins < (SECOND_MARGIN if rough else LATER_MARGIN)), False
-        kept[machine.support] = True
-        if kept.sum() > max(MAX_KERNEL_ROWS, count / 2):
-            kept[:] = True  # Further fits would cost more than leaving rows out saves.
+
+    rows: IntArray
+    low: FloatArray
+    high: FloatArray
+    coefficients: FloatArray
+    residuals: FloatArray
+
+    @classmethod
+    def of(cls, problem: Problem, c: float) -> "Dual":
+        rows, labels, weights = problem.only(np.argsort(problem.rows))
+        signs = np.where(labels, 1.0, -1.0)
+        limits = signs * c * weights
+        return cls(rows, limits.clip(max=0), limits.clip(min=0), np.zeros(len(rows)), signs)
+
+    def pulls(self) -> tuple[FloatArray, FloatArray]:
+        """The residuals of rows that can rise, and minus those of rows that can fall."""
+        return (
+            np.where(self.coefficients < self.high, self.residuals, -np.inf),
+            np.where(self.coefficients > self.low, -self.residuals, -np.inf),
+        )
+
+    def violation(self) -> float:
+        return float(sum(pull.max() for pull in self.pulls()))
+
+    def intercept(self) -> float:
+        """As in libsvm: the mean residual on the margin, or the middle of the allowed range."""
+        free = (self.low < self.coefficients) & (self.coefficients < self.high)
+        if free.any():
+            return float(self.residuals[free].mean())
+        up, down = self.pulls()
+        return float(up.max() - down.max()) / 2
+
+    def machine(self) -> Machine:
+        return Machine(Expansion.of(self.rows, self.coefficients), self.intercept())
 
 
-def _libsvm(problem: Problem, kept: BoolArray) -> Machine:
-    from sklearn import config_context
-    from sklearn.svm import SVC
+def solve(kernel: Kernel, c: float, problems: Sequence[Problem]) -> list[Machine]:
+    from .kernels.smo import matrix_for
 
-    given = problem.only(kept)
-    # With no random_state, SVC would draw from numpy's global generator, though it needs no draw.
-    solver = SVC(C=given.c, tol=TOLERANCE, random_state=0)
-    if len(given.rows) <= MAX_KERNEL_ROWS:
-        solver.set_params(kernel="precomputed", shrinking=False)
-        data = np.empty((len(given.rows), len(given.rows)))
-        for down, across, block in kernel_blocks(given.rows, given.rows, given.sigma, np.float32):
-            data[down, across] = block
-    else:
-        solver.set_params(gamma=given.sigma, cache_size=CACHE_MB)
-        data = given.rows
-    with config_context(assume_finite=True):
-        solver.fit(data, given.labels, given.weights)
-    support = np.flatnonzero(kept)[solver.support_]
-    return Machine(
-        support, problem.rows[support], solver.dual_coef_[0], solver.intercept_[0], given.sigma
-    )
+    duals = unfinished = [Dual.of(problem, c) for problem in problems]
+    matrix = matrix_for(min(max(len(dual.rows) for dual in duals), WORKING_ROWS))
+    while unfinished := [dual for dual in unfinished if dual.violation() >= TOLERANCE]:
+        changes = [_improve(dual, kernel, matrix) for dual in unfinished]
+        sums = kernel.sums(changes, [dual.rows for dual in unfinished])
+        for dual, change in zip(unfinished, sums, strict=True):
+            dual.residuals[:] -= change
+    return [dual.machine() for dual in duals]
+
+
+def decisions(
+    kernel: Kernel, machines: Sequence[Machine], rows: Sequence[IntArray]
+) -> list[FloatArray]:
+    """Each machine's decision values at its own choice of the table's rows."""
+    sums = kernel.sums([machine.support for machine in machines], rows)
+    return [own + machine.intercept for machine, own in zip(machines, sums, strict=True)]
+
+
+def _improve(dual: Dual, kernel: Kernel, matrix: Float32Array) -> Expansion:
+    """Optimise one working set. Gives the changes, which the residuals do not yet show."""
+    from .kernels.smo import optimise, workspace_for
+
+    violation = dual.violation()
+    chosen = _working_set(dual, REACH * violation + LEAST_REACH)
+    tolerance = max(TOLERANCE, 0 if chosen.all() else REDUCTION * violation)
+    rows, before = dual.rows[chosen], dual.coefficients[chosen]
+    after, limits = before.copy(), (dual.low[chosen], dual.high[chosen])
+    work = workspace_for(dual.residuals[chosen], kernel.table.shape[1], matrix)
+    optimise(kernel.table[rows], kernel.sigma, limits, after, tolerance, STEPS_A_ROUND, work)
+    dual.coefficients[chosen] = after
+    return Expansion.of(rows, after - before)
+
+
+def _working_set(dual: Dual, reach: float) -> BoolArray:
+    """The rows pulled hardest upward and downward, so always the two that violate most."""
+    chosen, intercept = np.zeros(len(dual.rows), np.bool_), dual.intercept()
+    most = WORKING_ROWS // 2 if len(dual.rows) > WORKING_ROWS else len(dual.rows)
+    for pull, level in zip(dual.pulls(), (intercept, -intercept), strict=True):
+        near = np.flatnonzero(pull > level - reach)
+        if len(near) > most:
+            # Ties go to the earliest rows, where argpartition's choice varies by processor.
+            weakest = np.partition(pull[near], -most)[-most]
+            near = np.concatenate([near[pull[near] > weakest], near[pull[near] == weakest]])
+        chosen[near[:most]] = True
+    return chosen

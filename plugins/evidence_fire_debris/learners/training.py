@@ -1,6 +1,7 @@
 """Training an ensemble's members, and getting them back from their arrays."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from numpy.typing import ArrayLike
 
@@ -13,7 +14,7 @@ from .forest import Forest
 from .forest_members import ForestMembers
 from .lda import Lda, LdaMembers
 from .members import Members, Trainer
-from .parallel import on_cluster, on_threads
+from .parallel import cluster_at, on_cluster, on_threads, thread_count
 from .svm import Svm
 from .svm_members import SvmMembers
 
@@ -58,17 +59,17 @@ def train_members(
     from threadpoolctl import threadpool_limits
 
     table, draws = checked_data(features, labels, members, size, seed)
+    cluster = nullcontext() if scheduler is None else cluster_at(scheduler)
     # Members are the parallel work. BLAS's own threads would compete, and may change rounding.
-    with threadpool_limits(1, user_api="blas"):
+    with cluster as client, threadpool_limits(1, user_api="blas"):
         trainer: Trainer = learner.trainer(table, draws, jobs)
-        tasks = [
-            range(members)[first : first + trainer.batch]
-            for first in range(0, members, trainer.batch)
-        ]
+        threads = thread_count(jobs) if client is None else sum(client.nthreads().values())
+        batch = trainer.batch(members, threads)
+        tasks = [range(members)[first : first + batch] for first in range(0, members, batch)]
         results = (
             on_threads(trainer.fit, tasks, jobs)
-            if scheduler is None
-            else on_cluster(type(trainer).fit, trainer, tasks, scheduler)
+            if client is None
+            else on_cluster(type(trainer).fit, trainer, tasks, client)
         )
         fitted = []
         for task, result in zip(tasks, results, strict=True):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_auc_score
@@ -12,22 +13,131 @@ from evidence_fire_debris.learners import Svm, svm, svm_solver, train_members
 from evidence_fire_debris.learners.draws import Draws
 from evidence_fire_debris.learners.members import logistic
 from evidence_fire_debris.learners.svm import fit_sigmoid
+from evidence_fire_debris.learners.svm_kernel import Expansion, Kernel
+from evidence_fire_debris.learners.svm_solver import Problem, decisions, solve
+
+
+def exact_kernel(rows, vectors, sigma):
+    return np.exp(-sigma * cdist(rows, vectors, "sqeuclidean"))
+
+
+def hard_table(kind, data):
+    features, labels = 2 * data.features[:400], data.labels[:400]
+    random = np.random.default_rng(0)
+    if kind == "separate":
+        features = features + 3 * labels[:, None]
+    elif kind == "noise":
+        labels = random.permutation(labels)
+    elif kind == "copies in both classes":
+        features = features[random.integers(40, size=400)]
+    elif kind == "all alike":
+        features = np.ones((400, 3))
+    elif kind == "sorted":
+        features, labels = features[np.argsort(labels)], np.sort(labels)
+    elif kind == "far from the origin":
+        features = features + 3000
+    elif kind == "one ion":
+        features = features[:, :1]
+    elif kind == "two rows":
+        features, labels = features[:2], np.array([True, False])
+    return features.astype(np.float32), labels
+
+
+KINDS = ["separate", "noise", "copies in both classes", "all alike", "sorted"]
+KINDS += ["far from the origin", "one ion", "two rows"]
+SETTINGS = [(2, 0.1325), (1e-6, 0.1325), (1e4, 2), (2, 1e-6), (2, 1e4), (1e4, 1e4), (1e-6, 1e-6)]
+
+
+@pytest.mark.parametrize("working_rows", [8192, 70], ids=["whole", "in parts"])
+@pytest.mark.parametrize(
+    ("kind", "c", "sigma"),
+    [(kind, 2, 0.1325) for kind in KINDS] + [("overlapping", *setting) for setting in SETTINGS],
+)
+def test_the_solution_is_optimal_and_libsvms(data, monkeypatch, kind, c, sigma, working_rows):
+    monkeypatch.setattr(svm_solver, "WORKING_ROWS", working_rows)
+    table, labels = hard_table(kind, data)
+    rows, kernel = np.arange(len(table)), Kernel(table, sigma)
+    weights, signs = rows % 3 + 1, np.where(labels, 1, -1)
+    (machine,) = solve(kernel, c, [Problem(rows, labels, weights)])
+
+    # Karush, Kuhn and Tucker's conditions, on every row, from a kernel computed in float64.
+    alpha = np.zeros(len(rows))
+    alpha[machine.support.rows] = machine.support.coefficients * signs[machine.support.rows]
+    values = exact_kernel(table, table, sigma) @ (alpha * signs) + machine.intercept
+    assert ((alpha >= 0) & (alpha <= c * weights)).all()
+    assert alpha @ signs == pytest.approx(0, abs=1e-9 * c)
+    assert (signs * values)[alpha < c * weights].min(initial=1) > 1 - 0.00101
+    assert (signs * values)[alpha > 0].max(initial=1) < 1 + 0.00101
+
+    assert decisions(kernel, [machine], [rows])[0] == pytest.approx(values, abs=1e-4)
+    peer = SVC(C=c, gamma=sigma, tol=1e-6).fit(table.repeat(weights, 0), labels.repeat(weights))
+    assert values == pytest.approx(peer.decision_function(table), abs=0.005)
+
+
+def test_a_round_that_runs_out_of_steps_is_taken_up_again(data, monkeypatch):
+    table, labels = hard_table("overlapping", data)
+    rows, kernel = np.arange(400), Kernel(table, 0.1325)
+    monkeypatch.setattr(svm_solver, "STEPS_A_ROUND", 3)
+    machines = solve(kernel, 2, [Problem(rows, labels, np.ones(400, int))])
+    peer = SVC(C=2, gamma=0.1325, tol=1e-6).fit(table, labels).decision_function(table)
+    assert decisions(kernel, machines, [rows])[0] == pytest.approx(peer, abs=0.005)
+
+
+@pytest.mark.parametrize("ions", [1, 26, 256])
+@pytest.mark.parametrize("sigma", [1e-6, 0.1325, 1e4])
+def test_the_kernel_is_as_exact_as_float32(ions, sigma):
+    random = np.random.default_rng(0)
+    spread = np.geomspace(1e-3, 30, 200)[:, None] / np.sqrt(sigma * ions)
+    table = (5 + spread * random.normal(size=(200, ions))).astype(np.float32)
+    singly = [Expansion(np.array([row]), np.ones(1)) for row in range(200)]
+    values = np.array(Kernel(table, sigma).sums(singly, [np.arange(200)] * 200))
+    assert values == pytest.approx(exact_kernel(table, table, sigma), abs=3e-7)
+    assert (values == values.T).all()
+    assert (values.diagonal() == 1).all()
+
+
+@pytest.mark.parametrize("size", [60, 1000, 20_000], ids=["apart", "shared", "cross-validated"])
+def test_no_member_depends_on_its_company(data, monkeypatch, size):
+    monkeypatch.setattr(svm_solver, "WORKING_ROWS", 300)
+    trainer = Svm().trainer(data.features[:700], Draws(data.labels[:700], size), 1)
+    together = trainer.assemble([trainer.fit(range(6))]).arrays()
+    alone = trainer.assemble([trainer.fit(range(one, one + 1)) for one in range(6)]).arrays()
+    for name, array in together.items():
+        np.testing.assert_array_equal(array, alone[name])
+
+
+def test_members_that_overlap_share_each_pass_over_the_kernel(data, monkeypatch):
+    served, one_pass = [], Kernel._pass
+
+    def counted(kernel, rows, vectors, places, coefficients):
+        served.append(len(places))
+        return one_pass(kernel, rows, vectors, places, coefficients)
+
+    monkeypatch.setattr(Kernel, "_pass", counted)
+    train_members(Svm(), data.features[:700], data.labels[:700], members=20, jobs=1)
+    assert set(served) == {20}
 
 
 @pytest.mark.parametrize(
-    ("screened", "kernel_rows"),
-    [(3000, 12_000), (100, 12_000), (100, 10)],
-    ids=["whole", "screened", "too large for a ready kernel"],
+    ("members", "threads", "batch"), [(100, 1, 25), (100, 2, 25), (20, 2, 10), (100, 64, 13)]
 )
-@pytest.mark.parametrize("gap", [0, 3])
-def test_the_solution_is_libsvms_on_repeated_rows(data, monkeypatch, screened, kernel_rows, gap):
-    monkeypatch.setattr(svm_solver, "SCREENED_ROWS", screened)
-    monkeypatch.setattr(svm_solver, "MAX_KERNEL_ROWS", kernel_rows)
-    labels, weights = data.labels[:900], np.arange(900) % 3 + 1
-    rows = 2 * data.features[:900] + gap * np.outer(labels, np.eye(12)[0])
-    machine = svm_solver.solve(svm_solver.Problem(rows, labels, weights.astype(float), 2.0, 0.1325))
-    peer = SVC(C=2, gamma=0.1325, tol=1e-6).fit(rows.repeat(weights, 0), labels.repeat(weights))
-    assert machine.decisions(rows) == pytest.approx(peer.decision_function(rows), abs=0.005)
+def test_threads_get_equal_shares_and_at_most_eight_hold_a_kernel(data, members, threads, batch):
+    assert Svm().trainer(data.features, Draws(data.labels), 1).batch(members, threads) == batch
+
+
+def test_each_members_probabilities_are_scikit_learns(data):
+    draws, scaled = Draws(data.labels, 400), StandardScaler().fit(data.features).transform
+    trainer = Svm().trainer(data.features, draws, 1)
+    ours = trainer.assemble([trainer.fit(range(3))]).probabilities(data.fresh)
+    for member in range(3):
+        drawn, held = draws.rows(member), trainer.drawn_and_held_out(member)[1]
+        assert len(held) == 400
+        assert not np.isin(held, drawn).any()
+        machine = SVC(C=2, gamma=0.1325).fit(scaled(data.features[drawn]), data.labels[drawn])
+        peer = CalibratedClassifierCV(FrozenEstimator(machine))
+        peer.fit(scaled(data.features[held]), data.labels[held])
+        theirs = peer.predict_proba(scaled(data.fresh))[:, 1]
+        assert ours[:, member] == pytest.approx(theirs, abs=0.002)
 
 
 def test_ensembles_match_scikit_learns(data):
@@ -96,11 +206,11 @@ def test_no_member_is_reversed_on_a_small_table():
     labels = np.arange(1020) % 2
     features = random.normal(size=(1020, 12)) + 0.4 * labels[:, None]
     trainer = Svm().trainer(features[:20], Draws(labels[:20]), 1)
-    fitted = [trainer.fit(range(member, member + 1)) for member in range(40)]
-    assert any(not member.coefficients.any() for member in fitted)
-    for member in fitted:
-        assert (member.coefficients * (2 * labels[member.support] - 1) >= 0).all()
-    probabilities = trainer.assemble(fitted).probabilities(features[20:]).mean(axis=1)
+    fitted = trainer.fit(range(40))
+    assert any(not member.support.coefficients.any() for member in fitted)
+    for support, _ in fitted:
+        assert (support.coefficients * (2 * labels[support.rows] - 1) >= 0).all()
+    probabilities = trainer.assemble([fitted]).probabilities(features[20:]).mean(axis=1)
     assert roc_auc_score(labels[20:], probabilities) > 0.65
 
 

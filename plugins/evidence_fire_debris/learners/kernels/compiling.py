@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 as_int = cast(Callable[[Any], int], np.int64)
 
 # No kernel allocates, so reference counts (_nrt) would be pure cost. 0/0 gives NaN, as in numpy.
-# Fast maths stays off: every processor must round alike, or a seed would not fix the trees.
+# Fast maths stays off: the compiler must not reorder a sum, or a seed would not fix the members.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 _SOURCE_DIGEST = hashlib.sha256(

@@ -11,7 +11,7 @@ from evidence_core import IntArray
 from ..arrays import ByteArray, Int32Array
 from ..tree_format import BINS
 from .compiling import as_int, step
-from .simd import WIDTH, Floats, broadcast, element_of, floats_at, where_above
+from .simd import WIDTH, Floats, element_of, floats, floats_at, keep_better, where_above
 
 # Comparing this many pairs of rows costs about as much as reading a histogram.
 FEW_PAIRS = 300
@@ -41,13 +41,6 @@ def gini_gain(left: Floats, left_positive: Floats, total: Floats, positive: Floa
 
 
 @step
-def keep_better(gain: Floats, cut: Floats, best: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-    best_gain, best_cut = best
-    best_cut = where_above(gain, best_gain, cut, best_cut)
-    return where_above(gain, best_gain, gain, best_gain), best_cut
-
-
-@step
 def fill_histogram(bins: ByteArray, node: IntArray, ions: ByteArray, histogram: Int32Array) -> None:
     """Add up weights by bin, label and ion. One pass serves all ions: a row's bins adjoin."""
     for place in range(len(node)):
@@ -63,14 +56,14 @@ def search_histogram(
     histogram: Int32Array, total: Floats, positive: Floats
 ) -> tuple[Floats, Floats]:
     """Each ion's best gain and cut, from a cut after every bin. Leaves the histogram empty."""
-    best = broadcast(NO_GAIN), broadcast(0)
-    left_negative = left_positive = cut = broadcast(0)
+    best = floats(NO_GAIN), floats(0)
+    left_negative = left_positive = cut = floats(0)
     for bin_number in range(BINS):
         left_negative = left_negative + floats_at(histogram, 2 * bin_number)
         left_positive = left_positive + floats_at(histogram, 2 * bin_number + 1)
         gain = gini_gain(left_negative + left_positive, left_positive, total, positive)
         best = keep_better(gain, cut, best)
-        cut = cut + broadcast(1)
+        cut = cut + floats(1)
     for slot in range(2 * BINS * WIDTH):
         histogram[slot] = 0
     return best
@@ -101,20 +94,20 @@ def search_beside(
     The best Gini cut never lies inside a run of one class, so no other needs trying. Most nodes
     of a full-depth tree hold only a few rows of one class, and this spares them a histogram.
     """
-    best = broadcast(NO_GAIN), broadcast(0)
-    zero = broadcast(0)
+    best = floats(NO_GAIN), floats(0)
+    zero = floats(0)
     for rare_row in rare_rows:
         pivot = floats_at(values, rare_row)
         below = below_positive = above = above_positive = zero
         for place in range(len(node)):
             _, weight, label = unpack(node[place])
             value = floats_at(values, place)
-            weights, positives = broadcast(weight), broadcast(weight * label)
+            weights, positives = floats(weight), floats(weight * label)
             below = below + where_above(pivot, value, weights, zero)
             below_positive = below_positive + where_above(pivot, value, positives, zero)
             above = above + where_above(value, pivot, weights, zero)
             above_positive = above_positive + where_above(value, pivot, positives, zero)
-        just_below = pivot - broadcast(1)
+        just_below = pivot - floats(1)
         best = keep_better(gini_gain(below, below_positive, total, positive), just_below, best)
         best = keep_better(gini_gain(above, above_positive, total, positive), pivot, best)
     return best
@@ -134,11 +127,11 @@ def best_split(
     if rare_rows_expected * len(node) <= FEW_PAIRS:
         count = gather(bins, node, ions, 2 * positive < total, scratch)
         gains, cuts = search_beside(
-            rare_rows[:count], node, values, broadcast(total), broadcast(positive)
+            rare_rows[:count], node, values, floats(total), floats(positive)
         )
     else:
         fill_histogram(bins, node, ions, histogram)
-        gains, cuts = search_histogram(histogram, broadcast(total), broadcast(positive))
+        gains, cuts = search_histogram(histogram, floats(total), floats(positive))
     best = 0
     for ion in range(len(ions)):
         best = ion if element_of(gains, ion) > element_of(gains, best) else best

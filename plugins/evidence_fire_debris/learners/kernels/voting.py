@@ -14,7 +14,7 @@ from evidence_core import IntArray
 from ..arrays import ByteArray, Int32Array, SplitArray, WordArray
 from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES
 from .compiling import as_int, kernel, step
-from .simd import WORDS, all_bits, any_bit, bits_at, count_bits, put_bits
+from .simd import WORDS, aligned, all_bits, any_bit, count_bits, put_vector, vector_at
 
 
 class Walk(NamedTuple):
@@ -30,18 +30,12 @@ def _words_for(rows: int) -> int:
     return -(-rows // (64 * WORDS)) * WORDS
 
 
-def _aligned(words: int) -> IntArray:
-    """Room for sets, placed so that no Bits straddles two cache lines."""
-    room = np.empty(words + WORDS, np.int64)
-    return room[-room.ctypes.data // room.itemsize % WORDS :][:words]
-
-
 def walk_for(rows: int) -> Walk:
     words = _words_for(rows)
     return Walk(
         waiting=np.empty((2, rows + 1, 2), np.int64),
-        sets=_aligned(4 * rows * words),
-        positive=_aligned(words),
+        sets=aligned((4 * rows * words,), np.int64),
+        positive=aligned((words,), np.int64),
         votes=np.zeros(64 * words, np.int32),
     )
 
@@ -52,7 +46,7 @@ def rows_going_left(bins: ByteArray) -> IntArray:
     row = np.arange(rows)[:, None]
     in_bin = np.zeros((ions, BINS, _words_for(rows)), np.int64)
     np.bitwise_or.at(in_bin, (np.arange(ions), bins, row // 64), 1 << row % 64)
-    sets = _aligned(in_bin.size)
+    sets = aligned((in_bin.size,), np.int64)
     np.bitwise_or.accumulate(in_bin, axis=1, out=sets.reshape(in_bin.shape))
     return sets
 
@@ -66,13 +60,13 @@ def divide(
     left_vote, right_vote = all_bits(votes & 1), all_bits(votes >> 1 & 1)
     all_left = all_right = all_bits(0)
     for block in range(blocks):
-        rows = bits_at(walk.sets, reached * blocks + block)
-        left = rows & bits_at(goes_left, split * blocks + block)
+        rows = vector_at(walk.sets, reached * blocks + block)
+        left = rows & vector_at(goes_left, split * blocks + block)
         right = rows ^ left
-        put_bits(walk.sets, target * blocks + block, left)
-        put_bits(walk.sets, (target + 1) * blocks + block, right)
-        positive = bits_at(walk.positive, block) | left & left_vote | right & right_vote
-        put_bits(walk.positive, block, positive)
+        put_vector(walk.sets, target * blocks + block, left)
+        put_vector(walk.sets, (target + 1) * blocks + block, right)
+        positive = vector_at(walk.positive, block) | left & left_vote | right & right_vote
+        put_vector(walk.positive, block, positive)
         all_left, all_right = all_left | left, all_right | right
     return any_bit(all_left), any_bit(all_right)
 

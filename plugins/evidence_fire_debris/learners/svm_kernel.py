@@ -1,0 +1,73 @@
+"""The kernel between the rows of a training table, which the members of an ensemble share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from evidence_core import FloatArray, IntArray
+
+from .arrays import Float32Array
+
+TERM_COST = 0.1  # Of adding a kernel value to a sum, as a share of the cost of computing it.
+
+
+class Expansion(NamedTuple):
+    """A weighted sum of the kernel with some of the table's rows, which ascend."""
+
+    rows: IntArray
+    coefficients: FloatArray
+
+    @classmethod
+    def of(cls, rows: IntArray, coefficients: FloatArray) -> "Expansion":
+        used = coefficients != 0
+        return cls(rows[used], coefficients[used])
+
+
+@attrs.frozen(eq=False)
+class Kernel:
+    """exp(-sigma |x - y|²) for any two rows of the table."""
+
+    table: Float32Array
+    sigma: float = attrs.field(converter=float)
+
+    def sums(self, expansions: Sequence[Expansion], rows: Sequence[IntArray]) -> list[FloatArray]:
+        """Each expansion's value at its own rows.
+
+        Where they have enough rows in common, one pass serves all. The result is the same.
+        """
+        every_row, places = self._union(rows)
+        vectors, terms = self._union([expansion.rows for expansion in expansions])
+        together = len(every_row) * (len(vectors) + TERM_COST * sum(map(len, terms)))
+        apart = sum(len(own) * len(used) for own, used in zip(rows, terms, strict=True))
+        weights = [expansion.coefficients for expansion in expansions]
+        if together < apart:
+            sums = self._pass(every_row, vectors, terms, weights)
+            return [every[own] for every, own in zip(sums, places, strict=True)]
+        return [
+            self._pass(own, used, [np.arange(len(used))], [coefficients])[0]
+            for own, (used, coefficients) in zip(rows, expansions, strict=True)
+        ]
+
+    def _union(self, lists: Sequence[IntArray]) -> tuple[IntArray, list[IntArray]]:
+        """The rows in any of the lists, and each list as places among those."""
+        used = np.zeros(len(self.table), np.bool_)
+        used[np.concatenate(lists)] = True
+        places = np.cumsum(used) - 1
+        return np.flatnonzero(used), [places[rows] for rows in lists]
+
+    def _pass(
+        self,
+        rows: IntArray,
+        vectors: IntArray,
+        places: Sequence[IntArray],
+        coefficients: Sequence[FloatArray],
+    ) -> FloatArray:
+        from .kernels.radial_basis import Terms, kernel_sums
+
+        starts = np.cumsum([0, *map(len, places)])
+        terms = Terms(
+            self.table[vectors], starts, np.concatenate(places), np.concatenate(coefficients)
+        )
+        return kernel_sums(self.table[rows], self.sigma, terms)
