@@ -33,6 +33,8 @@ MOST_PROCESSES = 8
 #: A helper takes about this many seconds to start, so one is started for each that remain.
 WORTHWHILE_SECONDS = 0.6
 STEPS_PER_ITEM = 100
+#: OpenBLAS's idle threads would otherwise spin on the cores that other processes need.
+QUIET_BLAS = {"OPENBLAS_THREAD_TIMEOUT": "16"}
 _PAUSE = 0.02
 # Their context variables hold the text encoding, the wording and the rules about files.
 _MODULES_WITH_SETTINGS = ("evidence_core.files", "evidence_core.document.wording", __name__)
@@ -190,11 +192,12 @@ def _started_helper() -> "subprocess.Popen[bytes] | None":
     # A frozen application's executable is no Python.
     if getattr(sys, "frozen", False) or not sys.executable:
         return None
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
     with suppress(OSError):
         return subprocess.Popen(
             # -P keeps the working folder, which may hold a stranger's files, off the path.
             [sys.executable, "-P", "-c", f"import {__name__} as cores; cores._serve()"],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env={**QUIET_BLAS, **os.environ, "PYTHONPATH": path},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

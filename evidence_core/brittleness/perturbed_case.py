@@ -5,9 +5,9 @@ import numpy as np
 
 from evidence_core.arrays import FloatArray
 from evidence_core.brittleness.search.response import Reading
-from evidence_core.contract.factors import Factor, columns_of
+from evidence_core.contract.factors import Factor, Perturbation, columns_of
 from evidence_core.contract.model import PreparedCase
-from evidence_core.contract.quantities import Quantities, is_categorical
+from evidence_core.contract.quantities import is_categorical
 from evidence_core.errors import InputError
 
 MAX_DIMENSIONS = 1000
@@ -19,11 +19,12 @@ class PerturbedCase:
 
     case: PreparedCase
     factors: tuple[Factor, ...]
+    at: Perturbation
 
     @classmethod
     def of(cls, case: PreparedCase) -> "PerturbedCase":
         free = tuple(f for f in case.factors if not f.uncertainty_in(case.quantities).fixed)
-        varied = cls(case, free)
+        varied = cls(case, free, Perturbation(case.quantities, free, case.model.constraints))
         if varied.dimensions > MAX_DIMENSIONS:
             raise InputError(
                 f"an audit can vary {MAX_DIMENSIONS:,} numbers, and this case has "
@@ -35,9 +36,6 @@ class PerturbedCase:
     def dimensions(self) -> int:
         return sum(factor.dimensions for factor in self.factors)
 
-    def at(self, scores: FloatArray) -> Quantities:
-        return self.case.perturbed(self.factors, scores)
-
     def respond(self, scores: FloatArray) -> Reading:
         return Reading.of(self.case.run(self.at(scores)))
 
@@ -45,14 +43,14 @@ class PerturbedCase:
         """The value of a factor of one dimension at each row of scores."""
         quantities = self.case.quantities
         if factor.shift is None:
-            return self.case.perturbed(self.factors, scores)[factor.quantity].reshape(len(scores))
+            return self.at(scores)[factor.quantity].reshape(len(scores))
         own = scores[:, columns_of([factor], self.factors)[0]]
         uncertainty = factor.uncertainty_in(quantities)
         return uncertainty.at(factor.value_in(quantities), own, factor.domain)[:, 0]
 
     def moved_quantities(self, scores: FloatArray) -> dict[str, FloatArray]:
         """The quantities at one point that differ from the case's."""
-        there, here = self.case.perturbed(self.factors, scores[None]), self.case.quantities
+        there, here = self.at(scores[None]), self.case.quantities
         return {
             name: values[0]
             for name, values in there.items()

@@ -14,6 +14,7 @@ from evidence_core.contract.uncertainty import (
     FIXED,
     Correlated,
     Misclassification,
+    Move,
     Proportion,
     Shares,
     Uncertainty,
@@ -31,8 +32,8 @@ class _Joint(Uncertainty):
 
     words: str
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
-        return scores
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
+        return lambda scores: scores
 
     def __str__(self) -> str:
         return self.words
@@ -101,9 +102,9 @@ def _require_effect(factor: Factor, case: PreparedCase) -> None:
     read = set()
 
     class Noting(Quantities):
-        def __getitem__(self, name: str) -> FloatArray:
+        def _held(self, name: str) -> FloatArray:
             read.add(name)
-            return super().__getitem__(name)
+            return super()._held(name)
 
     case.run(Noting(case.quantities))
     if factor.quantity not in read:

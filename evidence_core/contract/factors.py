@@ -11,7 +11,7 @@ from evidence_core.contract.domains import REAL, Domain
 from evidence_core.contract.inputs import DefaultUncertainty, Role
 from evidence_core.contract.kinds import Choice
 from evidence_core.contract.quantities import Constraint, Quantities, breaks_any
-from evidence_core.contract.uncertainty import Misclassification, Uncertainty
+from evidence_core.contract.uncertainty import Misclassification, Move, Uncertainty
 from evidence_core.errors import ModelError
 
 # A row is drawn back to within 2**-30 of its move. Few rows try many shares at each step.
@@ -83,45 +83,51 @@ def columns_of(some: Sequence[Factor], factors: Sequence[Factor]) -> list[IntArr
     return [np.arange(end_of[f.name] - f.dimensions, end_of[f.name]) for f in some]
 
 
-def perturbed(
-    base: Quantities,
-    factors: Sequence[Factor],
-    scores: FloatArray,
-    constraints: Sequence[Constraint] = (),
-) -> Quantities:
-    """The quantities at these normal scores, inside their domains and constraints.
+class Perturbation:
+    """Maps normal scores to quantities, inside their domains and constraints.
 
-    `scores` has a column for each dimension of each factor, in order. `base` holds one case, or
-    one for each row of scores. In a row that would break a constraint, the factors concerned go
-    back toward the case together until it just holds.
+    Scores have a column for each dimension of each factor, in order. `base` holds one case, or one
+    for each row of scores. In a row that would break a constraint, the factors concerned go back
+    toward the case together until it just holds.
     """
-    scored = list(_with_scores(factors, scores))
-    values = {}
-    for factor, own in scored:
-        # A quantity that no row moves stays shared, so that the model works on it once.
-        if factor.shift or own.any():
-            uncertainty = factor.uncertainty_in(base)
-            values[factor.name] = uncertainty.at(factor.value_in(base), own, factor.domain)
-    factors = [factor for factor, _ in scored if factor.name in values]
-    moved = _with_values(base, factors, values, len(scores))
-    for linked in _linked([c for c in constraints if all(n in moved for n in c.names)], factors):
-        rows = np.flatnonzero(breaks_any(linked, moved))
-        if len(rows):
+
+    def __init__(
+        self, base: Quantities, factors: Sequence[Factor], constraints: Sequence[Constraint] = ()
+    ) -> None:
+        self._base, self._factors, self._constraints = base, factors, constraints
+        self._moves: dict[str, Move] = {}
+
+    def __call__(self, scores: FloatArray) -> Quantities:
+        base, factors, values = self._base, [], {}
+        for factor, own in _with_scores(self._factors, scores):
+            # A quantity that no row moves stays shared, so that the model works on it once.
+            if factor.shift or own.any():
+                if factor.name not in self._moves:
+                    start = factor.value_in(base)
+                    self._moves[factor.name] = factor.uncertainty_in(base).around(
+                        start, factor.domain
+                    )
+                values[factor.name] = self._moves[factor.name](own)
+                factors.append(factor)
+        moved = _with_values(base, factors, values, len(scores))
+        applying = [c for c in self._constraints if all(name in moved for name in c.names)]
+        for linked in _linked(applying, factors):
             names = {name for constraint in linked for name in constraint.names}
             concerned = [factor for factor in factors if factor.shift or factor.quantity in names]
-            for name, kept in _drawn_back(base, concerned, values, rows, linked).items():
-                values[name][rows] = kept
-            moved = _with_values(base, factors, values, len(scores))
-    return moved
+            if concerned and len(rows := breaks_any(linked, moved).nonzero()[0]):
+                for name, kept in _drawn_back(base, concerned, values, rows, linked).items():
+                    values[name][rows] = kept
+                moved = _with_values(base, factors, values, len(scores))
+        return moved
 
 
 def _with_scores(
     factors: Sequence[Factor], scores: FloatArray
 ) -> Iterator[tuple[Factor, FloatArray]]:
     """Each factor with its own scores. One that joins correlated factors gives way to those."""
-    ends = np.cumsum([factor.dimensions for factor in factors])
-    for factor, end in zip(factors, ends, strict=True):
-        own = np.ascontiguousarray(scores[:, end - factor.dimensions : end])
+    end = 0
+    for factor in factors:
+        own = np.ascontiguousarray(scores[:, end : (end := end + factor.dimensions)])
         if factor.mixing is None:
             yield factor, own
         else:
@@ -148,39 +154,40 @@ def _drawn_back(
 ) -> dict[str, FloatArray]:
     """These rows' values, with as much of their move as the constraints allow."""
     bits = max(bits for bits in (1, 2, 3, 5, 6) if bits == 1 or len(rows) << bits <= _TRIED_ROWS)
-    steps = np.arange(1, 2**bits)
-    tried = np.repeat(rows, len(steps))
+    steps = np.arange(1, 2**bits)[:, None, None]
     if not any(factor.shift for factor in factors):
         # The constraints read nothing else, and each step would carry the rest along.
         base = Quantities({n: base[n] for c in constraints for n in c.names}, base.cases)
-    start = Quantities(base, len(tried)) if base.cases == 1 else base.take(tried)
-    moves = [(f, f.value_in(start), values[f.name][tried] - f.value_in(start)) for f in factors]
+    own = base if base.cases == 1 else base.take(rows)
+    tried = base if base.cases == 1 else base.take(np.tile(rows, len(steps)))
+    moves = [(f, origin := f.value_in(own), values[f.name][rows] - origin) for f in factors]
 
     def at(shares: FloatArray) -> dict[str, FloatArray]:
         return {
-            f.name: origin + (np.trunc(shares * move) if f.domain.whole else shares * move)
+            f.name: (
+                origin + (np.trunc(shares * move) if f.domain.whole else shares * move)
+            ).reshape(-1, f.dimensions)
             for f, origin, move in moves
         }
 
     kept = np.zeros((len(rows), 1))
     for width in 0.5 ** np.arange(bits, _BITS + 1, bits):
-        trial = _with_values(start, factors, at((kept + width * steps).reshape(-1, 1)), len(tried))
-        holds = ~breaks_any(constraints, trial).reshape(len(rows), -1)
-        kept += width * np.logical_and.accumulate(holds, axis=1).sum(axis=1, keepdims=True)
-    found = at(np.repeat(kept, len(steps), axis=0))
-    return {name: array[:: len(steps)] for name, array in found.items()}
+        trial = _with_values(tried, factors, at(kept + width * steps), len(rows) * len(steps))
+        broken = breaks_any(constraints, trial).reshape(len(steps), -1, 1)
+        kept += width * (len(steps) - (broken * steps[::-1]).max(axis=0))
+    return at(kept)
 
 
 def _with_values(
     base: Quantities, factors: Sequence[Factor], values: Mapping[str, FloatArray], size: int
 ) -> Quantities:
-    arrays: dict[str, ArrayLike] = dict(base)
+    changes: dict[str, ArrayLike] = {}
     for factor in factors:
         own = values[factor.name]
         if factor.shift:
-            arrays |= factor.shift(Quantities(arrays, size), own)
+            changes |= factor.shift(base.replace(changes, size), own)
         elif factor.categories:
-            arrays[factor.quantity] = np.array(factor.categories)[own.argmax(axis=1)]
+            changes[factor.quantity] = np.array(factor.categories)[own.argmax(axis=1)]
         else:
-            arrays[factor.quantity] = own.reshape(size, *base[factor.quantity].shape[1:])
-    return Quantities(arrays, size)
+            changes[factor.quantity] = own.reshape(size, *base.compact(factor.quantity).shape[1:])
+    return base.replace(changes, size)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import FloatArray
-from evidence_core.contract.factors import Factor, perturbed
+from evidence_core.contract.factors import Factor, Perturbation
 from evidence_core.contract.inputs import Input, declared_inputs
 from evidence_core.contract.kinds import Rows
 from evidence_core.contract.outcomes import Level, Outcome, Reduction, Results
@@ -336,7 +336,7 @@ class PreparedCase:
 
     def perturbed(self, factors: Sequence[Factor], scores: FloatArray) -> Quantities:
         """This case moved by normal scores of shape (draws, the factors' dimensions)."""
-        return perturbed(self.quantities, factors, scores, self.model.constraints)
+        return Perturbation(self.quantities, factors, self.model.constraints)(scores)
 
 
 @contextmanager
@@ -367,16 +367,21 @@ def run_model(model: Model, quantities: Quantities, fitted: Any) -> Results:
             f"{model.name} gave log10 LRs of shape {log10_lr.shape} for {quantities.cases} cases; "
             "it must give one for each"
         )
-    causes = [
-        *outcome.withheld.items(),
-        *outcome.excluded.items(),
-        (_UNDECLARED.format("defence", "prosecution"), log10_lr == -np.inf),
-        (_UNDECLARED.format("prosecution", "defence"), log10_lr == np.inf),
-    ]
+    raw = log10_lr if outcome.raw_log10_lr is None else np.asarray(outcome.raw_log10_lr, float)
+    causes = [*outcome.withheld.items(), *outcome.excluded.items()]
+    if not (finite := np.isfinite(log10_lr).all()):
+        causes += [
+            (_UNDECLARED.format("defence", "prosecution"), log10_lr == -np.inf),
+            (_UNDECLARED.format("prosecution", "defence"), log10_lr == np.inf),
+        ]
+    reasons = ("", *(cause for cause, _ in causes))
     reason = np.zeros(len(log10_lr), dtype=np.int16)
     for code, (_, rows) in reversed(list(enumerate(causes, 1))):
         np.copyto(reason, code, where=np.asarray(rows, dtype=bool))
     sided = reason > len(outcome.withheld)
+    stated = np.where(reason == 0, log10_lr, np.nan)
+    if finite and not sided.any():
+        return Results(stated, stated, raw, reason, reasons, sided, outcome)
     excluded = sided & (reason <= len(outcome.withheld) + len(outcome.excluded))
     for faulty, fault in (
         (np.isnan(log10_lr) & (reason == 0), "NaN, and no reason to withhold it"),
@@ -386,8 +391,5 @@ def run_model(model: Model, quantities: Quantities, fitted: Any) -> Results:
             raise ModelError(
                 f"{model.name} gave {fault}, for {quantities.case(int(faulty.argmax()))}"
             )
-    raw = log10_lr if outcome.raw_log10_lr is None else np.asarray(outcome.raw_log10_lr, float)
-    stated = np.where(reason == 0, log10_lr, np.nan)
-    reasons = ("", *(cause for cause, _ in causes))
     signed = np.where(sided, log10_lr, stated)
     return Results(stated, signed, raw, reason, reasons, excluded, outcome)

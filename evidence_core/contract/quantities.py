@@ -27,12 +27,14 @@ class Quantities(Mapping[str, FloatArray]):
     """
 
     def __init__(self, arrays: Mapping[str, ArrayLike], size: int | None = None) -> None:
-        given = {name: _as_array(a) for name, a in arrays.items()}
-        lengths = {len(array) for array in given.values()} - {1}
+        self._hold({name: _as_array(array) for name, array in arrays.items()}, size)
+
+    def _hold(self, arrays: dict[str, Array], size: int | None) -> None:
+        lengths = set(map(len, arrays.values())) - {1}
         self._size = max(lengths, default=1) if size is None else size
         if lengths - {self._size}:
             raise ValueError(f"quantities for {listed(sorted(lengths))} cases make no batch")
-        self._arrays = given
+        self._arrays = arrays
 
     @classmethod
     def of_case(cls, values: Mapping[str, ArrayLike]) -> "Quantities":
@@ -44,18 +46,19 @@ class Quantities(Mapping[str, FloatArray]):
         return self._size
 
     def __getitem__(self, name: str) -> FloatArray:
-        if name not in self._arrays:
-            raise MissingQuantity(name)
-        # Spread on first use, since an audit builds many batches to read one or two names.
-        array = self._arrays[name] = _read_only(self._arrays[name], self._size)
-        return array
+        array = self._held(name)
+        return array if len(array) == self._size else _repeated(array, self._size)
 
     def compact(self, name: str) -> FloatArray:
         """The quantity with one row where all cases share it, so that it is worked on once."""
-        if name in self._arrays and len(self._arrays[name]) == 1:
-            return _read_only(self._arrays[name], 1)
-        values = self[name]
+        values = self._held(name)
         return values if values.strides[0] else values[:1]
+
+    def _held(self, name: str) -> FloatArray:
+        try:
+            return self._arrays[name]
+        except KeyError:
+            raise MissingQuantity(name) from None
 
     def __contains__(self, name: object) -> bool:
         return name in self._arrays
@@ -74,8 +77,13 @@ class Quantities(Mapping[str, FloatArray]):
     def __repr__(self) -> str:
         return f"Quantities({self._arrays})"
 
-    def replace(self, changes: Mapping[str, ArrayLike]) -> "Quantities":
-        return Quantities({**self, **changes})
+    def replace(self, changes: Mapping[str, ArrayLike], size: int | None = None) -> "Quantities":
+        """The batch with these quantities changed or added, and perhaps for `size` cases."""
+        if size is None and self._size != 1 and self._arrays.keys() - changes.keys():
+            size = self._size
+        batch = object.__new__(type(self))
+        batch._hold(self._arrays | {name: _as_array(changes[name]) for name in changes}, size)
+        return batch
 
     def take(self, rows: Array | slice) -> "Quantities":
         """The cases picked by a mask, indices or a slice."""
@@ -114,7 +122,8 @@ class Constraint:
     def broken(self, quantities: Quantities) -> BoolArray:
         if any(name not in quantities for name in self.names):
             return np.zeros(quantities.cases, dtype=bool)
-        return np.asarray(~self.holds(quantities).reshape(quantities.cases, -1).all(axis=1))
+        holds = self.holds(quantities).reshape(quantities.cases, -1)
+        return np.asarray(~(holds[:, 0] if holds.shape[1] == 1 else holds.all(axis=1)))
 
 
 def breaks_any(constraints: Sequence[Constraint], cases: Quantities) -> BoolArray:
@@ -146,16 +155,18 @@ def is_categorical(values: Array) -> bool:
 
 
 def _as_array(values: ArrayLike) -> Array:
+    """A read-only view of floats or of names."""
     array = np.array(values, copy=None, ndmin=1)
     if array.dtype.kind in "OT" and array.size and isinstance(array.flat[0], str):
-        return np.array(array.tolist())
-    return array if is_categorical(array) else array.astype(float, copy=False)
-
-
-def _read_only(array: FloatArray, size: int) -> FloatArray:
-    if len(array) != size:
-        return np.broadcast_to(array, (size, *array.shape[1:]))
-    if array.flags.writeable:
-        array = array.view()
-        array.flags.writeable = False
+        array = np.array(array.tolist())
+    array = (array if is_categorical(array) else array.astype(float, copy=False)).view()
+    array.setflags(write=False)
     return array
+
+
+def _repeated(array: FloatArray, size: int) -> FloatArray:
+    """One case as `size` cases. An audit asks so often that `broadcast_to` is kept in reserve."""
+    shape = size, *array.shape[1:]
+    if array.size and array.flags.c_contiguous:
+        return np.ndarray(shape, array.dtype, array, strides=(0, *array.strides[1:]))
+    return np.broadcast_to(array, shape)

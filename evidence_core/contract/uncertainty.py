@@ -5,7 +5,7 @@ domain cuts a distribution short, each half is truncated on its own, which keeps
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -25,6 +25,9 @@ _PRIOR = 0.5
 _LEAST_TAIL = 1e-3
 _SUM_TOLERANCE = 0.01
 
+#: From normal scores to values.
+Move = Callable[[FloatArray], FloatArray]
+
 
 class Uncertainty(ABC):
     """How uncertain a value is: a map from normal scores to values inside a domain."""
@@ -34,11 +37,21 @@ class Uncertainty(ABC):
 
     def at(self, value: ArrayLike, scores: FloatArray, domain: Domain = REAL) -> FloatArray:
         """The values that lie these normal scores away from `value`."""
-        value = np.asarray(value, dtype=float)
-        still = (scores == 0).all(axis=-1, keepdims=True) if self.jointly else scores == 0
+        return self.around(value, domain)(scores)
+
+    def around(self, value: ArrayLike, domain: Domain = REAL) -> Move:
+        """The same as a function of the scores alone, for many batches of them."""
+        start, ends = np.asarray(value, dtype=float), domain.ends
         with np.errstate(all="ignore"):
-            moved = np.where(still, value, self._moved(value, scores, domain))
-        return np.clip(np.round(moved) if domain.whole else moved, *domain.ends)
+            move = self._move(start, domain)
+
+        @np.errstate(all="ignore")
+        def inside(scores: FloatArray) -> FloatArray:
+            still = (scores == 0).all(axis=-1, keepdims=True) if self.jointly else scores == 0
+            moved = np.where(still, start, move(scores))
+            return (np.rint(moved) if domain.whole else moved).clip(*ends)
+
+        return inside
 
     @property
     def fixed(self) -> bool:
@@ -48,7 +61,7 @@ class Uncertainty(ABC):
         """Refuse a case's value, of shape (1, numbers), whose uncertainty this cannot be."""
 
     @abstractmethod
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray: ...
+    def _move(self, value: FloatArray, domain: Domain) -> Move: ...
 
 
 @attrs.frozen
@@ -61,11 +74,11 @@ class Normal(Uncertainty):
     def fixed(self) -> bool:
         return not np.any(self.sd)
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
         sd = np.asarray(self.sd, dtype=float)
         sd = sd[:, None] if sd.ndim == 1 and len(sd) == len(value) and value.ndim == 2 else sd
         margin = 0.5 if domain.whole else 0.0
-        return _truncated(value, sd, scores, domain.low - margin, domain.high + margin)
+        return _truncated(value, sd, domain.low - margin, domain.high + margin)
 
     def __str__(self) -> str:
         if self.fixed:
@@ -84,8 +97,8 @@ class Relative(Uncertainty):
     def fixed(self) -> bool:
         return self.share == 0
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
-        return Normal(self.share * np.abs(value))._moved(value, scores, domain)
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
+        return Normal(self.share * np.abs(value))._move(value, domain)
 
     def __str__(self) -> str:
         return f"standard deviation {100 * self.share:.3g}% of the value"
@@ -101,10 +114,11 @@ class LogNormal(Uncertainty):
     def fixed(self) -> bool:
         return self.factor == 1
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
         low = np.where(value > 0, np.log(max(domain.low, 0) / value), -np.inf)
         high = np.where(value > 0, np.log(domain.high / value), np.inf)
-        return value * np.exp(_truncated(np.zeros(()), np.log(self.factor), scores, low, high))
+        logarithm = _truncated(np.zeros(()), np.log(self.factor), low, high)
+        return lambda scores: value * np.exp(logarithm(scores))
 
     def __str__(self) -> str:
         return f"a factor of {self.factor:.3g} for each standard deviation"
@@ -130,13 +144,12 @@ class Between(Uncertainty):
                 f"{low:.10g} to {high:.10g} does not hold the case's own value, {_shown(value)}"
             )
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
         from scipy.special import erf
 
         margin = 0.499 if domain.whole else 0.0
-        end = np.where(scores < 0, self.low - margin, self.high + margin)
-        moved: FloatArray = value + (end - value) * erf(np.abs(scores) / np.sqrt(2))
-        return moved
+        down, up = self.low - margin - value, self.high + margin - value
+        return lambda scores: value + np.where(scores < 0, down, up) * erf(abs(scores) / np.sqrt(2))
 
     def __str__(self) -> str:
         return f"anywhere from {self.low:.8g} to {self.high:.8g}"
@@ -165,8 +178,8 @@ class Proportion(Uncertainty):
         if _is_implausible(value, np.asarray(self.successes), np.asarray(self.trials)):
             raise InputError(f"the case's own value, {_shown(value)}, is far from the {self}")
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
-        return _beta(value, *self._shapes, scores, domain)
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
+        return _beta(value, *self._shapes, domain)
 
     def __str__(self) -> str:
         return f"estimate from {_shown(self.successes)} in {_shown(self.trials)}"
@@ -198,17 +211,21 @@ class Shares(Uncertainty):
         if _is_implausible(value, np.array(self.counts[: value.size]), np.sum(self.counts)):
             raise InputError(f"the case's own value, {_shown(value)}, is far from the {self}")
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
         """Each category in turn takes a beta-distributed part of what the earlier ones left."""
         shapes, whole = np.add(self.counts, _PRIOR), len(self.counts) == value.shape[1]
         total = value.sum(axis=1, keepdims=True) if whole else 1.0
         parts = np.nan_to_num(value / (total - value.cumsum(axis=1) + value)).clip(0, 1)
         own = slice(len(shapes) - 1)
         later = shapes.sum() - shapes.cumsum()
-        parts = _beta(parts[:, own], shapes[own], later[own], scores[:, own], PROBABILITY)
-        ones = np.ones((len(parts), 1))
-        shares = np.hstack([parts, ones]) * np.hstack([ones, 1 - parts]).cumprod(axis=1)
-        return np.asarray(total * shares[:, : value.shape[1]])
+        move_parts = _beta(parts[:, own], shapes[own], later[own], PROBABILITY)
+
+        def move(scores: FloatArray) -> FloatArray:
+            parts, ones = move_parts(scores[:, own]), np.ones((len(scores), 1))
+            shares = np.hstack([parts, ones]) * np.hstack([ones, 1 - parts]).cumprod(axis=1)
+            return np.asarray(total * shares[:, : value.shape[1]])
+
+        return move
 
     def __str__(self) -> str:
         return f"estimate from the counts {_shown(self.counts)}"
@@ -252,15 +269,20 @@ class Misclassification(Uncertainty):
                 "below 0.5, so evaluate each likely category on its own"
             )
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
         """`value` has a 1 for its category. The first whose score passes a limit takes over."""
         from scipy.special import ndtri
 
         chances = value @ self._matrix
         given_no_earlier = chances / (1 - chances.cumsum(axis=1) + chances)
-        passed = scores > -ndtri(given_no_earlier.clip(0, 0.5))
-        first = passed & (passed.cumsum(axis=1) == 1)
-        return np.where(passed.any(axis=1, keepdims=True), first, value)
+        limits = -ndtri(given_no_earlier.clip(0, 0.5))
+
+        def move(scores: FloatArray) -> FloatArray:
+            passed = scores > limits
+            first = passed & (passed.cumsum(axis=1) == 1)
+            return np.where(passed.any(axis=1, keepdims=True), first, value)
+
+        return move
 
     def __str__(self) -> str:
         if not isinstance(self.probability, Mapping):
@@ -289,8 +311,8 @@ class Correlated(Uncertainty):
     def fixed(self) -> bool:
         return (self.uncertainty or FIXED).fixed
 
-    def _moved(self, value: FloatArray, scores: FloatArray, domain: Domain) -> FloatArray:
-        return (self.uncertainty or FIXED).at(value, scores, domain)
+    def _move(self, value: FloatArray, domain: Domain) -> Move:
+        return (self.uncertainty or FIXED).around(value, domain)
 
     def __str__(self) -> str:
         if not isinstance(self.correlation, Mapping):
@@ -366,43 +388,45 @@ def _is_implausible(share: FloatArray, count: FloatArray, total: FloatArray) -> 
     return bool(np.min(tails) < _LEAST_TAIL)
 
 
-def _beta(
-    value: FloatArray, a: FloatArray, b: FloatArray, scores: FloatArray, domain: Domain
-) -> FloatArray:
+def _beta(value: FloatArray, a: FloatArray, b: FloatArray, domain: Domain) -> Move:
     """The beta distribution below the value for a negative score, and above it for a positive."""
     from scipy.special import betainc, betaincinv, ndtr
 
-    up = scores > 0
     # The upper half is worked out for 1 - x, so that its far tail keeps its digits.
-    end = np.where(up, betainc(b, a, 1 - min(domain.high, 1)), betainc(a, b, max(domain.low, 0)))
-    start = np.where(up, betainc(b, a, 1 - value), betainc(a, b, value))
-    level = end + (start - end) * 2 * ndtr(-np.abs(scores))
-    found = betaincinv(np.where(up, b, a), np.where(up, a, b), level)
-    return np.asarray(np.where(up, np.maximum(1 - found, value), np.minimum(found, value)))
+    ends = betainc(b, a, 1 - min(domain.high, 1)), betainc(a, b, max(domain.low, 0))
+    starts = betainc(b, a, 1 - value), betainc(a, b, value)
+
+    def move(scores: FloatArray) -> FloatArray:
+        up = scores > 0
+        start, end = np.where(up, *starts), np.where(up, *ends)
+        level = end + (start - end) * 2 * ndtr(-np.abs(scores))
+        found = betaincinv(np.where(up, b, a), np.where(up, a, b), level)
+        return np.asarray(np.where(up, np.maximum(1 - found, value), np.minimum(found, value)))
+
+    return move
 
 
-def _truncated(
-    value: FloatArray, sd: ArrayLike, scores: FloatArray, low: ArrayLike, high: ArrayLike
-) -> FloatArray:
-    sd = np.asarray(sd)
-    below, above = np.subtract(value, low) / sd, np.subtract(high, value) / sd
-    reach = np.abs(scores).max(initial=0) + _FAR
-    for side, room in ((-1, below), (1, above)):
-        if np.any(room < reach):
-            scores = side * _squeezed(side * scores, room)
-    moved: FloatArray = value + sd * scores
-    return moved
+def _truncated(value: FloatArray, sd: ArrayLike, low: ArrayLike, high: ArrayLike) -> Move:
+    """A normal distribution, each half of which ends at its own edge."""
+    spread = np.asarray(sd)
+    below, above = np.subtract(value, low) / spread, np.subtract(high, value) / spread
+    clear_below, clear_above = np.maximum(below - _FAR, 0), np.maximum(above - _FAR, 0)
+    clear = np.fmin.reduce(np.append(clear_below, clear_above), initial=np.inf)
 
+    def squeezed(scores: FloatArray) -> FloatArray:
+        from scipy.special import ndtr, ndtri
 
-def _squeezed(scores: FloatArray, room: FloatArray) -> FloatArray:
-    """The positive scores as quantiles of a half-normal that ends at `room`."""
-    near = (scores > 0) & (scores > room - _FAR)
-    if not near.any():
-        return scores
-    from scipy.special import ndtr, ndtri
+        near = (scores > clear_above) | (scores < -clear_below)
+        result = np.empty(near.shape)
+        result[...], at = scores, np.flatnonzero(near)
+        given = result.take(at)
+        beyond = np.where(result > 0, ndtr(-above), ndtr(-below)).take(at)
+        inside = np.copysign(ndtri(beyond + ndtr(-abs(given)) * (1 - 2 * beyond)), given)
+        result.put(at, np.where(np.isfinite(inside), inside, given))
+        return result
 
-    squeezed = np.broadcast_to(scores, near.shape).copy()
-    beyond = np.broadcast_to(ndtr(-room), near.shape)[near]
-    inside = -ndtri(beyond + ndtr(-squeezed[near]) * (1 - 2 * beyond))
-    squeezed[near] = np.where(np.isfinite(inside), inside, squeezed[near])
-    return squeezed
+    def move(scores: FloatArray) -> FloatArray:
+        is_clear = clear == np.inf or (clear > 0 and abs(scores).max(initial=0) <= clear)
+        return np.asarray(value + spread * (scores if is_clear else squeezed(scores)))
+
+    return move

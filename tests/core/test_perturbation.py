@@ -4,7 +4,7 @@ from scipy import stats
 
 import evidence_core as ec
 from evidence_core.casework.examples import evaluate_example
-from evidence_core.contract.factors import perturbed
+from evidence_core.contract.factors import Perturbation
 from toy_models import Shares, Shift, Spectral
 
 SCORES = np.linspace(-6, 6, 49)[:, None]
@@ -71,9 +71,9 @@ def test_a_row_is_mended_the_same_in_any_batch():
         ec.Constraint(("c", "d"), "", lambda q: q.c + q.d <= 1),
     ]
     scores = np.random.default_rng(0).normal(size=(40, 4))
-    together = perturbed(base, factors, scores, constraints)
+    together = Perturbation(base, factors, constraints)(scores)
     for row in range(len(scores)):
-        assert perturbed(base, factors, scores[[row]], constraints).case() == together.case(row)
+        assert Perturbation(base, factors, constraints)(scores[[row]]).case() == together.case(row)
 
 
 def test_a_log_normal_is_truncated_in_its_logarithm():

@@ -21,6 +21,7 @@ from evidence_core.brittleness.search.response import (
     Probe,
     Reading,
     Response,
+    RestrictedProbe,
     embed,
 )
 from evidence_core.brittleness.search.starting_points import StartingPoints
@@ -90,7 +91,9 @@ def analyse(
         for scope, own in members.items()
         if 0 < len(own) < len(factors)
     }
-    probes = {scope: whole.restricted(own) for scope, own in columns.items()}
+    probes: dict[str, Probe] = {
+        scope: RestrictedProbe(whole, own) for scope, own in columns.items()
+    }
     probes["combined"], columns["combined"] = whole, np.arange(whole.dimensions)
 
     sweeps, sampled, sobol = {}, {}, {}

@@ -22,7 +22,7 @@ from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import Evaluation, evaluate_request, under_settings
 from evidence_core.casework.examples import evaluate_example
 from evidence_core.contract.domains import Domain
-from evidence_core.contract.factors import Factor, perturbed
+from evidence_core.contract.factors import Factor, Perturbation
 from evidence_core.contract.model import Model, Span
 from evidence_core.contract.quantities import Quantities
 from evidence_core.cores import Advance
@@ -225,7 +225,7 @@ def flip_distances(
     """Each case's distance to a flip when these factors vary."""
 
     def respond(rows: IntArray, scores: FloatArray) -> Reading:
-        moved = perturbed(cases.take(rows), factors, scores, varied.case.model.constraints)
+        moved = Perturbation(cases.take(rows), factors, varied.case.model.constraints)(scores)
         return Reading.of(varied.case.run(moved))
 
     dimensions = sum(factor.dimensions for factor in factors)

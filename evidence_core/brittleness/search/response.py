@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import partial
 
 import attrs
 import numpy as np
@@ -86,10 +87,12 @@ class Conclusion:
         if np.isnan(self.log10_lr):
             changed[Change.WITHHOLDING] = np.isfinite(log10_lr)
             return changed
-        values = np.append(np.where(withheld, self.log10_lr, log10_lr), self.log10_lr)
+        own = self.log10_lr
+        values = np.append(np.where(withheld, own, log10_lr), own)
         bands = self.band_of(values)
         stated = values.clip(-MAX_STATED_LOG10_LR, MAX_STATED_LOG10_LR)
-        changed[Change.FLIP] = opposed(values[:-1], values[-1])
+        if abs(own) > ROUNDING:
+            changed[Change.FLIP] = values[:-1] < -ROUNDING if own > 0 else values[:-1] > ROUNDING
         changed[Change.BAND_CHANGE] = bands[:-1] != bands[-1]
         changed[Change.FOLD_CHANGE] = abs(stated[:-1] - stated[-1]) >= self.log10_fold
         changed[Change.WITHHOLDING] = withheld
@@ -128,22 +131,26 @@ class Probe:
 
     def observe(self, scores: FloatArray) -> tuple[Reading, BoolArray]:
         """The reading of one or more rows, and the changes that each makes."""
+        reading, radii = self._read(scores), lengths(scores)
+        # The case never differs from itself, even where rounding in a batch moves it off an edge.
+        changed = self.conclusion.changes(reading.log10_lr) & (radii > 0)
+        nearer = (changed & (radii < self.distances[:, None])).any(axis=1)
+        for change in np.flatnonzero(nearer).tolist():
+            row = np.where(changed[change], radii, np.inf).argmin()
+            self._remember(change, radii[row], scores[row])
+        return reading, changed
+
+    def _read(self, scores: FloatArray) -> Reading:
         batches = [
             self._response(scores[start : start + self.batch_rows])
             for start in range(0, len(scores), self.batch_rows)
         ]
-        reading = batches[0] if len(batches) == 1 else Reading.joined(batches)
-        radii = lengths(scores)
-        # The case never differs from itself, even where rounding in a batch moves it off an edge.
-        changed = self.conclusion.changes(reading.log10_lr) & (radii > 0)
-        distances = np.where(changed, radii, np.inf)
-        least = distances.min(axis=1)
-        nearer = least < self.distances
-        if nearer.any():
-            self.distances[nearer] = least[nearer]
-            self.nearest[nearer] = scores[distances[nearer].argmin(axis=1)]
         self.evaluations += len(scores)
-        return reading, changed
+        return batches[0] if len(batches) == 1 else Reading.joined(batches)
+
+    def _remember(self, change: int, distance: float, point: FloatArray) -> None:
+        if distance < self.distances[change]:
+            self.distances[change], self.nearest[change] = distance, point
 
     def makes(self, changes: IntArray) -> Test:
         """A test of points against these changes, each point's by its owner."""
@@ -157,13 +164,22 @@ class Probe:
         """The direction in which the guide rises at each point; zero where it is flat."""
         return gradients(lambda near: self(near.reshape(-1, self.dimensions)).guide, points)
 
-    def restricted(self, columns: IntArray) -> "Probe":
-        """A probe that moves only these columns. This probe sees all that it evaluates."""
 
-        def response(scores: FloatArray) -> Reading:
-            return self(embed(scores, columns, self.dimensions))
+class RestrictedProbe(Probe):
+    """A probe that moves only some columns of another, which sees all that it evaluates."""
 
-        return Probe(response, len(columns), self.conclusion)
+    def __init__(self, whole: Probe, columns: IntArray) -> None:
+        self._whole, self._embedded = (
+            whole,
+            partial(embed, columns=columns, dimensions=whole.dimensions),
+        )
+        super().__init__(
+            lambda scores: whole._read(self._embedded(scores)), len(columns), whole.conclusion
+        )
+
+    def _remember(self, change: int, distance: float, point: FloatArray) -> None:
+        super()._remember(change, distance, point)
+        self._whole._remember(change, distance, self._embedded(point))
 
 
 def gradients(function: Callable[[FloatArray], FloatArray], points: FloatArray) -> FloatArray:
@@ -176,7 +192,7 @@ def gradients(function: Callable[[FloatArray], FloatArray], points: FloatArray) 
 
 def embed(scores: FloatArray, columns: IntArray, dimensions: int) -> FloatArray:
     """Scores for some columns as scores for all, with the rest held at the case."""
-    full = np.zeros((*scores.shape[:-1], dimensions))
+    full = np.zeros((*scores.shape[:-1], dimensions), order="F")
     full[..., columns] = scores
     return full
 
