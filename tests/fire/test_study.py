@@ -21,13 +21,13 @@ def tables(training_spectra, validation_spectra):
     return study(training_spectra, validation_spectra, PLAN).tables
 
 
-def test_the_default_plan_is_the_papers():
+def test_the_default_plan_is_the_papers_with_svms_at_every_size():
     trials = [(each.learner, each.size) for each in Plan().trials(60_000)]
-    assert len(trials) == 17
+    assert len(trials) == 18
     assert {each.calibrate_on for each in Plan().trials(200)} == {"familiar"}
-    assert ("rf", 60_000) in trials and trials[-1] == ("svm", 20_000)
+    assert ("rf", 60_000) in trials and trials[-1] == ("svm", 60_000)
     assert [each.size for each in Plan(learners=["rf"]).trials(1_500)] == [100, 200, 1_000]
-    assert Plan(sizes=[60_000]).trials(100)[-1].learner == "svm"
+    assert len(Plan(max_svm_size=20_000).trials(60_000)) == 17
     with pytest.raises(InputError, match="no ensemble"):
         Plan(learners=["svm"], sizes=[200], max_svm_size=100).trials(200)
 

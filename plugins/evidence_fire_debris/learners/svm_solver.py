@@ -18,6 +18,7 @@ from .svm_kernel import Expansion, Kernel
 
 TOLERANCE = 1e-3  # libsvm's own, on the largest violation.
 WORKING_ROWS = 8192  # Their kernel is the only matrix held: at most 268 MB.
+FEW_ROWS = 4096  # A problem of this size is solved whole.
 # While the other rows are far from settled, a working set need only shrink the violation so far.
 REDUCTION = 0.02
 # A row at a limit sits out a round if it lies further from the margin than this share of the
@@ -46,7 +47,7 @@ class Machine(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Dual:
-    """One machine's dual problem, part solved. The last two arrays change as it is solved.
+    """One machine's dual problem, part solved. The last three arrays change as it is solved.
 
     A row's coefficient is its multiplier alpha times its class y, which is 1 or -1. Coefficients
     add up to 0, and lie between 0 and y C weight. A residual is y less the row's kernel sum. At the
@@ -58,13 +59,18 @@ class Dual:
     high: FloatArray
     coefficients: FloatArray
     residuals: FloatArray
+    newest: BoolArray  # The rows that joined the last working set.
 
     @classmethod
     def of(cls, problem: Problem, c: float) -> "Dual":
         rows, labels, weights = problem.only(np.argsort(problem.rows))
         signs = np.where(labels, 1.0, -1.0)
         limits = signs * c * weights
-        return cls(rows, limits.clip(max=0), limits.clip(min=0), np.zeros(len(rows)), signs)
+        low, high = limits.clip(max=0), limits.clip(min=0)
+        return cls(rows, low, high, np.zeros(len(rows)), signs, np.zeros(len(rows), np.bool_))
+
+    def on_margin(self) -> BoolArray:
+        return (self.low < self.coefficients) & (self.coefficients < self.high)
 
     def pulls(self) -> tuple[FloatArray, FloatArray]:
         """The residuals of rows that can rise, and minus those of rows that can fall."""
@@ -78,8 +84,7 @@ class Dual:
 
     def intercept(self) -> float:
         """As in libsvm: the mean residual on the margin, or the middle of the allowed range."""
-        free = (self.low < self.coefficients) & (self.coefficients < self.high)
-        if free.any():
+        if (free := self.on_margin()).any():
             return float(self.residuals[free].mean())
         up, down = self.pulls()
         return float(up.max() - down.max()) / 2
@@ -126,13 +131,21 @@ def _improve(dual: Dual, kernel: Kernel, matrix: Float32Array) -> Expansion:
 
 def _working_set(dual: Dual, reach: float) -> BoolArray:
     """The rows pulled hardest upward and downward, so always the two that violate most."""
-    chosen, intercept = np.zeros(len(dual.rows), np.bool_), dual.intercept()
-    most = WORKING_ROWS // 2 if len(dual.rows) > WORKING_ROWS else len(dual.rows)
+    rows, support = len(dual.rows), int(np.count_nonzero(dual.coefficients))
+    size = min(max(FEW_ROWS, rows // 4, 2 * support), WORKING_ROWS)
+    # Rows on the margin stay for a second round. Otherwise sets take turns to undo each other.
+    kept = np.flatnonzero(dual.newest & dual.on_margin())[: size // 2]
+    most = (size - len(kept)) // 2 if rows > size else rows
+    intercept = dual.intercept()
+    dual.newest[:] = False
     for pull, level in zip(dual.pulls(), (intercept, -intercept), strict=True):
+        pull[kept] = -np.inf
         near = np.flatnonzero(pull > level - reach)
         if len(near) > most:
             # Ties go to the earliest rows, where argpartition's choice varies by processor.
             weakest = np.partition(pull[near], -most)[-most]
             near = np.concatenate([near[pull[near] > weakest], near[pull[near] == weakest]])
-        chosen[near[:most]] = True
+        dual.newest[near[:most]] = True
+    chosen = dual.newest.copy()
+    chosen[kept] = True
     return chosen

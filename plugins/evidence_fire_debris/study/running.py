@@ -24,7 +24,6 @@ from evidence_fire_debris.training.material import Material, prepare
 from evidence_fire_debris.training.validating import validated
 
 PAPER_SIZES = (100, 200, 1_000, 2_000, 20_000, 60_000)
-PAPER_MAX_SVM_SIZE = 20_000
 # The paper shows its decision and its hull for forests on this many rows.
 FEATURED_SIZE = 2_000
 
@@ -35,8 +34,8 @@ class Plan:
 
     They are always calibrated on familiar substrates, which is the paper's protocol.
 
-    With no `sizes`, they are those of the paper's that the training table reaches, and SVMs stop
-    at 20,000 rows as in the paper. `max_svm_size` sets another limit.
+    With no `sizes`, they are those of the paper's that the training table reaches. Every learner
+    gets every size, unless `max_svm_size` stops the SVMs sooner; the paper's stop at 20,000 rows.
     """
 
     learners: Sequence[str] = LEARNERS
@@ -47,7 +46,7 @@ class Plan:
     def trials(self, rows: int) -> list[Settings]:
         """The settings of each trial, for a training table of this many rows."""
         sizes = self.sizes or [size for size in PAPER_SIZES if size <= rows] or [rows // 2 * 2]
-        svm_limit = self.max_svm_size or (max(sizes) if self.sizes else PAPER_MAX_SVM_SIZE)
+        svm_limit = self.max_svm_size or max(sizes)
         trials = [
             attrs.evolve(self.settings, learner=learner, size=size, calibrate_on="familiar")
             for learner in dict.fromkeys(self.learners)
