@@ -68,7 +68,7 @@ def shell(evidence, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=name_of)
-def test_the_examples_run_and_print_what_is_shown(page, shell, capsys, request):
+def test_the_examples_run_and_print_what_is_shown(page, shell, capsys, monkeypatch, request):
     if page.name == "scores.md":
         request.getfixturevalue("scores_plugin")
     names, printed, stale = {"__name__": "example"}, "", []
@@ -79,6 +79,7 @@ def test_the_examples_run_and_print_what_is_shown(page, shell, capsys, request):
             if not shows(block.text, printed):
                 stale.append(f"The page shows\n{block.text}but the example prints\n{printed}")
         elif block.language == "python":
+            monkeypatch.syspath_prepend(Path.cwd())  # as Python does for a script in that folder
             exec(compile(block.text, str(page), "exec"), names)
             printed = capsys.readouterr().out
         else:
@@ -112,12 +113,24 @@ def test_links_and_pictures_lead_somewhere(page):
     assert broken == []
 
 
+def test_the_contents_list_every_page():
+    listed = {target for target, _ in links(DOCS / "README.md")}
+    assert [
+        name_of(page) for page in PAGES if page.name != "README.md" and page not in listed
+    ] == []
+
+
+def test_every_picture_is_shown():
+    shown = {target for page in PAGES for target, _ in links(page)}
+    assert [path.name for path in (DOCS / "images").iterdir() if path not in shown] == []
+
+
 def test_the_tutorial_model_is_short():
-    files = {block.file: block.text for block in examples(DOCS / "guides/plugins.md")}
+    files = {block.file: block.text for block in examples(DOCS / "tutorials/plugin.md")}
     assert len(files["dna_model.py"].splitlines()) <= 40
 
 
-@pytest.mark.parametrize("page", ["guides/plugins.md", "tutorials/plugin.md"])
+@pytest.mark.parametrize("page", ["tutorials/audit.md", "tutorials/plugin.md"])
 def test_plugins_are_written_with_public_names_only(page):
     code = "".join(block.text for block in examples(DOCS / page))
     assert not re.search(r"\._|from evidence_core\.", code)

@@ -1,0 +1,111 @@
+"""Makes the pictures in docs/images from the examples on the pages that show them.
+
+`python docs/make_pictures.py [NAME ...]` makes those that are named, or all. Page one of the report
+needs Poppler's `pdftoppm`.
+"""
+
+import base64
+import contextlib
+import io
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from pages import ROOT, examples
+from PIL import Image
+
+import evidence_core as ec
+from evidence_core import document
+
+IMAGES = ROOT / "docs" / "images"
+WIDTH = 945
+
+
+def evidence(*arguments):
+    command = Path(sys.executable).with_name("evidence")
+    subprocess.run([command, *arguments], check=True, stdout=subprocess.DEVNULL)
+
+
+def run_examples(page):
+    """Returns the names that the page's Python defines."""
+    names = {}
+    for block in examples(ROOT / "docs" / page):
+        if block.file:
+            block.save()
+        elif block.language == "python":
+            exec(block.text, names)
+        elif block.language == "sh":
+            for _, *arguments in block.commands():
+                evidence(*arguments)
+    return names
+
+
+def figure_in(report, caption):
+    """The first figure of a Markdown report whose caption has these words."""
+    label = re.search(rf"^!\[.*{caption}.*\](\[picture-\d+\])", report, re.MULTILINE)[1]
+    return base64.b64decode(report.split(f"{label}: data:image/png;base64,")[1].split()[0])
+
+
+def reported(page, command, caption):
+    """A figure from the report that a command writes, after a page's examples."""
+
+    def make():
+        run_examples(page)
+        evidence(*shlex.split(command), "--out", "picture.md")
+        return figure_in(Path("picture.md").read_text(encoding="utf-8"), caption)
+
+    return make
+
+
+def audit_cliff():
+    blocks = ec.audit_blocks(run_examples("tutorials/audit.md")["audit"])
+    report = document.render(lambda: document.Document("Audit", blocks), "audit.md")
+    return figure_in(report.decode(), "one input alone")
+
+
+def surfaces():
+    models = ("glass.seheult", "glass.grove", "glass.walsh", "glass.evett")
+    evidence("brittleness", *models, "--cases", "20", "--out", "comparison")
+    return Path("comparison/surfaces.png").read_bytes()
+
+
+def report_page_one():
+    evidence("demo", "demo")
+    page_one = ["pdftoppm", "-png", "-r", "120", "-l", "1", "demo/whole-case/report.pdf"]
+    return subprocess.run(page_one, check=True, capture_output=True).stdout
+
+
+PICTURES = {
+    "glass-case": reported("tutorials/glass-case.md", "report window/case.toml", "efractive ind"),
+    "glass-profile": reported("guides/glass.md", "audit case.toml", "one input alone"),
+    "glass-clothing": reported("guides/glass-clothing.md", "report case.toml", "efractive ind"),
+    "elemental-differences": reported(
+        "guides/glass-elemental.md", "report window/case.toml", "iffer"
+    ),
+    "scores": reported("guides/scores.md", "report case/case.toml", "The case's score"),
+    "preassessment": reported("guides/preassessment.md", "preassess case.toml", "robab"),
+    "validation-tippett": reported(
+        "guides/validation.md", "validate scores.csv --source item", "Tippett"
+    ),
+    "audit-draws": reported("guides/audit.md", "audit example/case.toml", "against the bands"),
+    "audit-cliff": audit_cliff,
+    "surfaces": surfaces,
+    "report-page-one": report_page_one,
+}
+
+
+def save_small(png, path):
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image.thumbnail((WIDTH, image.height), Image.Resampling.LANCZOS)
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        path, optimize=True
+    )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PICTURES:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            save_small(PICTURES[name](), IMAGES / f"{name}.png")
