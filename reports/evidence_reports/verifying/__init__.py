@@ -124,15 +124,16 @@ def _document(path: Path, record: Record, jobs: int | None, advance: Advance) ->
         rest = f"the rest of the document, as it was set with {', '.join(setters)}"
         result += Verification.of(passage_differences(record, pages, suffix), agreement)
         return result + Verification(unchecked=(rest,))
+    expected_text = "" if expected is None else renderer.text_of(expected)
     result += Verification.of(
         f"{name} in the document is not the record's, which reads: {passage}"
         for name, passage in absent_essentials(record, shown)
-        if expected is None or squeezed(passage) in squeezed(renderer.text_of(expected))
+        if expected is None or squeezed(passage) in squeezed(expected_text)
     )
     if expected is None:
         return result + Verification.of([refusal])
     drawing = [others[name] for name in sorted(_DRAWING & others.keys())]
-    comparison = Comparison(document, expected, renderer.text_of(expected), shown, drawing)
+    comparison = Comparison(document, expected, expected_text, shown, drawing)
     edits = _EDITS.get(suffix, _plugin_format_edits)
     return result + read_back(path, lambda content: edits(comparison, content))
 

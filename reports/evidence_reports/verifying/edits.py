@@ -41,7 +41,7 @@ class Comparison:
 def text_edits(comparison: Comparison, editable: bool) -> Verification:
     """Any edit is a difference, but for new words in the annex of a format made to be edited."""
     old_lines, new_lines = _lines(comparison.expected_text), _lines(comparison.shown)
-    annex = start_of_annex(comparison.document, old_lines)
+    annex = _start_of_annex(comparison.document, old_lines)
     found: list[str] = []
     reworded: list[str] = []
     for _, start, end, low, high in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
@@ -77,7 +77,7 @@ def _same_pixels(old: bytes, new: bytes) -> bool:
         return False
 
 
-def start_of_annex(document: Document, lines: list[str]) -> int:
+def _start_of_annex(document: Document, lines: list[str]) -> int:
     """Which of the lines is the annex's first heading."""
     parts = pairwise(lay_out(document).parts)
     heading = next((b for a, b in parts if isinstance(a, PageBreak)), None)

@@ -2,14 +2,12 @@
 
 import io
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from PIL import Image
-
 from evidence_core.record import Verification
-from evidence_reports.verifying.edits import Comparison, start_of_annex, text_edits
+from evidence_reports.verifying import stamps
+from evidence_reports.verifying.edits import Comparison, text_edits
 
 # Signing writes these, and nothing in them is shown but annotations, which are checked apart.
 _OF_SIGNING = {"/AcroForm", "/Annots", "/DSS", "/Extensions", "/Metadata", "/Perms", "/Version"}
@@ -20,13 +18,6 @@ _ACTIVE = {
     "/OpenAction": "an action that runs when it opens",
     "/AA": "an action that runs by itself",
 }
-# The pale rules of a table are no print.
-_DARKEST_BLANK = 175
-# An annotation with one of these flags does not stay within its rectangle.
-_NO_ZOOM_OR_ROTATE = 0b11000
-_ABOUT_THE_RESULT = re.compile(
-    r"\b(ratio|LR|times|support\w*|probab\w+|conclu\w+|proposition\w*|[mb]illion)\b|\d,\d{3}", re.I
-)
 
 
 def page_texts(data: bytes) -> list[str]:
@@ -45,7 +36,7 @@ def additions(data: bytes) -> list[str]:
         if not _is_signature(annotation):
             kind = str(annotation.get("/Subtype"))[1:]
             found.append(f"page {number} has an added annotation ({kind})")
-        elif not _is_signed(annotation) and _words(reader.pages[number - 1], annotation):
+        elif not _is_signed(annotation) and stamps.words_in(reader.pages[number - 1], annotation):
             found.append(f"page {number} has words in a field that nobody has signed")
     # Some readers draw a form's fields even where no page lists them.
     listed = {id(annotation) for _, annotation in annotations}
@@ -83,49 +74,23 @@ def _signatures(comparison: Comparison, reader: Any) -> Verification:
     from evidence_reports.formats.pdf import page_pictures
 
     fields = [(number, each) for number, each in _annotations(reader) if _is_signature(each)]
-    stamps = [(number, each) for number, each in fields if math.prod(_size(each)) > 0]
-    pictures = page_pictures(comparison.document) if stamps else []
-    result = Verification.of(
-        f"a signature's stamp covers print on page {number}"
-        for number, stamp in stamps
-        if _covers_print(stamp, pictures[number - 1])
-    )
-    notes = [f"page {number} has a signature's stamp: look at it" for number, _ in stamps]
-    if fields:
-        notes.append("it has a digital signature; a PDF reader says whose, and whether it is valid")
-    return result + Verification(
-        notes=tuple(notes), unchecked=tuple(_odd(comparison, reader, stamps))
-    )
-
-
-def _odd(comparison: Comparison, reader: Any, stamps: list[tuple[int, Any]]) -> Iterator[str]:
-    """A stamp can show anything. It passes only where people sign, if it says nothing else."""
-    pages = [page.extract_text().splitlines() for page in reader.pages] if stamps else []
-    lines = [(number, line) for number, page in enumerate(pages, 1) for line in page]
-    annex = start_of_annex(comparison.document, [line for _, line in lines])
-    signed_on = {len(reader.pages), *(number - 1 for number, _ in lines[annex : annex + 1])}
-    for number, stamp in stamps:
-        words = _words(reader.pages[number - 1], stamp)
-        if _ABOUT_THE_RESULT.search(words):
-            yield f"the stamp on page {number}, which says {words[:160]!r}"
-        elif number not in signed_on:
-            yield f"the stamp on page {number}, which is not where the report is signed"
-
-
-def _words(page: Any, annotation: Any) -> str:
-    look: Any = annotation["/AP"].get("/N") if "/AP" in annotation else None
-    is_drawn = look is not None and _stream(look.get_object())
-    return " ".join(page.extract_xform_text(look.get_object()).split()) if is_drawn else ""
-
-
-def _covers_print(stamp: Any, png: bytes) -> bool:
-    x, y, other_x, other_y = map(float, stamp["/Rect"])
-    page = Image.open(io.BytesIO(png)).convert("L")
-    left, right = (min(max(round(each), 0), page.width) for each in sorted([x, other_x]))
-    tops = sorted([page.height - y, page.height - other_y])
-    top, bottom = (min(max(round(each), 0), page.height) for each in tops)
-    darkest = min(page.crop((left, top, right, bottom)).tobytes(), default=255)
-    return darkest < _DARKEST_BLANK or bool(int(stamp.get("/F", 0)) & _NO_ZOOM_OR_ROTATE)
+    visible = [(number, each) for number, each in fields if math.prod(_size(each)) > 0]
+    pictures = page_pictures(comparison.document) if visible else []
+    signed = "it has a digital signature; a PDF reader says whose, and whether it is valid"
+    result = Verification(notes=(signed,) if any(_is_signed(each) for _, each in fields) else ())
+    for number, stamp in visible:
+        name = f"the signature's stamp on page {number}"
+        words = stamps.words_in(reader.pages[number - 1], stamp)
+        if stamps.covers_print(stamp, pictures[number - 1]):
+            result += Verification.of([f"a signature's stamp covers print on page {number}"])
+        elif not stamps.says_only_who_and_when(words):
+            result += Verification(unchecked=(f"{name}, which says {words[:160]!r}",))
+        elif not stamps.shows_only_its_words(stamp):
+            cause = "it has a picture or lettering of its own, which could show anything"
+            result += Verification(unchecked=(f"{name}: {cause}; look at it",))
+        elif words:
+            result += Verification(notes=(f"{name} says {words!r}",))
+    return result
 
 
 def _size(annotation: Any) -> tuple[float, float]:
