@@ -22,16 +22,17 @@ from evidence_core.record import DISTRIBUTION, Record, file_name, stated_lr
 from evidence_reports.drafts import case_details, gaps, marks_of
 from evidence_reports.essentials import (
     absent_essentials,
-    false_ratios,
-    false_statements,
+    has_no_figures,
+    opinion_given,
     opinion_parts,
     text_of,
 )
+from evidence_reports.false_claims import false_claims
 from evidence_reports.left_out import unused_rows
 from evidence_reports.profiles import all_statements, find_profile
 from evidence_reports.ruler import ruler
 from evidence_reports.sections import MAX_ILLUSTRATED, Parts, Sections, all_sections
-from evidence_reports.sharing import SaidOnce, beneath
+from evidence_reports.sharing import SaidOnce, beneath, side_by_side
 from evidence_reports.strength import band_named
 from evidence_reports.values import is_worth_printing, long_date, printed, unlike
 
@@ -74,15 +75,14 @@ def case_report(
 
 
 def false_wording(record: Record, text: str | None = None) -> Iterator[str]:
-    """Each ratio that the laboratory's templates make up. `text` is the report, if at hand."""
+    """Each result that the laboratory's templates make up. `text` is the report, if at hand."""
     if not record.laboratory.templates:
         return
-    yield from false_statements(record)
     with template_overrides(record.laboratory.templates):
         own = text or _text(*_composed(record))
     with template_overrides(None):
         packaged = _text(*_composed(record))
-    yield from false_ratios(own, packaged, record.evaluations)
+    yield from false_claims(record, own, packaged)
 
 
 def set_with() -> str:
@@ -111,11 +111,14 @@ def _composed(record: Record, sections: list[Sections] | None = None) -> tuple[s
         captioned=_captioned,
         equation=equation,
         file_name=file_name,
+        has_no_figures=has_no_figures,
         is_worth_printing=is_worth_printing,
         long_date=long_date,
+        opinion_given=opinion_given,
         opinion_parts=opinion_parts,
         printed=printed,
         ruler=ruler,
+        side_by_side=side_by_side,
         stated_lr=stated_lr,
         unlike=unlike,
         **_section_values(evaluations, sections),

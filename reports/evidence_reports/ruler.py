@@ -18,7 +18,7 @@ def ruler(*evaluations: RecordedEvaluation) -> list[Figure]:
     ):
         return []
 
-    def words(part: str, e: RecordedEvaluation = first, **values: float) -> str:
+    def words(part: str, e: RecordedEvaluation = first, **values: object) -> str:
         template = "evidence_reports/case/ruler.jinja"
         return text_from(template, part=part, e=e, stated_lr=stated_lr, **values)
 
@@ -32,4 +32,6 @@ def ruler(*evaluations: RecordedEvaluation) -> list[Figure]:
         starts=[words("edge", start=band.start) for band in scale.bands],
         names=[words("name", number=number) for number in drawn] if evaluations[1:] else (),
     )
-    return [figure(draw, words("caption"), (6.3, 0.65 + 0.33 * len(drawn)))]
+    absent = [n for n in range(1, len(evaluations) + 1) if n not in drawn]
+    caption = words("caption", several=len(drawn) > 1, absent=absent)
+    return [figure(draw, caption, (6.3, 0.65 + 0.33 * len(drawn)))]

@@ -16,6 +16,7 @@ from evidence_core import (
     map_on_cores,
 )
 from evidence_core.document import Block, Drawing, Figure, Paragraph, blocks_from
+from evidence_reports.essentials import has_no_figures
 from evidence_reports.sharing import headed_parts
 
 #: With more evaluations, their pictures of findings move to the annex.
@@ -72,7 +73,7 @@ def sections_of(evaluation: RecordedEvaluation, count: int) -> Sections:
     """`count` is the number of the report's evaluations. Only one alone has its audit in full."""
     findings, section = _of_the_model(evaluation)
     audit = evaluation["audit"]
-    blocks = audit_blocks(audit, brief=count > 1)
+    blocks = [] if has_no_figures(evaluation) else audit_blocks(audit, brief=count > 1)
     # The statement has these sentences already.
     said = Paragraph(" ".join(audit["sentences"]))
     return Sections(

@@ -1,5 +1,6 @@
 """Saying once what several evaluations have in common."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 import attrs
@@ -30,9 +31,27 @@ class SaidOnce:
                 self._said.add(item)
         return sorted(groups.items(), key=lambda group: -len(group[0]))
 
+    def first(self, rows: Iterable[Sequence[Hashable]]) -> list[Sequence[Hashable]]:
+        """Those rows that have not been said yet. From now on they have."""
+        new = [row for row in rows if tuple(row) not in self._said]
+        self._said.update(map(tuple, new))
+        return new
+
     def rest(self, items: Iterable[Hashable]) -> list[Hashable]:
         """Those items that no common part has said."""
         return [item for item in items if item not in self._said]
+
+
+def side_by_side(columns: Sequence[Iterable[tuple[str, str]]]) -> list[list[str]]:
+    """Each column's pairs of a label and a value, as rows under their labels."""
+    rows: dict[tuple[str, int], list[str]] = {}
+    for place, pairs in enumerate(columns, 1):
+        # Two values of one column may have the same label.
+        seen = Counter[str]()
+        for label, value in pairs:
+            seen[label] += 1
+            rows.setdefault((label, seen[label]), [label] + [""] * len(columns))[place] = value
+    return list(rows.values())
 
 
 def headed_parts(blocks: Sequence[Block]) -> tuple[list[Block], list[tuple[Block, ...]]]:

@@ -99,7 +99,7 @@ def test_sections_come_in_order_and_the_end_is_marked(document):
 
 def test_the_lr_can_be_worked_out_from_the_printed_appendix(document, record):
     tables = [block for block in document.blocks if isinstance(block, Table)]
-    printed = {row[0]: row[1] for table in tables for row in table.rows}
+    printed = {r[0]: r[1] for table in tables if table.header[0] != "Symbol" for r in table.rows}
     evaluation = record.evaluations[0]
 
     def value_of(name):
@@ -147,7 +147,7 @@ def test_case_text_comes_out_as_typed_in_every_format(write_case, tmp_path):
         text = shown(document, suffix)
         assert TYPED in text
         assert squeezed(text).count(squeezed(TYPED)) == 5
-        assert "As the model puts it: the recovered" in text
+        assert "In the calculation: the recovered" in text
 
 
 def test_a_character_that_cannot_be_set_leaves_no_file(evidence, write_case, tmp_path):

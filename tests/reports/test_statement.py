@@ -22,6 +22,7 @@ from evidence_reports import case_report, report, verify
 from evidence_reports.drafts import gaps
 from evidence_reports.essentials import absent_essentials, text_of
 from evidence_reports.left_out import unused_rows
+from evidence_reports.sharing import side_by_side
 from evidence_reports.strength import band_named
 from evidence_reports.verifying.passages import passage_differences
 from evidence_reports.verifying.pdf import page_texts
@@ -81,7 +82,7 @@ def test_what_evaluations_share_is_said_once_and_the_rest_for_each():
         "Third limit.",
         "Sizes are exact.",
         "It is of steel.",
-        "x: the size",
+        "x | the size",
         "Double the size",
         "standard deviation 0.1 (default)",
     ]
@@ -110,6 +111,27 @@ def test_the_caveat_on_opinions_is_given_once_and_cannot_be_left_out():
     ] * 3
     for cut in ("not the probability", "belief 0.800"):
         assert list(absent_essentials(record, text.replace(cut, "")))
+
+
+def test_an_opinion_that_the_model_sets_aside_leaves_no_figure():
+    content = make_record(case_of(1.75)).content
+    opinion = opinion_statement(ec.Opinion(0.9, 0.05, 0.05), "it is one thing")
+    figures = ["belief 0.900", "Double the size | 3.5", "Audit of robustness"]
+
+    def printed(**changes):
+        evaluation = {**content["evaluations"][0], "opinion_statement": opinion, **changes}
+        text = text_of(case_report(seal({**content, "evaluations": [evaluation]})).blocks)
+        return [passage in text for passage in figures]
+
+    aside = {"opinion_set_aside": True}
+    assert printed(withheld="no signal") == [True, True, True]
+    assert printed(details=aside) == [False, True, True]
+    assert printed(details=aside, withheld="no signal") == [False, False, False]
+
+
+def test_values_stand_side_by_side_under_their_labels():
+    rows = side_by_side([[("a", "1"), ("a", "2")], [("b", "3"), ("a", "4")]])
+    assert rows == [["a", "1", "4"], ["a", "2", ""], ["b", "", "3"]]
 
 
 @pytest.mark.parametrize("suffix", [".pdf", ".html", ".docx", ".md"])
@@ -175,7 +197,7 @@ def test_the_examiners_words_are_related_to_the_computed_ones():
     statement, _ = statement_and_annex(case_of(1.5, **own))
     assert "“strong support” stands for a factor of 1,000 to 10,000" in statement
     assert "ratio of about 31 is “moderate support”, for the prosecution" in statement
-    assert "he did it\nAs the model puts it: it is one thing." in statement
+    assert "he did it\nIn the calculation: it is one thing." in statement
     assert "For comparison" not in statement_and_annex(case_of(3.5, **own))[0]
     assert (
         "1/3,100 is “strong support”, for the defence"

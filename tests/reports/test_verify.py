@@ -27,9 +27,12 @@ from evidence_core.document import Figure, Paragraph, publish, render
 from evidence_core.record import finding_files, make_record, recomputing, verify_record
 from evidence_core.record.sealed import seal
 from evidence_reports import case_report, record_of, report, verify, write_report
+from evidence_reports.false_claims import false_claims
+from evidence_reports.ratios import ratios_in
 
 SUFFIXES = [".pdf", ".html", ".docx", ".md"]
 STATEMENT = "evidence_core/lr_statement.jinja"
+LIMITS = "evidence_reports/case/limits.jinja"
 _RENDERED = {}
 
 
@@ -95,12 +98,12 @@ def entries(**values):
     )
 
 
-def sign(writer, page, rectangle, signed=True, words=b"Digitally signed by C"):
+def sign(writer, page, rectangle, signed=True, words=b"Digitally signed by C", art=b"", **font):
     """A signature's field, with a stamp. Without a page, only the form lists it."""
     look = StreamObject()
-    font = entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
-    look.update(entries(Subtype="/Form", Resources=entries(Font=entries(F=font))))
-    look.set_data(b"BT /F 9 Tf (%s) Tj ET" % words)
+    font = entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica") | entries(**font)
+    look.update(entries(Subtype="/Form", Resources=entries(Font=entries(F=DictionaryObject(font)))))
+    look.set_data(b"%s BT /F 9 Tf (%s) Tj ET 0 0 9 9 re S" % (art, words))
     field = entries(Type="/Annot", Subtype="/Widget", FT="/Sig", Rect=RectangleObject(rectangle))
     field |= entries(AP=entries(N=writer._add_object(look)))
     if signed:
@@ -210,20 +213,35 @@ def test_a_page_that_keeps_its_text_but_does_not_show_it(moved, quick, change):
     assert "page 1 is not drawn as the record gives" in causes(moved / "r.pdf")
 
 
-def test_digital_signatures_pass_where_the_report_is_signed(moved, quick):
-    path = moved / "r.pdf"
-    pages = PdfWriter(clone_from=path).pages
-    page = next(n for n, each in enumerate(pages) if "Signature and date" in each.extract_text())
-    rewrite_pdf(path, lambda writer: sign(writer, 0, (0, 0, 0, 0)))
-    rewrite_pdf(path, lambda writer: sign(writer, page, (400, 5, 590, 25)))
+def test_a_signature_passes_if_its_stamp_says_only_who_signed_and_when(moved, quick):
+    path, foot = moved / "r.pdf", (400, 5, 590, 25)
+    words = b"Digitally signed by Ana de la Cruz-Li <a.1@x.example>. Date: 2027-01-04 16:20 UTC."
+    rewrite_pdf(
+        path, lambda writer: [sign(writer, 0, (0, 0, 0, 0)), sign(writer, 1, foot, words=words)]
+    )
     result = verify(path)
     assert result.verified
-    assert f"page {page + 1} has a signature's stamp" in result.notes[0]
-    rewrite_pdf(path, lambda writer: sign(writer, 0, (60, 822, 540, 840)))
-    rewrite_pdf(path, lambda writer: sign(writer, page, (60, 5, 90, 25), words=b"Read 9,000,000"))
-    elsewhere, worded = verify(path).unchecked
-    assert "the stamp on page 1" in elsewhere
-    assert "Read 9,000,000" in worded
+    assert f"stamp on page 2 says {words.decode()!r}" in result.notes[1]
+    stamps = [
+        {"words": b"Read 9,000,000"},
+        {"words": b"Digitally signed by C who is not sure"},
+        {"words": b"Digitally signed by C. Reason: withdrawn"},
+        {"art": b"BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"},
+        {"art": b"/Picture Do"},
+        {"art": b"0 0 m 5 5 l 9 0 l S"},
+        {"Encoding": entries(Differences=ArrayObject())},
+        {"BaseFont": "/Own"},
+    ]
+    rewrite_pdf(
+        path,
+        lambda writer: [
+            sign(writer, n % 4, foot, **{"words": b"Signed by C" + b"C" * n, **stamp})
+            for n, stamp in enumerate(stamps)
+        ],
+    )
+    result = verify(path)
+    assert (result.status, len(result.unchecked)) == ("partly checked", len(stamps))
+    assert "Read 9,000,000" in result.unchecked[0]
     rewrite_pdf(path, lambda writer: sign(writer, 0, (60, 400, 540, 600)))
     assert "stamp covers print on page 1" in causes(path)
 
@@ -444,6 +462,7 @@ def test_a_report_of_another_release(moved, quick, monkeypatch, suffix):
             {"evidence_reports/case/limits.jinja": "{{ paragraph('" + words + "') }}"}
             for words in ["It is 9,000,000 to 1.", "One in 9 million.", "A factor of 9,000,000."]
         ),
+        {STATEMENT: "The LR is {{ ratio }}, that is, nine million times."},
     ],
 )
 def test_a_template_that_gives_another_ratio(moved, quick, templates):
@@ -453,6 +472,61 @@ def test_a_template_that_gives_another_ratio(moved, quick, templates):
         write_report(record, moved / "new.md")
     (moved / "r.md.record.json").write_text(record.to_json())
     assert re.search("gives .*9", causes(moved / "r.md.record.json"))
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "cause"),
+    [
+        (STATEMENT, "It is {{ ratio }}: extremely strong support.", "extremely strong support"),
+        (STATEMENT, "It is {{ ratio }}, which strongly supports it.", "“strong support"),
+        (STATEMENT, "Die Befunde sind neun Millionen Mal wahrscheinlicher.", "whatever the ratio"),
+        (LIMITS, "{{ paragraph('It is millions of times likelier.') }}", "ratio of 1,000,000"),
+        (LIMITS, "{{ paragraph('The evidence is very strong.') }}", "very strong support"),
+        (LIMITS, "{{ paragraph('Each was read three times: a ratio of two sums.') }}", None),
+        (LIMITS, "{{ paragraph('From 10,000, we speak of very strong support.') }}", None),
+    ],
+)
+def test_a_false_result_in_words_fails_even_for_its_own_laboratory(
+    moved, quick, name, words, cause
+):
+    content, templates = record_of(moved / "r.md").content, {name: words}
+    record = seal({**content, "laboratory": {**content["laboratory"], "templates": templates}})
+    (moved / "new.json").write_text(record.to_json())
+    result = verify(moved / "new.json", laboratory=ec.Laboratory(templates=templates))
+    assert cause in "\n".join(result.differences) if cause else result.verified
+
+
+def test_the_words_that_explain_a_ratio_name_no_band_of_the_nfi(original):
+    content = json.loads(record_of(original / "r.md").to_json())
+    words = "It says how much more probable they are, and not what is more probable."
+    content["laboratory"]["templates"] = {LIMITS: words}
+    nfi = {"scale": ec.plain(ec.installed().scale("nfi")), "verbal": "slightly more probable"}
+    content["evaluations"][0] |= nfi | {"log10_lr": 0.5, "stated": "about 3.1"}
+    assert not list(false_claims(seal(content), words, ""))
+
+
+def test_a_statement_that_does_not_say_that_it_is_for_the_defence(original):
+    content = json.loads(record_of(original / "r.md").to_json())
+    content["laboratory"]["templates"] = {STATEMENT: "They are {{ ratio }} times more probable."}
+    content["evaluations"][0] |= {"log10_lr": -2.02, "supports": "defence"}
+    assert "a result for the prosecution" in next(false_claims(seal(content), "", ""))
+
+
+@pytest.mark.parametrize(
+    ("words", "ratio"),
+    [
+        ("a hundred and six times", 106),
+        ("Nine hundred and ninety-nine thousand and one to one", 999_001),
+        ("one in a billion", 1e9),
+        ("a thousandfold", 1000),
+        ("a factor of 2.5 million", 2_500_000),
+        ("three times more likely", 3),
+        ("sixteen times", 16),
+        ("an LR of 9.000.000", 9e6),
+    ],
+)
+def test_a_ratio_is_read_however_it_is_spelt(words, ratio):
+    assert ratios_in(f"It is {words}.") == {ratio}
 
 
 def test_a_laboratorys_wording_is_verified_only_by_one_who_has_the_same(moved, drawn_once):

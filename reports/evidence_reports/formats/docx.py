@@ -118,7 +118,9 @@ def _add(word: WordDocument, part: Part, new_page: bool) -> None:
 
 
 def _add_picture(word: WordDocument, picture: Picture, style: str) -> None:
-    run = word.add_paragraph(style=style).add_run()
+    paragraph = word.add_paragraph(style=style)
+    paragraph.paragraph_format.keep_with_next = leads_in(picture) or None
+    run = paragraph.add_run()
     run.add_picture(io.BytesIO(picture.pixels[1]), Pt(picture.width), Pt(picture.height))
     inline = word.element.xpath("//wp:inline")[-1]
     # Where these are absent, LibreOffice adds a margin that pushes the picture off the text.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from evidence_core.document import Document, Heading, Paragraph
+from evidence_core.document import Document, Heading
 from evidence_reports.formats.columns import TEXT_WIDTH
 from evidence_reports.formats.layout import Grid, Part, data_uri, kind_of, lay_out, leads_in
 
@@ -59,12 +59,7 @@ def _runs(parts: Iterable[Part]) -> Iterator[tuple[bool, list[Part]]]:
     run: list[Part] = []
     for part in parts:
         run.append(part)
-        holds_on = isinstance(part, Grid) and part.keep_with_next
-        if not (
-            holds_on
-            or isinstance(part, Heading)
-            or (isinstance(part, Paragraph) and leads_in(part))
-        ):
+        if not leads_in(part):
             yield any(not isinstance(each, Heading) for each in run[:-2]) and _is_short(part), run
             run = []
     yield False, run

@@ -62,6 +62,7 @@ class Picture:
     height: float
     caption: str
     description: str
+    keep_with_next: bool = False
 
     @property
     def pixels(self) -> tuple[str, bytes]:
@@ -108,6 +109,8 @@ def lay_out(document: Document) -> Layout:
                     parts[index] = attrs.evolve(last, keep_with_next=last.keep_together)
                 elif isinstance(last, Paragraph):
                     parts[index] = _LeadIn(last.text, last.style)
+            case [Picture(caption="") as line, Picture(caption=""), *_]:
+                parts[index] = attrs.evolve(line, keep_with_next=True)
             # A conclusion stays with the findings that it is about.
             case [Paragraph(text, style), Paragraph(style="conclusion"), *_]:
                 parts[index] = _LeadIn(text, style)
@@ -127,9 +130,11 @@ def kind_of(part: Part) -> str:
     return "paragraph" if isinstance(part, Paragraph) else type(part).__name__.lower()
 
 
-def leads_in(paragraph: Paragraph) -> bool:
-    """Whether a paragraph must stay on the page of what follows it."""
-    return isinstance(paragraph, _LeadIn) or paragraph.text.endswith(":")
+def leads_in(part: Part) -> bool:
+    """Whether a part must stay on the page of what follows it."""
+    if isinstance(part, Paragraph):
+        return isinstance(part, _LeadIn) or part.text.endswith(":")
+    return part.keep_with_next if isinstance(part, Grid | Picture) else isinstance(part, Heading)
 
 
 def data_uri(form: str, data: bytes) -> str:

@@ -55,7 +55,7 @@
   }
 }
 
-#let data-table(part) = block(breakable: not part.keep_together, sticky: part.keep_with_next,
+#let data-table(part) = block(breakable: not part.keep_together, sticky: part.leads_in,
   above: if part.caption == "" { 10pt } else { 14pt }, {
   let labelled = part.header == ()
   let size = if labelled { 9.5pt } else { 9pt }
@@ -134,7 +134,7 @@
     } else if part.kind == "grid" {
       data-table(part)
     } else if part.kind == "picture" and part.caption == "" {
-      block(spacing: 6pt, width: 100%, align(center, picture(part)))
+      block(spacing: 6pt, width: 100%, sticky: part.leads_in, align(center, picture(part)))
     } else if part.kind == "picture" {
       block(breakable: false, above: 12pt, below: 12pt, width: 100%, {
         align(center, picture(part))

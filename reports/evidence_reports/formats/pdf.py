@@ -14,7 +14,7 @@ import attrs
 import typst
 
 from evidence_core import InputError, explained
-from evidence_core.document import Document, Paragraph
+from evidence_core.document import Document
 from evidence_reports.formats.characters import cannot_set
 from evidence_reports.formats.columns import TEXT_WIDTH
 from evidence_reports.formats.layout import Part, Picture, kind_of, lay_out, leads_in
@@ -89,9 +89,7 @@ def record_of(data: bytes) -> str | None:
 
 def _as_data(part: Part, sources: dict[str, bytes]) -> dict[str, Any]:
     """A part as JSON. A picture's bytes join `sources` as a file."""
-    data = {"kind": kind_of(part), **attrs.asdict(part)}
-    if isinstance(part, Paragraph):
-        data["leads_in"] = leads_in(part)
+    data = {"kind": kind_of(part), "leads_in": leads_in(part), **attrs.asdict(part)}
     if isinstance(part, Picture):
         form, content = part.sharpest
         data["source"] = f"picture-{len(sources)}.{form}"
