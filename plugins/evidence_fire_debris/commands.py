@@ -168,7 +168,7 @@ def predict(
             decide=decide,
             allow_outliers=allow_outliers,
             jobs=jobs,
-            progress=advance,
+            advance=advance,
         )
     write_table(out, answers, force)
     summary = prediction.prediction_summary(ensemble, answers)

@@ -95,7 +95,8 @@ class Assessment:
     @property
     def withheld(self) -> Array:
         """Each row's first reason, or an empty text."""
-        return np.select(list(self.reasons.values()), list(self.reasons), "")
+        first = np.select(list(self.reasons.values()), range(len(self.reasons)), -1)
+        return np.array([*self.reasons, ""], object)[first]
 
     @property
     def supported(self) -> BoolArray:

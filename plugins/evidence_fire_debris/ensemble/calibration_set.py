@@ -105,9 +105,6 @@ class CalibrationSet:
     unmixing: FloatArray
     misfit: FloatArray
 
-    def take(self, rows: BoolArray) -> Self:
-        return type(self)(*(array[rows] for array in self.arrays().values()))
-
     def scores(self, kind: Score, comparisons: int) -> FloatArray:
         return lr_score(kind, self.opinion, self.unmixing[:, COMPARISONS.index(comparisons)])
 

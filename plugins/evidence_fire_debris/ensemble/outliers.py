@@ -11,11 +11,11 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from evidence_core import Array, FloatArray, InputError, IntArray
+from evidence_core import Array, BoolArray, FloatArray, InputError, IntArray
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.nearest_neighbours import cosine_blocks, nearest_rows
 from evidence_fire_debris.spectra.reference import Reference, checked_reference, reference_from
-from evidence_fire_debris.spectra.tables import Spectra, over, scale_to_base_peak
+from evidence_fire_debris.spectra.tables import Spectra, over, row_blocks, scale_to_base_peak
 
 FALSE_ALARM_RATE = 0.01
 THRESHOLD_SAMPLES = 2000
@@ -23,6 +23,7 @@ FARTHEST = math.sqrt(2)
 # A threshold must exceed the rounding of the stored spectra, and must catch an empty spectrum.
 THRESHOLD_LIMITS = (0.02, 1.4)
 _SAME_SPECTRUM = 1 - 1e-6
+_FIRST_ROWS, _AT_ONCE = 4000, 64
 
 SplitBy = Literal["ingredients", "rows"]
 
@@ -43,27 +44,30 @@ class Limits:
 
 @attrs.frozen(eq=False)
 class Comparison:
-    """The training spectra on one set of ions, with the limits that belong to those ions."""
+    """The training spectra on one set of ions, with the limits that belong to those ions.
+
+    Spectra are given to it as `unit_roots`.
+    """
 
     ions: tuple[int, ...]
     points: Array
     limits: Limits
 
-    def allowed(self, intensities: FloatArray) -> FloatArray:
+    def allowed(self, points: FloatArray) -> FloatArray:
         """The greatest distance at which each spectrum is not an outlier."""
-        by_flatness = self.limits.flat_ratio * _distance_from_flat(unit_roots(intensities))
+        by_flatness = self.limits.flat_ratio * _distance_from_flat(points)
         return np.minimum(self.limits.threshold, by_flatness)
 
-    def distances(self, intensities: FloatArray) -> FloatArray:
+    def distances(self, points: FloatArray) -> FloatArray:
         """From each spectrum to the training spectrum nearest to it."""
-        points = unit_roots(intensities)
         nearest = nearest_rows(points.astype(np.float32), self.points)
         # Single precision finds the neighbour; the distance must not depend on the batch.
         return _distance(points, self.points[nearest])
 
-    def neighbours(self, spectrum: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
+    def neighbours(self, point: FloatArray, count: int) -> tuple[IntArray, FloatArray]:
         """The training rows nearest to one spectrum, and their distances."""
-        distances = _distance(unit_roots(spectrum[None]), self.points)
+        blocks = row_blocks(len(self.points))
+        distances = np.concatenate([_distance(point[None], self.points[rows]) for rows in blocks])
         rows = np.argsort(distances, kind="stable")[:count]
         return rows, distances[rows]
 
@@ -76,11 +80,18 @@ class OutlierCheck:
     limits: Limits
     false_alarm_rate: float
     seed: int
-    _comparisons: dict[tuple[int, ...], Comparison] = attrs.field(factory=dict, init=False)
+    _comparisons: dict[tuple[int, ...], Comparison] = attrs.Factory(dict)
 
     def comparison(self, spectra: Spectra) -> Comparison:
         """Spectra that lack some ions are compared on the rest, against limits set anew."""
-        ions = without_background(set(spectra.ions) & set(self.reference.ions))
+        return self._on(without_background(set(spectra.ions) & set(self.reference.ions)))
+
+    def on_rows(self, rows: BoolArray) -> "OutlierCheck":
+        """The check that the marked training rows alone would give."""
+        points = self._on(without_background(self.reference.ions)).points
+        return _fitted(self.reference.take(rows), points[rows], self.seed)
+
+    def _on(self, ions: tuple[int, ...]) -> Comparison:
         if ions not in self._comparisons:
             points = _points(self.reference, ions)
             limits = self.limits
@@ -92,8 +103,8 @@ class OutlierCheck:
     def scores(self, spectra: Spectra) -> FloatArray:
         """Each spectrum's distance over its limit. Above 1, it is an outlier."""
         comparison = self.comparison(spectra)
-        intensities = spectra.at(comparison.ions)
-        return comparison.distances(intensities) / comparison.allowed(intensities)
+        points = unit_roots(spectra.at(comparison.ions))
+        return comparison.distances(points) / comparison.allowed(points)
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """JSON values and arrays, for the ensemble's file."""
@@ -132,9 +143,12 @@ def fit_outlier_check(
 ) -> OutlierCheck:
     """The check for an ensemble trained on these labelled spectra, leaving out ions `without`."""
     reference = reference_from(training, tuple(sorted(set(training.ions) - set(without))))
-    points = _points(reference, without_background(reference.ions))
-    limits = _limits(points, reference.sources, FALSE_ALARM_RATE, seed)
-    return OutlierCheck(reference, limits, FALSE_ALARM_RATE, int(seed))
+    return _fitted(reference, _points(reference, without_background(reference.ions)), int(seed))
+
+
+def _fitted(reference: Reference, points: Array, seed: int) -> OutlierCheck:
+    ions, limits = without_background(reference.ions), _limits(points, reference.sources, FALSE_ALARM_RATE, seed)
+    return OutlierCheck(reference, limits, FALSE_ALARM_RATE, seed, {ions: Comparison(ions, points, limits)})
 
 
 def unit_roots(intensities: FloatArray) -> FloatArray:
@@ -149,7 +163,10 @@ def _unit_length(rows: Array) -> Array:
 
 
 def _points(reference: Reference, ions: tuple[int, ...]) -> Array:
-    return _unit_length(reference.roots.take(reference.columns(ions), axis=1).astype(np.float32))
+    points, columns = np.empty((len(reference), len(ions)), np.float32), reference.columns(ions)
+    for rows in row_blocks(len(points)):
+        points[rows] = _unit_length(reference.roots[rows].take(columns, axis=1).astype(np.float32))
+    return points
 
 
 def _distance(points: FloatArray, training: Array) -> FloatArray:
@@ -165,44 +182,63 @@ def _distance_from_flat(points: FloatArray) -> FloatArray:
 def _limits(points: Array, sources: Array, rate: float, seed: int) -> Limits:
     """Limits that a share `rate` of samples exceed when their ingredients are left out."""
     tried = np.random.default_rng(seed).permutation(len(points))[:THRESHOLD_SAMPLES]
+    from_flat = _distance_from_flat(points[tried].astype(float))
     split_by: SplitBy = "ingredients"
-    nearest = np.full(len(tried), -1)
+    distances = np.full(len(tried), np.inf)
     if sources.max() >= 0:
-        nearest = _nearest_unrelated(points, sources, tried)
+        distances = _left_out_distances(points, sources, tried, rate, from_flat)
     # With no ingredients on record, or one common to most samples, only a row can be left out.
-    if (nearest >= 0).mean() <= 0.5:
+    if np.isfinite(distances).mean() <= 0.5:
         split_by = "rows"
-        nearest = _nearest_unrelated(points, np.full_like(sources, -1), tried)
-    found = nearest >= 0
-    if not found.any():
+        distances = _left_out_distances(points, np.full_like(sources, -1), tried, rate, from_flat)
+    if not (found := np.isfinite(distances)).any():
         return Limits(THRESHOLD_LIMITS[0], 1.0, split_by)
-    held_out = points[tried[found]].astype(float)
-    distances = _distance(held_out, points[nearest[found]])
-    rank = min(math.ceil((len(distances) + 1) * (1 - rate)), len(distances))
+    rank = min(math.ceil((found.sum() + 1) * (1 - rate)), found.sum())
     return Limits(
         threshold=float(np.clip(np.sort(distances)[rank - 1], *THRESHOLD_LIMITS)),
         # No left-out sample exceeds this, so the threshold alone sets the false-alarm rate.
-        flat_ratio=float((distances / _distance_from_flat(held_out)).max(initial=1)),
+        flat_ratio=float((distances / from_flat)[found].max(initial=1)),
         split_by=split_by,
     )
 
 
-def _nearest_unrelated(points: Array, sources: Array, tried: IntArray) -> IntArray:
-    """For each tried sample, the nearest that shares no ingredient with it; -1 if none."""
-    order = np.argsort(sources, axis=None)
-    holders, numbers = order // sources.shape[1], sources.ravel()[order]
+def _left_out_distances(
+    points: Array, sources: Array, tried: IntArray, rate: float, from_flat: FloatArray
+) -> FloatArray:
+    """From each tried sample to the nearest that shares no ingredient with it; infinite if none.
+
+    A part of the table gives upper limits. Only those that could be among the greatest share
+    `rate`, or the greatest in proportion to `from_flat`, are then made exact.
+    """
+    stride = max(1, len(points) // _FIRST_ROWS)
+    distances = _to_unrelated(points, sources, tried, stride)
+    rough = np.full(len(tried), stride > 1)
+    while rough.any():
+        order = np.argsort(-distances, kind="stable")
+        greatest = order[: np.isinf(distances).sum() + math.ceil(rate * len(tried)) + 1]
+        ratios = np.where(np.isinf(distances), 0, distances / from_flat)
+        needed = np.union1d(greatest, np.flatnonzero(ratios > ratios[~rough].max(initial=1)))
+        if not rough[needed].any():
+            break
+        likeliest = [x[rough[x]][:_AT_ONCE] for x in (order, np.argsort(-ratios, kind="stable"))]
+        rows = np.union1d(likeliest[0], np.intersect1d(likeliest[1], needed))
+        distances[rows], rough[rows] = _to_unrelated(points, sources, tried[rows], 1), False
+    return distances
+
+
+def _to_unrelated(points: Array, sources: Array, tried: IntArray, stride: int) -> FloatArray:
+    """As `_left_out_distances`, among every `stride`th row."""
+    others, made_of = points[::stride], sources[::stride]
+    order = np.argsort(made_of, axis=None)
+    holders, numbers = order // made_of.shape[1], made_of.ravel()[order]
     first, last = (np.searchsorted(numbers, sources[tried], side) for side in ("left", "right"))
+    spans = np.stack([np.where(sources[tried] >= 0, first, last), last], axis=-1).tolist()
     nearest = np.empty(len(tried), np.int64)
-    for rows, cosines in cosine_blocks(points[tried], points):
-        for cosine, row, starts, ends in zip(
-            cosines, tried[rows], first[rows], last[rows], strict=True
-        ):
-            cosine[row] = -1
-            for source, start, end in zip(sources[row], starts, ends, strict=True):
-                if source >= 0:
-                    cosine[holders[start:end]] = -1
-            # A copy of the sample is no test of it.
-            if cosine.max() > _SAME_SPECTRUM:
-                cosine[cosine > _SAME_SPECTRUM] = -1
+    for rows, cosines in cosine_blocks(points[tried], others):
+        for cosine, own in zip(cosines, spans[rows], strict=True):
+            for start, end in own:
+                cosine[holders[start:end]] = -1
+        # The sample itself, or a copy of it, is no test of it.
+        cosines[cosines > _SAME_SPECTRUM] = -1
         nearest[rows] = np.where(cosines.max(axis=1) >= 0, cosines.argmax(axis=1), -1)
-    return nearest
+    return np.where(nearest >= 0, _distance(points[tried].astype(float), others[nearest]), np.inf)

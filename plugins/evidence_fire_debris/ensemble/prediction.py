@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evidence_core import BoolArray, InputError, PathLike
+from evidence_core import BoolArray, InputError, IntArray, PathLike
 from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
     Assessment,
@@ -25,13 +25,14 @@ from evidence_fire_debris.ensemble.samples import (
 from evidence_fire_debris.ensemble.storage import load_ensemble
 from evidence_fire_debris.ensemble.trained import Ensemble
 from evidence_fire_debris.instruments.spectrum import Window
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.learners.parallel import on_threads
+from evidence_fire_debris.spectra.tables import Spectra, row_blocks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Rows times members at a time, so that memory does not grow with the table.
-_BATCH_CELLS = 2_000_000
+# The most rows at a time, and rows times members, so that memory does not grow with the table.
+_BATCH_ROWS, _BATCH_CELLS = 8192, 2_000_000
 
 
 def predict(
@@ -47,7 +48,7 @@ def predict(
     decide: bool = False,
     allow_outliers: bool = False,
     jobs: int | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    advance: Callable[[int, int], None] | None = None,
 ) -> "pd.DataFrame":
     """An opinion for each sample, with its flags and its LR or why it has none.
 
@@ -55,6 +56,7 @@ def predict(
     of those. The controls go with every sample, and the window in minutes with every run.
     """
     import pandas as pd
+    from threadpoolctl import threadpool_limits
 
     loaded = load_ensemble(ensemble) if isinstance(ensemble, str | os.PathLike) else ensemble
     window = Window(start, end, keep_solvent)
@@ -62,25 +64,34 @@ def predict(
     controls = read_controls(comparison, blank, least_signal, window)
     if not (groups := samples_by_range(table, window)):
         raise InputError("no sample was given")
-    total, step = sum(len(rows) for rows, _ in groups), _BATCH_CELLS // loaded.members.count + 1
-    frames = []
-    for rows, spectra in groups:
-        for first in range(0, len(rows), step):
-            batch = spectra.take(slice(first, first + step))
-            found = assess(loaded, batch, controls, allow_outliers=allow_outliers, jobs=jobs)
-            columns = {"sample": batch.samples, **assessment_columns(found, batch)}
-            if loaded.classes:
-                left = less_comparisons(batch, controls.comparisons, loaded.components)
-                reference = loaded.outliers.reference
-                rows_of = _classed(found, batch, controls), found.supported
-                columns |= class_columns(loaded.classes, left, *rows_of, reference, jobs)
-            if decide:
-                columns["decision"] = found.decisions
-            if loaded.marks:
-                columns["caution"] = "; ".join(loaded.marks)
-            frames.append(pd.DataFrame(columns, index=rows[first : first + step]))
-            if progress:
-                progress(sum(map(len, frames)), total)
+    size = min(_BATCH_ROWS, _BATCH_CELLS // loaded.members.count)
+    batches = [(*group, part) for group in groups for part in row_blocks(len(group[0]), size)]
+    # The threads go to the batches, or else to the members.
+    own_jobs = jobs if len(batches) == 1 else 1
+
+    def answered(batch: tuple[IntArray, Spectra, slice]) -> pd.DataFrame:
+        rows, group, part = batch
+        spectra = group.take(part)
+        found = assess(loaded, spectra, controls, allow_outliers=allow_outliers, jobs=own_jobs)
+        columns = {"sample": spectra.samples, **assessment_columns(found, spectra)}
+        if loaded.classes:
+            left = less_comparisons(spectra, controls.comparisons, loaded.components)
+            rows_of = _classed(found, spectra, controls), found.supported
+            reference = loaded.outliers.reference
+            columns |= class_columns(loaded.classes, left, *rows_of, reference, own_jobs)
+        if decide:
+            columns["decision"] = found.decisions
+        if loaded.marks:
+            columns["caution"] = "; ".join(loaded.marks)
+        return pd.DataFrame(columns, index=rows[part])
+
+    frames, done, total = [], 0, sum(len(rows) for rows, _ in groups)
+    with threadpool_limits(1, user_api="blas"):
+        for frame in on_threads(answered, batches, jobs):
+            frames.append(frame)
+            done += len(frame)
+            if advance:
+                advance(done, total)
     answers = pd.concat(frames).sort_index().reset_index(drop=True)
     answers.attrs["comparisons"] = calibrated_comparisons(loaded, controls)
     return answers

@@ -9,7 +9,7 @@ import numpy as np
 from evidence_core import FloatArray
 from evidence_core.document import Block, blocks_from
 from evidence_fire_debris.ensemble.controls import Controls
-from evidence_fire_debris.ensemble.outliers import OutlierCheck
+from evidence_fire_debris.ensemble.outliers import OutlierCheck, unit_roots
 from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.explanation.driving_ions import driving_ions
 from evidence_fire_debris.instruments.run import Run
@@ -31,9 +31,9 @@ def explain_sample(
 ) -> dict[str, Any]:
     """The findings, as JSON, for one sample and the run that it was summed from."""
     comparison = check.comparison(sample)
-    spectrum = sample.at(comparison.ions)[0]
-    rows, distances = comparison.neighbours(spectrum, NEIGHBOURS)
-    limit = float(comparison.allowed(spectrum[None])[0])
+    point = unit_roots(sample.at(comparison.ions))
+    rows, distances = comparison.neighbours(point[0], NEIGHBOURS)
+    limit = float(comparison.allowed(point)[0])
     nearest = check.reference.intensities(rows[:1], comparison.ions)[0]
     # Water and nitrogen would dwarf all that the ensemble looks at.
     shown = [ion for ion in sample.ions if ion in TABLE_IONS or ion in features]

@@ -42,7 +42,7 @@ def tis(
             keep_solvent=keep_solvent,
             manifest=manifest,
             mass_range=mass_range,
-            progress=advance,
+            advance=advance,
         )
     write_table(out, table, force)
     for _, row in table.iterrows():

@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Runs = PathLike | Run | Iterable[PathLike | Run]
-Progress = Callable[[int, int], None]
+Advance = Callable[[int, int], None] | None
+Item = TypeVar("Item")
 TABLE_RANGE = (TABLE_IONS[0], TABLE_IONS[-1])
 
 
@@ -71,17 +72,24 @@ def run_spectra(
     runs: Runs,
     window: Window = WHOLE_RUN,
     mass_range: tuple[int, int] = TABLE_RANGE,
-    progress: Progress = lambda done, total: None,
+    advance: Advance = None,
 ) -> list[Spectra]:
     """The spectrum of each run, and of each run in a folder."""
-    found, spectra = _found(runs), []
-    for item in found:
-        run = item if isinstance(item, Run) else read_run(item)
-        spectra.append(total_ion_spectrum(run, window, mass_range))
-        progress(len(spectra), len(found))
+    spectra = [total_ion_spectrum(_read(run), window, mass_range) for run in _counted(_found(runs), advance)]
     # Runs of one name, from different folders or formats, are told apart by their paths.
     uses = Counter(one.samples for one in spectra)
     return [s if uses[s.samples] == 1 else attrs.evolve(s, samples=(s.source,)) for s in spectra]
+
+
+def _read(run: Path | Run) -> Run:
+    return run if isinstance(run, Run) else read_run(run)
+
+
+def _counted(items: Sequence[Item], advance: Advance) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        yield item
+        if advance:
+            advance(done, len(items))
 
 
 def tis(
@@ -92,7 +100,7 @@ def tis(
     keep_solvent: bool = False,
     manifest: TableSource | None = None,
     mass_range: tuple[int, int] = TABLE_RANGE,
-    progress: Progress = lambda done, total: None,
+    advance: Advance = None,
 ) -> "pd.DataFrame":
     """A spectra table with a row for each run, or each run in a folder. Unscanned ions are NaN.
 
@@ -103,9 +111,9 @@ def tis(
 
     window = Window(start, end, keep_solvent)
     if manifest is None:
-        spectra = run_spectra(runs, window, mass_range, progress)
+        spectra = run_spectra(runs, window, mass_range, advance)
     else:
-        spectra = _library(runs, manifest, window, mass_range, progress)
+        spectra = _library(runs, manifest, window, mass_range, advance)
     table = pd.concat([one.to_frame() for one in spectra], ignore_index=True)
     columns = ["sample", *spectra[0].columns, *(f"mz{ion}" for ion in TABLE_IONS)]
     numbers = dict.fromkeys(["start", "end", "total_signal"], float)
@@ -127,24 +135,21 @@ def _library(
     manifest: TableSource,
     default: Window,
     mass_range: tuple[int, int],
-    progress: Progress,
+    advance: Advance,
 ) -> list[Spectra]:
     if not runs and isinstance(manifest, str | os.PathLike):
         runs = Path(manifest).parent
     loaded = {Path(run.source) if isinstance(run, Run) else run: run for run in _found(runs)}
     entries, spectra = read_manifest(manifest, list(loaded), default), []
-    for entry in entries:
+    for entry in _counted(entries, advance):
         with located(entry.place):
-            run = loaded[entry.path]
-            run = run if isinstance(run, Run) else read_run(run)
-            one = total_ion_spectrum(run, entry.window, mass_range)
+            one = total_ion_spectrum(_read(loaded[entry.path]), entry.window, mass_range)
         notes = [cell for name, cell in entry.columns.items() if column_key(name) == "note"]
         columns: dict[str, tuple[str, ...]] = {
             n: (cell,) for n, cell in entry.columns.items() if column_key(n) != "note"
         }
         columns |= {**one.columns, "note": (" ".join([*notes, *one.column("note")]).strip(),)}
         spectra.append(attrs.evolve(one, samples=(entry.sample,), columns=columns))
-        progress(len(spectra), len(entries))
     _require_same_ions(spectra)
     return spectra
 

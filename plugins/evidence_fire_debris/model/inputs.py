@@ -55,6 +55,8 @@ class Sample(ec.Kind):
 class ControlSamples(ec.Kind):
     """Any number of spectra and runs."""
 
+    entry = ec.Entry(file="rows", several=True)
+
     def parse(self, raw: Any, reader: ec.InputReader) -> "tuple[Spectra | Run, ...]":
         given = raw if isinstance(raw, list | tuple) else [raw]
         if not 1 <= len(given) <= MOST_CONTROLS:
@@ -80,6 +82,7 @@ def _spectra_or_run(raw: Any, reader: ec.InputReader) -> "Spectra | Run":
 @attrs.frozen
 class StatedOpinion(ec.Kind):
     reads_files = False
+    entry = ec.Entry(keys={name: name.capitalize() for name in _MASSES})
 
     def parse(self, raw: Any, reader: ec.InputReader) -> ec.Opinion:
         if isinstance(raw, ec.Opinion):
@@ -102,7 +105,7 @@ class Inputs:
     ensemble: "Ensemble" = ec.setting("the trained ensemble", EnsembleFile())
     sample: "Spectra | Run" = ec.measurement("the total ion spectrum of the debris", Sample())
     comparison: "tuple[Spectra | Run, ...] | None" = ec.measurement(
-        "comparison samples: the substrate with no liquid", ControlSamples(), default=None
+        "comparison samples (the substrate with no liquid)", ControlSamples(), default=None
     )
     blank: "tuple[Spectra | Run, ...] | None" = ec.measurement(
         "the blank that was run with the sample", ControlSamples(), default=None

@@ -1,5 +1,6 @@
 """In-silico fire debris: a weathered liquid mixed linearly with one to three substrates."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import attrs
@@ -21,6 +22,7 @@ from evidence_fire_debris.spectra.tables import (
     Spectra,
     SpectraSource,
     read_spectra,
+    row_blocks,
     scale_to_base_peak,
     unit_signal,
 )
@@ -73,7 +75,7 @@ def simulate(
     """A table of in-silico debris: `simulate_spectra` as a DataFrame."""
     return simulate_spectra(
         size, liquids=liquids, substrates=substrates, part=part, mixing=mixing, seed=seed
-    ).to_frame()
+    ).to_frame(copy=False)
 
 
 def simulate_spectra(
@@ -170,18 +172,23 @@ def mix(
 
     residues = unit_signal(weathered(liquids, levels)[..., np.searchsorted(liquids.ions, ions)])
     backgrounds = unit_signal(substrates.at(ions))
-    signal = ratio[:, None] * residues[liquid, level]
-    for rows, share in zip(substrate.T, shares.T, strict=True):
-        signal += share[:, None] * backgrounds[rows]
+
+    def signal(rows: slice) -> FloatArray:
+        mixed: FloatArray = ratio[rows, None] * residues[liquid[rows], level[rows]]
+        for parts, share in zip(substrate[rows].T, shares[rows].T, strict=True):
+            mixed += share[:, None] * backgrounds[parts]
+        return mixed
+
     demonstration = liquids.amounts is not None or substrates.amounts is not None
-    mixed = [[row for row in rows if row >= 0] for rows in np.where(used, substrate, -1).tolist()]
-    kinds = (dict.fromkeys(substrates.classes[row] for row in rows) for rows in mixed)
-    families = (
-        {} if UNCLASSIFIED in substrates.classes else {"family": tuple(map(SEPARATOR.join, kinds))}
-    )
+    mixtures = np.where(used, substrate, -1)
+    families = {}
+    if UNCLASSIFIED not in substrates.classes:
+        kinds = np.unique(substrates.classes, return_inverse=True)[1][mixtures]
+        repeated = np.tril(kinds[:, :, None] == kinds[:, None], -1).any(axis=2)
+        families["family"] = _joined(substrates.classes, np.where(repeated, -1, mixtures))
     return Spectra(
         ions=ions,
-        intensities=_as_measured(signal, ions, mixing.noise, rng).round(DECIMALS),
+        intensities=_as_measured(signal, size, ions, mixing.noise, rng),
         samples=("",) * size,
         source="simulated debris",
         labels=labels,
@@ -189,9 +196,7 @@ def mix(
         columns={
             "class": _where(labels, liquids.classes, liquid, "substrate"),
             "liquid": _where(labels, liquids.names, liquid, ""),
-            "substrates": tuple(
-                SEPARATOR.join(substrates.names[row] for row in rows) for rows in mixed
-            ),
+            "substrates": _joined(substrates.names, mixtures),
             **families,
             "weathering": _where(labels, tuple(f"{lost:.3g}" for lost in levels), level, ""),
             "origin": ("demonstration" if demonstration else "simulated",) * size,
@@ -203,6 +208,12 @@ def _where(
     labels: BoolArray, words: tuple[str, ...], rows: IntArray, otherwise: str
 ) -> tuple[str, ...]:
     return tuple(np.array([*words, otherwise], object)[np.where(labels, rows, -1)])
+
+
+def _joined(words: tuple[str, ...], mixtures: IntArray) -> tuple[str, ...]:
+    """The words of each row of numbers, of which the first is never -1."""
+    later = np.array([*(SEPARATOR + word for word in words), ""], object)
+    return tuple(np.array(words, object)[mixtures[:, 0]] + later[mixtures[:, 1:]].sum(axis=1))
 
 
 def _shared_ions(*libraries: Library) -> tuple[int, ...]:
@@ -219,11 +230,21 @@ def _shared_ions(*libraries: Library) -> tuple[int, ...]:
 
 
 def _as_measured(
-    signal: FloatArray, ions: tuple[int, ...], noise: float, rng: np.random.Generator
+    signal: Callable[[slice], FloatArray],
+    size: int,
+    ions: tuple[int, ...],
+    noise: float,
+    rng: np.random.Generator,
 ) -> FloatArray:
-    """A spectrum with each ion's error, an instrument's tilt of response and a baseline."""
-    size = len(signal)
-    tilt = rng.normal(0, 3 * noise, (size, 1)) * np.log(ions)
-    spectra = scale_to_base_peak(signal * np.exp(rng.normal(tilt, noise, signal.shape)))
+    """Spectra with each ion's error, an instrument's tilt of response and a baseline."""
+    # Stored by columns, so that a DataFrame and the table's writer need no copy.
+    spectra = np.empty((size, len(ions)), order="F")
+    tilt = rng.normal(0, 3 * noise, (size, 1))
+    for rows in row_blocks(size):
+        error = tilt[rows] * np.log(ions) + noise * rng.standard_normal(spectra[rows].shape)
+        spectra[rows] = scale_to_base_peak(signal(rows) * np.exp(error))
     baseline = noise * 10 ** rng.uniform(-3, -1, (size, 1))
-    return scale_to_base_peak(spectra + baseline * rng.exponential(size=signal.shape))
+    for rows in row_blocks(size):
+        raised = baseline[rows] * rng.exponential(size=spectra[rows].shape) + spectra[rows]
+        spectra[rows] = scale_to_base_peak(raised).round(DECIMALS)
+    return spectra

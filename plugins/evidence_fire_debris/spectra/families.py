@@ -6,7 +6,7 @@ import numpy as np
 
 from evidence_core import InputError
 from evidence_fire_debris.spectra.ingredients import SEPARATOR
-from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra, row_blocks, unit_signal
 from evidence_fire_debris.spectra.unmixing import Components
 
 FOUND_FAMILIES = 5
@@ -24,15 +24,15 @@ def stated_families(*tables: Spectra) -> list[Families] | None:
     if not all("family" in table.columns for table in tables):
         return None
     stated = [_stated(table) for table in tables]
-    if not frozenset.intersection(*(Families().union(*rows) for rows in stated)):
+    if not frozenset.intersection(*(Families().union(*set(rows)) for rows in stated)):
         return None
     return [families for rows in stated for families in rows]
 
 
 def _stated(table: Spectra) -> list[Families]:
     cells = table.column("family")
-    named = {cell: _names(cell) for cell in set(cells)}
-    rows = [named[cell] - PLACEHOLDERS for cell in cells]
+    named = {cell: _names(cell) - PLACEHOLDERS for cell in set(cells)}
+    rows = [named[cell] for cell in cells]
     for sample, families, liquid in zip(table.samples, rows, table.required_labels(), strict=True):
         if not families and not liquid:
             raise InputError(
@@ -57,10 +57,13 @@ def found_families(spectra: Spectra, components: Components) -> list[Families]:
         tree = linkage(np.sqrt(components.substrates), "ward")
         clusters = fcluster(tree, FOUND_FAMILIES, "maxclust")
     numbers = np.unique(clusters)
-    labels, intensities = spectra.required_labels(), spectra.at(components.ions)
-    amounts = np.zeros((len(spectra), len(clusters)))
-    for rows, parts in ((labels, components), (~labels, components.without_liquids())):
-        amounts[rows] = parts.fit(intensities[rows])[1][:, : len(clusters)]
+    labels, amounts = spectra.required_labels(), np.zeros((len(spectra), len(clusters)))
+    for wanted, parts in ((labels, components), (~labels, components.without_liquids())):
+        rows = np.flatnonzero(wanted)
+        for some in (rows[block] for block in row_blocks(len(rows))):
+            amounts[some] = parts.fit(spectra.at(parts.ions, some))[1][:, : len(clusters)]
     shares = unit_signal(amounts @ (clusters[:, None] == numbers))
     held = (shares >= np.minimum(LEAST_SHARE, shares.max(axis=1, keepdims=True))) & (shares > 0)
-    return [Families(f"cluster {number}" for number in numbers[row]) for row in held]
+    kinds, kind_of = np.unique(held, axis=0, return_inverse=True)
+    named = [Families(f"cluster {number}" for number in numbers[row]) for row in kinds]
+    return [named[kind] for kind in kind_of.ravel().tolist()]

@@ -1,44 +1,83 @@
 """What samples were made of, and so which of them are alike."""
 
-from functools import cache
+from collections.abc import Collection
+from itertools import chain, repeat
 
+import attrs
 import numpy as np
 
-from evidence_core import Array
+from evidence_core import Array, InputError, IntArray
 from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra
 
 SEPARATOR = ";"
+MAX_INGREDIENTS = 32
 
 Ingredient = tuple[str, str]  # "source", "liquid" or "substrate", and its name
 
 
-def ingredients(spectra: Spectra) -> list[tuple[Ingredient, ...]]:
-    """Each sample's liquid and then its substrates, from the columns of those names."""
+@attrs.frozen(eq=False)
+class Ingredients:
+    """A row a sample: the places in `names` of its liquid and its substrates, padded with -1."""
+
+    names: tuple[Ingredient, ...]
+    numbers: Array
+
+
+def ingredients(spectra: Spectra) -> Ingredients:
+    """From the columns `liquid` and `substrates` of labelled spectra."""
+    assert spectra.labels is not None
     # A sample with no liquid has none, whatever stands in that cell.
-    liquids = np.array(spectra.column("liquid"), object)
-    liquids[~spectra.required_labels()] = ""
-    named = cache(_named)
-    return [
-        named("liquid", liquid) + named("substrate", *mixture.split(SEPARATOR))
-        for liquid, mixture in zip(liquids.tolist(), spectra.column("substrates"), strict=True)
-    ]
+    liquids = np.where(spectra.labels, np.array(spectra.column("liquid"), object), "")
+    mixtures, names = spectra.column("substrates"), dict[Ingredient, int]()
+    found = np.concatenate(
+        [
+            _numbered("liquid", liquids.tolist(), names),
+            _numbered("substrate", SEPARATOR.join(mixtures).split(SEPARATOR), names),
+        ]
+    )
+    rows = np.arange(len(spectra))
+    parts = 1 + np.fromiter(map(str.count, mixtures, repeat(SEPARATOR)), int)
+    rows, found = np.concatenate([rows, rows.repeat(parts)])[found >= 0], found[found >= 0]
+    counts = np.bincount(rows, minlength=len(spectra))
+    if (width := max(1, counts.max())) > MAX_INGREDIENTS:
+        raise InputError(
+            f"{spectra.source}, column 'substrates': a sample names {width} ingredients;"
+            f" the limit is {MAX_INGREDIENTS}"
+        )
+    numbers = np.full((len(spectra), width), -1, np.int32)
+    numbers[np.arange(width) < counts[:, None]] = found[np.argsort(rows, kind="stable")]
+    return Ingredients(tuple(names), numbers)
 
 
 def materials(spectra: Spectra) -> set[Ingredient]:
     """Every source, liquid and substrate that the table names."""
-    return set(_named("source", *set(spectra.column("source")))).union(*ingredients(spectra))
+    sources: dict[Ingredient, int] = {}
+    _numbered("source", set(spectra.column("source")), sources)
+    return {*sources, *ingredients(spectra).names}
 
 
-def _named(kind: str, *cells: str) -> tuple[Ingredient, ...]:
-    names = map(str.strip, cells)
-    return tuple([(kind, name) for name in names if name.casefold() not in PLACEHOLDERS])
+def _numbered(kind: str, cells: Collection[str], names: dict[Ingredient, int]) -> IntArray:
+    """Each cell's place in `names`, which new ones join; -1 for a cell that names nothing."""
+    places = dict.fromkeys(cells, -1)
+    for cell in places:
+        if (name := cell.strip()).casefold() not in PLACEHOLDERS:
+            places[cell] = names.setdefault((kind, name), len(names))
+    return np.fromiter(map(places.__getitem__, cells), np.int64)
 
 
-def sources_of(spectra: Spectra) -> Array | None:
-    """What makes rows alike: a `source` column, or else the liquid or first substrate of each."""
-    rows = zip(spectra.column("source"), ingredients(spectra), strict=True)
-    sources = [(_named("source", source) or made_of)[:1] for source, made_of in rows]
-    if not any(sources):
+def sources_of(*tables: Spectra) -> Array | None:
+    """What makes rows alike, table after table: a `source`, or else the first ingredient."""
+    names = [*chain.from_iterable(map(_source_names, tables))]
+    if not any(names):
         return None
-    names = [" ".join(found[0]) if found else f"row {row}" for row, found in enumerate(sources)]
-    return np.unique([name.removeprefix("substrate ") for name in names], return_inverse=True)[1]
+    names = [name or f"row {row}" for row, name in enumerate(names)]
+    places = {name: place for place, name in enumerate(sorted(set(names)))}
+    return np.fromiter(map(places.__getitem__, names), np.int64)
+
+
+def _source_names(spectra: Spectra) -> list[str]:
+    made_of = ingredients(spectra)
+    places = {name: place for place, name in enumerate(made_of.names)}
+    stated = _numbered("source", spectra.column("source"), places)
+    names = np.array([*(" ".join(name).removeprefix("substrate ") for name in places), ""], object)
+    return list(names[np.where(stated >= 0, stated, made_of.numbers[:, 0])])

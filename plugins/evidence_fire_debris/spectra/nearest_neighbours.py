@@ -8,53 +8,50 @@ from collections.abc import Iterator
 import numpy as np
 
 from evidence_core import Array, IntArray
+from evidence_fire_debris.spectra.tables import row_blocks
 
 # With fewer points on either side, dividing the training set costs more than it saves.
 LEAST_TO_DIVIDE = 2000
 CELL_POINTS = 512
 AXES = 12
-_BLOCK_CELLS = 2**23
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**19, 32
 # Well above the rounding of a squared distance in single precision.
 _SLACK = 1e-4
 
 
 def cosine_blocks(points: Array, training: Array) -> Iterator[tuple[slice, Array]]:
     """Every pair's cosine, a few rows at a time."""
-    step = max(1, _BLOCK_CELLS // len(training))
-    for start in range(0, len(points), step):
-        rows = slice(start, start + step)
+    for rows in row_blocks(len(points), max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // len(training))):
         yield rows, points[rows] @ training.T
 
 
 def nearest_rows(points: Array, training: Array) -> IntArray:
     """For each point, the row of `training` nearest to it."""
-    if min(len(points), len(training)) >= LEAST_TO_DIVIDE:
-        return _nearest_by_cells(points, training)
-    nearest = np.zeros(len(points), np.int64)
-    for rows, cosines in cosine_blocks(points, training):
-        nearest[rows] = cosines.argmax(axis=1)
-    return nearest
-
-
-def _nearest_by_cells(points: Array, training: Array) -> IntArray:
-    """A cell is searched only for points that its bounding box could bring nearer to training."""
-    axes = _principal_axes(training)
-    own, other = axes @ points.T, axes @ training.T
-    cells = list(_cells(other, np.arange(len(training))))
     nearest, best = np.zeros(len(points), np.int64), np.full(len(points), -1.0, training.dtype)
+    every_row = np.arange(len(training))
 
-    def search(cell: IntArray, wanted: Array) -> None:
+    def search(cell: IntArray | slice, wanted: Array) -> None:
         asking = np.flatnonzero(wanted)
         for block, cosines in cosine_blocks(points[asking], training[cell]):
             rows, found = asking[block], cosines.argmax(axis=1)
             cosine = cosines[np.arange(len(found)), found]
             better = cosine > best[rows]
-            nearest[rows[better]], best[rows[better]] = cell[found[better]], cosine[better]
+            nearest[rows[better]] = every_row[cell][found[better]]
+            best[rows[better]] = cosine[better]
 
+    if min(len(points), len(training)) < LEAST_TO_DIVIDE:
+        for part in row_blocks(len(training), LEAST_TO_DIVIDE):
+            search(part, np.ones(len(points), bool))
+        return nearest
+
+    axes = _principal_axes(training)
+    own, other = axes @ points.T, axes @ training.T
+    cells = list(_cells(other, every_row))
     # A good first guess lets most cells be passed over.
     home = nearest_rows(points, training[[cell[len(cell) // 2] for cell in cells]])
     for number, cell in enumerate(cells):
         search(cell, home == number)
+    # A cell is searched only for points that its bounding box could bring nearer to training.
     for number, cell in enumerate(cells):
         box = other[:, cell]
         gap = own - own.clip(box.min(axis=1, keepdims=True), box.max(axis=1, keepdims=True))

@@ -1,16 +1,16 @@
 """The training spectra that an ensemble keeps, at one byte an ion, and what each was made of."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain, repeat
 from typing import Any
 
 import attrs
 import numpy as np
 
 from evidence_core import Array, BoolArray, FloatArray, InputError, IntArray
-from evidence_fire_debris.spectra.ingredients import ingredients
-from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak
+from evidence_fire_debris.spectra.ingredients import MAX_INGREDIENTS, ingredients
+from evidence_fire_debris.spectra.tables import Spectra, row_blocks, scale_to_base_peak
 
-MAX_INGREDIENTS = 32
 _FULL_SCALE = 255
 _TEXT_COLUMNS = ("class", "liquid", "substrates")
 _ARRAYS = {
@@ -36,6 +36,11 @@ class Reference:
     def __len__(self) -> int:
         return len(self.roots)
 
+    def take(self, rows: BoolArray) -> "Reference":
+        """The marked samples."""
+        kept = {name: array[rows] for name, array in self.arrays().items() if name != "text"}
+        return Reference(self.ions, **kept, text=self.text[rows.repeat(np.diff(self._text_starts()))])
+
     def columns(self, ions: Iterable[int]) -> list[int]:
         return [self.ions.index(ion) for ion in ions]
 
@@ -50,7 +55,8 @@ class Reference:
 
     def describe(self, rows: IntArray) -> list[dict[str, Any]]:
         """What is known of these samples, as JSON."""
-        cells = np.array(self.text.tobytes().split(b"\0")[:-1], object).reshape(len(self), -1)
+        starts = self._text_starts()
+        cells = {row: self.text[starts[row] : starts[row + 1] - 1].tobytes().split(b"\0") for row in rows}
         return [
             {
                 name: cell.decode(errors="replace")
@@ -62,6 +68,9 @@ class Reference:
             }
             for row in rows
         ]
+
+    def _text_starts(self) -> IntArray:
+        return np.append(0, np.flatnonzero(self.text == 0).reshape(len(self), -1)[:, -1] + 1)
 
     def arrays(self) -> dict[str, Array]:
         return {name: getattr(self, name) for name in _ARRAYS}
@@ -77,29 +86,20 @@ def evenly_spaced(candidates: BoolArray, count: int) -> IntArray:
 
 def reference_from(training: Spectra, ions: tuple[int, ...]) -> Reference:
     """The training set in its stored form."""
-    rows = zip(training.samples, *map(training.column, _TEXT_COLUMNS), strict=True)
-    text = "".join([cell.replace("\0", " ") + "\0" for row in rows for cell in row])
+    cells = [*chain.from_iterable(zip(training.samples, *map(training.column, _TEXT_COLUMNS), strict=True))]
+    text = "\0".join(map(str.replace, cells, repeat("\0"), repeat(" "))) + "\0"
     ratio = np.full(len(training), np.nan) if training.il_ratio is None else training.il_ratio
+    roots = np.empty((len(training), len(ions)), np.uint8)
+    for rows in row_blocks(len(training)):
+        roots[rows] = np.rint(_FULL_SCALE * np.sqrt(scale_to_base_peak(training.at(ions, rows))))
     return Reference(
         ions=ions,
-        roots=np.rint(_FULL_SCALE * np.sqrt(scale_to_base_peak(training.at(ions)))).astype("u1"),
+        roots=roots,
         labels=training.required_labels().astype(np.uint8),
         il_ratio=np.where(ratio > np.finfo(np.float32).max, np.inf, ratio).astype(np.float32),
-        sources=_numbered_sources(training),
+        sources=ingredients(training).numbers,
         text=np.frombuffer(text.encode(errors="replace"), np.uint8),
     )
-
-
-def _numbered_sources(training: Spectra) -> Array:
-    numbers: dict[object, int] = {}
-    made_of = [[numbers.setdefault(x, len(numbers)) for x in row] for row in ingredients(training)]
-    width = max(1, *map(len, made_of))
-    if width > MAX_INGREDIENTS:
-        raise InputError(
-            f"{training.source}, column 'substrates': a sample names {width} ingredients;"
-            f" the limit is {MAX_INGREDIENTS}"
-        )
-    return np.array([row + [-1] * (width - len(row)) for row in made_of], np.int32)
 
 
 def checked_reference(ions: Any, arrays: Mapping[str, Array]) -> Reference:

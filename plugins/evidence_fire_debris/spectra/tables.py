@@ -69,13 +69,13 @@ class Spectra:
         return attrs.evolve(
             self,
             intensities=self.intensities[picked],
-            samples=tuple(self.samples[i] for i in indices),
+            samples=tuple(map(self.samples.__getitem__, indices)),
             labels=None if self.labels is None else self.labels[picked],
             il_ratio=None if self.il_ratio is None else self.il_ratio[picked],
-            columns={name: tuple(text[i] for i in indices) for name, text in self.columns.items()},
+            columns={name: tuple(map(text.__getitem__, indices)) for name, text in self.columns.items()},
         )
 
-    def at(self, ions: Sequence[int]) -> FloatArray:
+    def at(self, ions: Sequence[int], rows: Array | slice = slice(None)) -> FloatArray:
         """The intensities of these ions. A missing ion is refused, never taken as zero."""
         position = {ion: column for column, ion in enumerate(self.ions)}
         if missing := [ion for ion in ions if ion not in position]:
@@ -86,7 +86,7 @@ class Spectra:
                 "scanned). A missing ion is not a zero: measure it, or train an ensemble with "
                 f"`evidence fire train TABLE --without-ions {','.join(map(str, missing))}`"
             )
-        return self.intensities[:, [position[ion] for ion in ions]]
+        return self.intensities[rows].take([position[ion] for ion in ions], axis=1)
 
     def column(self, name: str) -> tuple[str, ...]:
         """A column of text, which is blank if the table has none."""
@@ -116,7 +116,7 @@ class Spectra:
             raise InputError(f"{self.source}: no labels say which samples hold a liquid")
         return _two_classes(self.labels, self.source)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self, copy: bool = True) -> "pd.DataFrame":
         """The table that `read_spectra` reads back."""
         import pandas as pd
 
@@ -126,7 +126,7 @@ class Spectra:
         columns |= {name: text for name, text in self.columns.items() if name not in columns}
         if self.il_ratio is not None:
             columns["il_ratio"] = self.il_ratio
-        ions = pd.DataFrame(self.intensities, columns=[f"mz{ion}" for ion in self.ions])
+        ions = pd.DataFrame(self.intensities, columns=[f"mz{ion}" for ion in self.ions], copy=copy)
         return pd.concat([pd.DataFrame(columns), ions], axis=1)
 
 
@@ -166,6 +166,11 @@ def joined(*tables: Spectra) -> Spectra:
         il_ratio=None if all(t.il_ratio is None for t in tables) else np.concatenate(ratios),
         columns=columns,
     )
+
+
+def row_blocks(count: int, size: int = 1024) -> list[slice]:
+    """A long table in parts. Those of the usual size stay in the processor's cache."""
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 def scale_to_base_peak(intensities: FloatArray) -> FloatArray:
@@ -272,7 +277,9 @@ def _unscanned(
 
     A blank between two of a row's intensities is a gap in the data, and is refused.
     """
-    given = ~np.isnan(list(values.values()))
+    given = ~np.array([np.isnan(column) for column in values.values()])
+    if given.all():
+        return {}
     if (empty := ~given.any(axis=0)).any():
         raise InputError(f"{table.place(int(empty.argmax()))}: every ion's column is blank")
     in_range = np.logical_or.accumulate(given) & np.logical_or.accumulate(given[::-1])[::-1]
@@ -290,7 +297,9 @@ def _checked_intensities(table: Table, columns: Mapping[str, FloatArray]) -> Flo
         raise InputError(f"{table.source}: no ion has an intensity in every row")
     for name, values in columns.items():
         table.refuse(values < 0, name, "is a negative intensity")
-    intensities = np.array(list(columns.values())).T.copy()
+    intensities = np.empty((len(table), len(columns)))
+    for rows in row_blocks(len(table)):
+        intensities[rows] = np.array([values[rows] for values in columns.values()]).T
     if (empty := ~intensities.any(axis=1)).any():
         names = list(columns)
         raise InputError(

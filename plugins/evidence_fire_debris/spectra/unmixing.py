@@ -27,7 +27,6 @@ LEAST_RESIDUAL = 0.005
 COMPARISON_SHARE = 0.5
 # The share of substrate in a sample that stands for a liquid is taken to be at most this.
 MOST_SUBSTRATE = 0.2
-_STEPS = 5000
 
 
 @attrs.frozen(eq=False)
@@ -82,23 +81,21 @@ class Components:
 
         A substrate, known or not, can add to a liquid's ions but cannot take any away.
         """
+        from evidence_fire_debris.spectra.least_squares import least_ratios
+
         rows = unit_signal(spectra).reshape(-1, len(self.ions))
         rows += ERROR_FLOOR * rows.max(axis=1, keepdims=True)
-        needed = unit_signal(self.liquids).clip(1e-9)
-        shares = [(row / needed).min(axis=1) for row in rows]
-        return np.reshape(shares, (*spectra.shape[:-1], len(needed)))
+        shares = least_ratios(rows, unit_signal(self.liquids).clip(1e-9))
+        return shares.reshape(*spectra.shape[:-1], len(self.liquids))
 
     def purer_liquids(self) -> FloatArray:
         """The liquids, less as much of the substrates as they can be seen to hold."""
-        from scipy.optimize import nnls
+        from evidence_fire_debris.spectra.least_squares import fit_rows
 
-        liquids = []
-        for liquid in unit_signal(self.liquids):
-            weights = 1 / (liquid + ERROR_FLOOR * liquid.max())
-            amounts, _ = nnls((self.substrates * weights).T, liquid * weights, maxiter=_STEPS)
-            amounts *= MOST_SUBSTRATE / max(amounts.sum(), MOST_SUBSTRATE)
-            liquids.append((liquid - amounts @ self.substrates).clip(0))
-        return np.array(liquids)
+        liquids, substrates = unit_signal(self.liquids).astype(float), self.substrates.astype(float)
+        _, amounts = fit_rows(liquids, substrates, _weights(liquids), np.zeros(len(self.ions)))
+        amounts *= MOST_SUBSTRATE / amounts.sum(axis=1, keepdims=True).clip(MOST_SUBSTRATE)
+        return (liquids - amounts @ substrates).clip(0)
 
     def without_liquids(self) -> "Components":
         return attrs.evolve(self, liquids=self.liquids[:0])
@@ -110,23 +107,17 @@ class Components:
 
         The parts are the substrates, a flat baseline, the comparisons and the liquids.
         """
-        from scipy.optimize import nnls
+        from evidence_fire_debris.spectra.least_squares import fit_rows
 
-        extra = np.zeros((0, len(self.ions))) if comparisons is None else unit_signal(comparisons)
-        extra = np.broadcast_to(extra, (len(spectra), *extra.shape[-2:]))
-        own = slice(len(self.substrates) + 1, len(self.substrates) + 1 + extra.shape[1])
-        baseline_and_room = np.ones((1 + extra.shape[1], len(self.ions)))
-        parts = unit_signal(np.vstack([self.substrates, baseline_and_room, self.liquids]))
+        parts = unit_signal(np.vstack([self.substrates, np.ones(len(self.ions)), self.liquids]))
         log_mass = np.log(self.ions) - np.log(self.ions).mean()
         # Taking away this much of an error's part along the tilt makes it count as any other.
         length = np.linalg.norm(log_mass)
         tilt = log_mass / length * np.sqrt(1 - 1 / np.hypot(1, TILT * length))
-        residuals, amounts = np.zeros(len(spectra)), np.zeros((len(spectra), len(parts)))
-        for row, spectrum in enumerate(unit_signal(spectra)):
-            parts[own] = extra[row]
-            rows = np.vstack([spectrum, parts]) / (spectrum + ERROR_FLOOR * (spectrum.max() or 1))
-            rows -= np.outer(rows @ tilt, tilt)
-            amounts[row], residuals[row] = nnls(rows[1:].T, rows[0], maxiter=_STEPS)
+        rows, own = unit_signal(spectra), None if comparisons is None else unit_signal(comparisons)
+        residuals, amounts = fit_rows(
+            rows, parts, _weights(rows), tilt, own, first_own=len(self.substrates) + 1
+        )
         return np.hypot(residuals / math.sqrt(len(self.ions)), LEAST_RESIDUAL), amounts
 
     def arrays(self) -> dict[str, Array]:
@@ -142,6 +133,12 @@ class Components:
         ):
             raise ValueError("its components for unmixing do not fit together")
         return cls(tuple(ions.tolist()), *spectra)
+
+
+def _weights(spectra: FloatArray) -> FloatArray:
+    """The reciprocal of each ion's error."""
+    base_peak = spectra.max(axis=1, keepdims=True)
+    return 1 / (spectra + ERROR_FLOOR * np.where(base_peak > 0, base_peak, 1))
 
 
 def learn_components(training: Reference) -> Components:

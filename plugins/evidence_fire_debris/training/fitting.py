@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import attrs
 
-from evidence_core import InputError
+from evidence_core import BoolArray, FloatArray, InputError
 from evidence_fire_debris.ensemble.outliers import OutlierCheck, fit_outlier_check
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.learners import Cost, estimate_cost, train_members
+from evidence_fire_debris.learners import Cost, Members, estimate_cost, train_members
 from evidence_fire_debris.spectra.tables import TABLE_IONS
 from evidence_fire_debris.spectra.unmixing import Components, learn_components
 from evidence_fire_debris.training.material import Material
@@ -58,9 +58,30 @@ def components_of(material: Material, outliers: OutlierCheck) -> Components:
 
 
 def fit_members(
-    material: Material, outliers: OutlierCheck, settings: Settings, running: Running
+    material: Material,
+    outliers: OutlierCheck,
+    settings: Settings,
+    running: Running,
+    components: Components | None = None,
 ) -> Ensemble:
     """The ensemble before validation."""
+    size = len(material.training) // 2 * 2 if settings.size is None else settings.size
+    settings = attrs.evolve(settings, size=size)
+    members = members_on(material.features, material.training.required_labels(), settings, running)
+    return Ensemble(
+        settings,
+        material.pretreatment,
+        members,
+        outliers,
+        components or components_of(material, outliers),
+        material.training_data,
+        notes=material.notes,
+    )
+
+
+def members_on(
+    features: FloatArray, labels: BoolArray, settings: Settings, running: Running
+) -> Members:
     done = 0
 
     def count(finished: int) -> None:
@@ -69,26 +90,16 @@ def fit_members(
         if running.progress:
             running.progress(done, settings.members)
 
-    size = len(material.training) // 2 * 2 if settings.size is None else settings.size
-    members = train_members(
+    return train_members(
         settings.member(),
-        material.features,
-        material.training.required_labels(),
+        features,
+        labels,
         members=settings.members,
-        size=size,
+        size=settings.size,
         seed=settings.seed,
         jobs=running.jobs,
         scheduler=running.scheduler,
         progress=count,
-    )
-    return Ensemble(
-        attrs.evolve(settings, size=size),
-        material.pretreatment,
-        members,
-        outliers,
-        components_of(material, outliers),
-        material.training_data,
-        notes=material.notes,
     )
 
 

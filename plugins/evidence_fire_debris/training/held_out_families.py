@@ -11,9 +11,10 @@ from evidence_core import BoolArray, IntArray
 from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet
 from evidence_fire_debris.ensemble.trained import Ensemble
+from evidence_fire_debris.learners import Members
 from evidence_fire_debris.spectra.families import Families, found_families, stated_families
 from evidence_fire_debris.spectra.ingredients import SEPARATOR, ingredients, sources_of
-from evidence_fire_debris.spectra.reference import evenly_spaced, reference_from
+from evidence_fire_debris.spectra.reference import Reference, evenly_spaced, reference_from
 from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra, joined
 from evidence_fire_debris.spectra.unmixing import LIQUIDS, Components, learn_components
 from evidence_fire_debris.training.material import Material
@@ -30,7 +31,7 @@ _CANDIDATES = 60
 
 @attrs.frozen(eq=False)
 class Fold:
-    """Masks of both tables' rows: those with none of its families, and some with no other."""
+    """Masks: of the training rows with none of its families, and of tested rows with no other."""
 
     training: BoolArray
     tested: BoolArray
@@ -38,10 +39,11 @@ class Fold:
 
 @attrs.frozen(eq=False)
 class Folds:
-    """`spectra` is the training table and then the validation table, with their `family`."""
+    """`spectra` are the tested rows of both tables, each with its `family` and its source."""
 
     spectra: Spectra
     families: Sequence[Families]
+    sources: IntArray
     folds: Sequence[Fold]
     found: bool
 
@@ -49,76 +51,107 @@ class Folds:
 def family_folds(material: Material, components: Components) -> Folds:
     """Each fold holds out some families, and tests samples that have no other."""
     assert material.validation is not None and material.validation_data is not None
-    spectra = joined(material.training, material.validation)
-    stated = stated_families(material.training, material.validation)
-    families = stated or found_families(spectra, components)
-    names = tuple(SEPARATOR.join(sorted(row)) for row in families)
-    spectra = attrs.evolve(spectra, columns={**spectra.columns, "family": names})
-    training = np.arange(len(spectra)) < len(material.training)
-    labels = spectra.required_labels()
+    tables = material.training, material.validation
+    stated = stated_families(*tables)
+    families = stated or [row for table in tables for row in found_families(table, components)]
     # A table of simulated debris has few specimens. Laboratory samples are never added to.
     simulated = material.training_data.simulated and material.validation_data.simulated
-    burns = {cell.casefold() for cell in spectra.column("source")} - PLACEHOLDERS
-    spare = training & ~labels & (simulated and not burns)
+    burns = {cell.casefold() for one in tables for cell in set(one.column("source"))} - PLACEHOLDERS
+    labels = np.concatenate([table.required_labels() for table in tables])
+    count = len(material.training)
+    folds = _folds(families, labels, np.arange(len(labels)) < count, simulated and not burns)
+
+    tested = np.zeros(len(labels), bool)
+    for fold in folds:
+        tested |= fold.tested
+    families, sources = list(itertools.compress(families, tested)), sources_of(*tables)
+    spectra = joined(tables[0].take(tested[:count]), tables[1].take(tested[count:]))
+    names = tuple(SEPARATOR.join(sorted(row)) for row in families)
+    return Folds(
+        attrs.evolve(spectra, columns={**spectra.columns, "family": names}),
+        families,
+        np.flatnonzero(tested) if sources is None else sources[tested],
+        [Fold(fold.training[:count], fold.tested[tested]) for fold in folds],
+        found=stated is None,
+    )
+
+
+def _folds(
+    families: Sequence[Families], labels: BoolArray, training: BoolArray, test_training: bool
+) -> list[Fold]:
+    """With masks of the rows of both tables."""
+    kinds = {kind: number for number, kind in enumerate(dict.fromkeys(families))}
+    kind_of = np.fromiter(map(kinds.__getitem__, families), int)
+    spare = training & ~labels & test_training
     untested = ~training | spare
     folds: list[Fold] = []
     for number, held in enumerate(_groups_of(families, ~training)):
         done = np.bincount(labels[~training & ~untested], minlength=2).min()
         if number >= FOLDS + MORE_FOLDS or (number >= FOLDS and done >= ENOUGH_ROWS):
             break
-        within = untested & [bool(row) and row <= held for row in families]
+        within = untested & np.array([bool(kind) and kind <= held for kind in kinds])[kind_of]
         tested = within & ~training
         tested[evenly_spaced(within & spare, TRAINING_ROWS_A_FOLD)] = True
         untested &= ~within
         if tested.any():
-            folds.append(Fold(training & [held.isdisjoint(row) for row in families], tested))
-    return Folds(spectra, families, folds, found=stated is None)
+            apart = np.array([held.isdisjoint(kind) for kind in kinds])[kind_of]
+            folds.append(Fold(training & apart, tested))
+    return folds
 
 
 def _groups_of(families: Sequence[Families], validation: BoolArray) -> list[Families]:
     """The families dealt into `FOLDS` groups; then the commonest mixtures that span groups."""
-    names = [name for name, _ in Counter(n for row in families for n in sorted(row)).most_common()]
+    samples: Counter[str] = Counter()
+    for mixture, count in Counter(families).items():
+        samples.update(dict.fromkeys(sorted(mixture), count))
+    names = [name for name, _ in samples.most_common()]
     groups = [Families(names[first::FOLDS]) for first in range(FOLDS)]
     mixtures = Counter(itertools.compress(families, validation)).most_common()
     return groups + [row for row, _ in mixtures if not any(row <= group for group in groups)]
 
 
 def held_out_scores(
-    design: Folds, ensemble: Ensemble, fit: Callable[[BoolArray], Ensemble], jobs: int | None
-) -> tuple[Spectra, CalibrationSet]:
-    """The tested rows and their scores. `fit` trains members on a mask of both tables' rows."""
-    spectra, labels = design.spectra, design.spectra.required_labels()
-    sources = sources_of(spectra)
-    sources = np.arange(len(spectra)) if sources is None else sources
-    tested = np.zeros(len(spectra), bool)
+    design: Folds,
+    ensemble: Ensemble,
+    training: Spectra,
+    fit: Callable[[BoolArray], Members],
+    jobs: int | None,
+) -> CalibrationSet:
+    """The scores of the tested rows. `fit` trains members on a mask of the training rows."""
+    spectra, labels = design.spectra, design.spectra.labels
+    assert labels is not None
     opinion, answered = np.full(len(spectra), np.nan), np.zeros(len(spectra), bool)
     unmixing, misfit = np.full((2, len(spectra), len(COMPARISONS)), np.nan)
     intensities = spectra.at(ensemble.components.ions)
-    made_of = [{*row, source} for row, source in zip(ingredients(spectra), sources, strict=True)]
+    reference = reference_from(training, ensemble.components.ions)
+    made_of = [
+        {*row[row >= 0].tolist(), -1 - source}
+        for row, source in zip(ingredients(spectra).numbers, design.sources.tolist(), strict=True)
+    ]
     rng = np.random.default_rng(ensemble.settings.seed)
     for fold in design.folds:
         rows = np.flatnonzero(fold.tested)
-        tested[rows] = True
-        if np.bincount(labels[fold.training], minlength=2).min() >= LEAST_TRAINING_ROWS:
-            found = assess(fit(fold.training), spectra.take(rows), jobs=jobs)
+        if np.bincount(reference.labels[fold.training], minlength=2).min() >= LEAST_TRAINING_ROWS:
+            outliers = ensemble.outliers.on_rows(fold.training)
+            without = attrs.evolve(ensemble, members=fit(fold.training), outliers=outliers)
+            found = assess(without, spectra.take(rows), jobs=jobs)
             opinion[rows], answered[rows] = found.opinions.score, found.answered
-        components = _components_of(spectra, fold, ensemble.components)
+        components = _components_of(reference.take(fold.training), ensemble.components)
         others = _comparisons(rows, labels, design.families, made_of, rng)
         for column, count in enumerate(COMPARISONS):
             able = (others[:, :count] >= 0).all(axis=1)
             unmixed = components.unmix(intensities[rows[able]], intensities[others[able, :count]])
             unmixing[rows[able], column], misfit[rows[able], column] = unmixed.score, unmixed.misfit
     families = np.unique(spectra.column("family"), return_inverse=True)[1]
-    known = CalibrationSet(labels, sources, families, answered, opinion, unmixing, misfit)
-    return spectra.take(tested), known.take(tested)
+    return CalibrationSet(labels, design.sources, families, answered, opinion, unmixing, misfit)
 
 
-def _components_of(spectra: Spectra, fold: Fold, whole: Components) -> Components:
+def _components_of(training: Reference, whole: Components) -> Components:
     """A fold that leaves few liquids borrows them all: with fewer, every score would be too low."""
-    labels = spectra.required_labels()[fold.training]
+    labels = training.labels
     own = attrs.evolve(whole, substrates=whole.substrates[:0])
     if labels.any() and not labels.all():
-        own = learn_components(reference_from(spectra.take(fold.training), whole.ions))
+        own = learn_components(training)
     enough = labels.sum() >= LIQUIDS and not labels.all()
     return own if enough else attrs.evolve(own, liquids=whole.purer_liquids())
 
@@ -127,7 +160,7 @@ def _comparisons(
     rows: IntArray,
     labels: BoolArray,
     families: Sequence[Families],
-    made_of: Sequence[set[object]],
+    made_of: Sequence[set[int]],
     rng: np.random.Generator,
 ) -> IntArray:
     """For each row, liquid-free rows of its families and of other specimens, the simplest first.

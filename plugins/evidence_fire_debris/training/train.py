@@ -62,7 +62,7 @@ def train(
     if running.announce:
         running.announce(cost)
     total = settings.members + more
-    ensemble = fit_members(material, outliers, settings, counting(running, 0, total))
+    ensemble = fit_members(material, outliers, settings, counting(running, 0, total), components)
     if design:
         ensemble = validated_on_families(ensemble, material, design, running, total)
     elif material.validation is not None:

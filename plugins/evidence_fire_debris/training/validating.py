@@ -12,15 +12,11 @@ from evidence_fire_debris.ensemble.assessment import Assessment, assess
 from evidence_fire_debris.ensemble.calibration import FOUND, Score
 from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet
 from evidence_fire_debris.ensemble.trained import Ensemble
+from evidence_fire_debris.learners import Members
 from evidence_fire_debris.spectra.ingredients import SEPARATOR, sources_of
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.training.error_rates import error_rates, rates_by
-from evidence_fire_debris.training.fitting import (
-    Running,
-    counting,
-    fit_members,
-    outlier_check_of,
-)
+from evidence_fire_debris.training.fitting import Running, counting, members_on
 from evidence_fire_debris.training.held_out_families import Folds, held_out_scores
 from evidence_fire_debris.training.material import Material
 
@@ -62,15 +58,12 @@ def validated_on_families(
     settings = attrs.evolve(ensemble.settings, members=min(ensemble.members.count, MEMBERS_A_FOLD))
     before = itertools.count(ensemble.members.count, settings.members)
 
-    def fit(mask: BoolArray) -> Ensemble:
-        rows = np.flatnonzero(mask)
-        part = attrs.evolve(
-            material, training=material.training.take(rows), features=material.features[rows]
-        )
-        told = counting(running, next(before), total)
-        return fit_members(part, outlier_check_of(part, settings), settings, told)
+    def fit(rows: BoolArray) -> Members:
+        labels, told = material.training.required_labels(), counting(running, next(before), total)
+        return members_on(material.features[rows], labels[rows], settings, told)
 
-    spectra, known = held_out_scores(design, ensemble, fit, running.jobs)
+    spectra = design.spectra
+    known = held_out_scores(design, ensemble, material.training, fit, running.jobs)
     if running.progress:
         running.progress(total, total)
     tried = np.array(spectra.column("family"))[~known.labels & ~np.isnan(known.opinion)]
