@@ -27,6 +27,16 @@ def test_fit_and_its_test_agree_with_scipy(shapes):
     assert fitted.ks_distance[0] == pytest.approx(stats.kstest(values, "beta", expected).statistic)
 
 
+@pytest.mark.parametrize("members", [2, 3, 20, 101])
+def test_the_ks_distance_is_the_greatest_over_all_members(members):
+    values = np.random.default_rng(members).beta(0.7, 3, (60, members)).clip(0.01, 0.99)
+    values[30:] = values[30:].round(2)
+    fitted = fit_opinions(values[np.ptp(values, axis=1) > 0])
+    rows = zip(fitted.probabilities, fitted.alpha, fitted.beta, strict=True)
+    expected = [stats.kstest(x, "beta", (a, b), method="asymp").statistic for x, a, b in rows]
+    np.testing.assert_allclose(fitted.ks_distance, expected, atol=1e-12)
+
+
 def test_likelihood_equations_hold_however_skewed_the_members_are():
     rng = np.random.default_rng(1)
     spread = 10 ** rng.uniform(-2.5, 0.5, (500, 1))

@@ -11,6 +11,7 @@ from evidence_fire_debris.ensemble import assessment, prediction
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import save_ensemble
+from evidence_fire_debris.simulation.debris import simulate
 from evidence_fire_debris.training.fitting import Running
 from evidence_fire_debris.training.train import train
 
@@ -147,3 +148,26 @@ def test_any_classifier_can_be_the_member_but_is_not_saved(
 def test_settings_out_of_range_are_refused(wrong):
     with pytest.raises(InputError):
         Settings(**wrong)
+
+
+def test_predictions_depend_on_neither_batches_nor_threads(
+    default_ensemble, validation_spectra, monkeypatch
+):
+    whole, calls = predict(default_ensemble, validation_spectra, jobs=1), []
+    monkeypatch.setattr(prediction, "_BATCH_ROWS", 128)
+    parts = predict(
+        default_ensemble, validation_spectra, jobs=2, advance=lambda *step: calls.append(step)
+    )
+    pd.testing.assert_frame_equal(parts, whole, rtol=1e-9)
+    assert calls == [(128, 300), (256, 300), (300, 300)]
+
+
+def test_progress_rises_to_its_total(training_spectra, validation_spectra):
+    trained, mixed = [], []
+    running = Running(progress=lambda *step: trained.append(step))
+    settings = Settings(learner="lda", members=4, classes=True)
+    train(training_spectra, validation_spectra, settings, running=running)
+    simulate(2500, advance=lambda *step: mixed.append(step))
+    for steps in (trained, mixed):
+        done, totals = zip(*steps, strict=True)
+        assert list(done) == sorted(done) and set(totals) == {done[-1]} and done[-2] < done[-1]

@@ -63,14 +63,13 @@ def test_an_unfamiliar_family_is_not_taken_for_a_liquid_as_it_is_under_the_paper
 def test_no_fold_trains_on_a_family_that_it_tests(training_spectra, validation_spectra):
     design = folds_of(training_spectra, validation_spectra)
     family_of = dict(zip(*attrs.astuple(demonstration_library("substrates"))[:2], strict=True))
-    mixtures = np.array(design.spectra.column("substrates"))
+    mixtures = [np.array(x.column("substrates")) for x in (training_spectra, design.spectra)]
     for fold in design.folds:
         trained, tested = (
-            {family_of[name] for row in mixtures[rows] for name in row.split(";")}
-            for rows in (fold.training, fold.tested)
+            {family_of[name] for row in cells[rows] for name in row.split(";")}
+            for cells, rows in zip(mixtures, (fold.training, fold.tested), strict=True)
         )
         assert tested and not trained & tested
-        assert not fold.training[len(training_spectra) :].any()
     assert sum(fold.tested.astype(int) for fold in design.folds).max() == 1
 
 
@@ -85,7 +84,7 @@ def test_training_rows_join_only_simulated_validation(
     if source == "burn":
         validation["source"] += validation["sample"]
     design = folds_of(training_spectra, validation)
-    assert any(fold.tested[: len(training_spectra)].any() for fold in design.folds) == joins
+    assert bool({*design.spectra.samples} & {*training_spectra.samples}) == joins
 
 
 def test_ten_burns_bound_the_lr_however_often_they_are_injected(training_spectra):

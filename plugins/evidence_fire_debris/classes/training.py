@@ -7,7 +7,15 @@ from collections.abc import Collection
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, InputError, IntArray, MultinomialOpinion, listed
+from evidence_core import (
+    Advance,
+    BoolArray,
+    FloatArray,
+    InputError,
+    IntArray,
+    MultinomialOpinion,
+    listed,
+)
 from evidence_fire_debris.classes.trained import ClassEnsemble, Design, Fold, root_shares
 from evidence_fire_debris.learners import Forest, Learner, train_members
 from evidence_fire_debris.spectra.ions import without_background
@@ -58,6 +66,7 @@ def train_classes(
     members: int = 100,
     seed: int = 0,
     jobs: int | None = None,
+    advance: Advance | None = None,
 ) -> ClassEnsemble:
     """Members for the classes in the table's `class` column, from its samples with a liquid."""
     samples, left_out = classed_samples(training)
@@ -75,6 +84,8 @@ def train_classes(
         if held.any():
             opinion = MultinomialOpinion.from_votes(folds[-1].votes(roots[held], jobs))
             leading[held] = opinion.projected_probability.argmax(axis=1)
+        if advance:
+            advance(number + 1, FOLDS)
 
     def confusion(rows: BoolArray) -> list[list[int]]:
         table = np.zeros((len(names), len(names)), np.int64)

@@ -96,7 +96,7 @@ class Assessment:
     def withheld(self) -> Array:
         """Each row's first reason, or an empty text."""
         first = np.select(list(self.reasons.values()), range(len(self.reasons)), -1)
-        return np.array([*self.reasons, ""], object)[first]
+        return np.take(np.array([*self.reasons, ""], object), first)
 
     @property
     def supported(self) -> BoolArray:

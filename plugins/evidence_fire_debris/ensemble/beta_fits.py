@@ -22,7 +22,7 @@ def ks_distance(probabilities: FloatArray, alpha: FloatArray, beta: FloatArray) 
     # The fitted curve is costly, and rises. So a stretch of members, from `first` to `last`, is
     # halved only while the curve's values on either side of it leave room for a greater distance.
     first, last = np.zeros_like(rows), np.full_like(rows, members - 1)
-    below, above = np.zeros(len(rows)), np.ones(len(rows))
+    below, above = np.zeros_like(rows, float), np.ones_like(rows, float)
     while len(rows):
         middle = (first + last) // 2
         fitted = betainc(alpha[rows], beta[rows], ordered[rows, middle])

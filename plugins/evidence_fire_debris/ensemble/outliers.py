@@ -147,8 +147,13 @@ def fit_outlier_check(
 
 
 def _fitted(reference: Reference, points: Array, seed: int) -> OutlierCheck:
-    ions, limits = without_background(reference.ions), _limits(points, reference.sources, FALSE_ALARM_RATE, seed)
-    return OutlierCheck(reference, limits, FALSE_ALARM_RATE, seed, {ions: Comparison(ions, points, limits)})
+    ions, limits = (
+        without_background(reference.ions),
+        _limits(points, reference.sources, FALSE_ALARM_RATE, seed),
+    )
+    return OutlierCheck(
+        reference, limits, FALSE_ALARM_RATE, seed, {ions: Comparison(ions, points, limits)}
+    )
 
 
 def unit_roots(intensities: FloatArray) -> FloatArray:

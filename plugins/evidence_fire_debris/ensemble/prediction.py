@@ -1,12 +1,11 @@
 """The table of `predict`, a row a sample, and what goes with it."""
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evidence_core import BoolArray, InputError, IntArray, PathLike
+from evidence_core import Advance, BoolArray, InputError, IntArray, PathLike
 from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
     Assessment,
@@ -48,7 +47,7 @@ def predict(
     decide: bool = False,
     allow_outliers: bool = False,
     jobs: int | None = None,
-    advance: Callable[[int, int], None] | None = None,
+    advance: Advance | None = None,
 ) -> "pd.DataFrame":
     """An opinion for each sample, with its flags and its LR or why it has none.
 

@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 
-from evidence_core import InputError, PathLike, listed, located
+from evidence_core import Advance, InputError, PathLike, listed, located
 from evidence_core.document import text_from
 from evidence_core.tables import TableSource, column_key
 from evidence_fire_debris.instruments.formats import find_runs, read_run, run_name
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Runs = PathLike | Run | Iterable[PathLike | Run]
-Advance = Callable[[int, int], None] | None
 Item = TypeVar("Item")
 TABLE_RANGE = (TABLE_IONS[0], TABLE_IONS[-1])
 
@@ -72,10 +71,13 @@ def run_spectra(
     runs: Runs,
     window: Window = WHOLE_RUN,
     mass_range: tuple[int, int] = TABLE_RANGE,
-    advance: Advance = None,
+    advance: Advance | None = None,
 ) -> list[Spectra]:
     """The spectrum of each run, and of each run in a folder."""
-    spectra = [total_ion_spectrum(_read(run), window, mass_range) for run in _counted(_found(runs), advance)]
+    spectra = [
+        total_ion_spectrum(_read(run), window, mass_range)
+        for run in _counted(_found(runs), advance)
+    ]
     # Runs of one name, from different folders or formats, are told apart by their paths.
     uses = Counter(one.samples for one in spectra)
     return [s if uses[s.samples] == 1 else attrs.evolve(s, samples=(s.source,)) for s in spectra]
@@ -85,7 +87,7 @@ def _read(run: Path | Run) -> Run:
     return run if isinstance(run, Run) else read_run(run)
 
 
-def _counted(items: Sequence[Item], advance: Advance) -> Iterator[Item]:
+def _counted(items: Sequence[Item], advance: Advance | None) -> Iterator[Item]:
     for done, item in enumerate(items, 1):
         yield item
         if advance:
@@ -100,7 +102,7 @@ def tis(
     keep_solvent: bool = False,
     manifest: TableSource | None = None,
     mass_range: tuple[int, int] = TABLE_RANGE,
-    advance: Advance = None,
+    advance: Advance | None = None,
 ) -> "pd.DataFrame":
     """A spectra table with a row for each run, or each run in a folder. Unscanned ions are NaN.
 
@@ -135,7 +137,7 @@ def _library(
     manifest: TableSource,
     default: Window,
     mass_range: tuple[int, int],
-    advance: Advance,
+    advance: Advance | None,
 ) -> list[Spectra]:
     if not runs and isinstance(manifest, str | os.PathLike):
         runs = Path(manifest).parent

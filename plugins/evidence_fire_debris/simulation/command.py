@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from evidence_core import require_free
-from evidence_core.commands import Force, Seed
+from evidence_core.commands import Force, Seed, progress
 
 
 def simulate(
@@ -42,9 +42,16 @@ def simulate(
     mixing = debris.Mixing(
         max_weathering=max_weathering, min_ratio=min_ratio, max_ratio=max_ratio, noise=noise
     )
-    table = debris.simulate(
-        size, liquids=liquids, substrates=substrates, part=part, mixing=mixing, seed=seed
-    )
+    with progress("Mixing") as advance:
+        table = debris.simulate(
+            size,
+            liquids=liquids,
+            substrates=substrates,
+            part=part,
+            mixing=mixing,
+            seed=seed,
+            advance=advance,
+        )
     write_table(out, table, force)
     typer.echo(f"Wrote {size:,} simulated samples to {out}.")
     ions = table.filter(regex="^mz").columns

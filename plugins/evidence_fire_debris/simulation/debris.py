@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, InputError, IntArray, unknown
+from evidence_core import Advance, BoolArray, FloatArray, InputError, IntArray, unknown
 from evidence_fire_debris.ensemble.settings import MAX_SEED
 from evidence_fire_debris.learners.arrays import require_whole
 from evidence_fire_debris.simulation.libraries import (
@@ -35,6 +35,8 @@ MOST_SUBSTRATES = 3
 WEATHERING_STEPS = 19
 PARTS = ("both", "training", "validation")
 DECIMALS = 5
+# For progress: weathering one liquid takes about as long as mixing so many samples.
+_SAMPLES_A_LIQUID = 200
 
 
 @attrs.frozen(kw_only=True)
@@ -71,10 +73,17 @@ def simulate(
     part: str = "both",
     mixing: Mixing | None = None,
     seed: int = 0,
+    advance: Advance | None = None,
 ) -> "pd.DataFrame":
     """A table of in-silico debris: `simulate_spectra` as a DataFrame."""
     return simulate_spectra(
-        size, liquids=liquids, substrates=substrates, part=part, mixing=mixing, seed=seed
+        size,
+        liquids=liquids,
+        substrates=substrates,
+        part=part,
+        mixing=mixing,
+        seed=seed,
+        advance=advance,
     ).to_frame(copy=False)
 
 
@@ -86,6 +95,7 @@ def simulate_spectra(
     part: str = "both",
     mixing: Mixing | None = None,
     seed: int = 0,
+    advance: Advance | None = None,
 ) -> Spectra:
     """`size` samples of debris, of which half hold a liquid.
 
@@ -112,7 +122,7 @@ def simulate_spectra(
         parts = np.full(size, part)
     liquid = np.where(turn % 2 == 0, _draw_rows(aside[0], parts == "validation", 1, rng)[:, 0], -1)
     substrate = _draw_rows(aside[1], parts == "validation", MOST_SUBSTRATES, rng)
-    debris = mix(fuels, solids, liquid, substrate, mixing or Mixing(), rng)
+    debris = mix(fuels, solids, liquid, substrate, mixing or Mixing(), rng, advance)
     prefix = "" if part == "both" else f"{part}-"
     return attrs.evolve(
         debris,
@@ -157,6 +167,7 @@ def mix(
     substrate: IntArray,
     mixing: Mixing,
     rng: np.random.Generator,
+    advance: Advance | None = None,
 ) -> Spectra:
     """Debris from the given rows of two libraries. A `liquid` of -1 is none."""
     size = len(liquid)
@@ -170,13 +181,20 @@ def mix(
     log_ratio = rng.uniform(np.log(mixing.min_ratio), np.log(mixing.max_ratio), size)
     ratio = np.exp(log_ratio).round(DECIMALS) * labels
 
-    residues = unit_signal(weathered(liquids, levels)[..., np.searchsorted(liquids.ions, ions)])
+    def count(liquids_done: int, samples_done: int) -> None:
+        if advance:
+            total = _SAMPLES_A_LIQUID * len(liquids.names) + size
+            advance(_SAMPLES_A_LIQUID * liquids_done + samples_done, total)
+
+    residues = weathered(liquids, levels, lambda done, _: count(done, 0))
+    residues = unit_signal(residues[..., np.searchsorted(liquids.ions, ions)])
     backgrounds = unit_signal(substrates.at(ions))
 
     def signal(rows: slice) -> FloatArray:
         mixed: FloatArray = ratio[rows, None] * residues[liquid[rows], level[rows]]
         for parts, share in zip(substrate[rows].T, shares[rows].T, strict=True):
             mixed += share[:, None] * backgrounds[parts]
+        count(len(liquids.names), min(rows.stop, size))
         return mixed
 
     demonstration = liquids.amounts is not None or substrates.amounts is not None

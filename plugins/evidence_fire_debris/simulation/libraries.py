@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, InputError
+from evidence_core import Advance, BoolArray, FloatArray, InputError
 from evidence_fire_debris.simulation.compounds import (
     compounds,
     packaged,
@@ -106,7 +106,7 @@ def set_aside(library: Library) -> BoolArray:
     return np.array([name in kept for name in library.names])
 
 
-def weathered(library: Library, lost: FloatArray) -> FloatArray:
+def weathered(library: Library, lost: FloatArray, advance: Advance | None = None) -> FloatArray:
     """Spectra, (liquids, len(lost), ions), after shares `lost` of each liquid have evaporated.
 
     A spectrum alone does not say what evaporates first, so a user's liquid is fitted as a mixture
@@ -126,6 +126,8 @@ def weathered(library: Library, lost: FloatArray) -> FloatArray:
             # An ion that the fit does not explain falls with the liquid as a whole.
             fall = np.repeat((1 - lost)[:, None], len(before), axis=1)
             result[row] *= np.divide(left @ basis, before, out=fall, where=before > 0)
+        if advance:
+            advance(row + 1, len(result))
     return result
 
 

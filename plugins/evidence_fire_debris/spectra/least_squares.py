@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evidence_core import FloatArray, IntArray
-from evidence_fire_debris.learners.kernels.compiling import kernel, step
+from evidence_fire_debris.learners.kernels.compiling import as_int, kernel, step
 
 # Shares of a squared length that are rounding: of a part, and of the spectrum.
 _DEPENDENT, _NO_GAIN = 1e-11, 1e-18
@@ -41,7 +41,9 @@ def _workspace_for(parts: FloatArray) -> Workspace:
     padded[:count], table[:ions, :count] = parts, parts.T
     least, outside, gradient, trial, products = _aligned(5, width)
     factors, weights, used = np.zeros(height), np.zeros(ions), np.zeros(width, np.int64)
-    return Workspace(padded, table, factors, weights, least, outside, gradient, used, trial, products)
+    return Workspace(
+        padded, table, factors, weights, least, outside, gradient, used, trial, products
+    )
 
 
 def _aligned(rows: int, width: int) -> FloatArray:
@@ -138,12 +140,12 @@ def _settle(work: Workspace, factor: FloatArray, size: int, amounts: FloatArray)
 @step
 def _solve(work: Workspace, tilt: FloatArray, amounts: FloatArray) -> bool:
     """False if it does not converge."""
-    spectrum, size, factor = len(amounts), np.int64(0), work.table[len(tilt) :]
+    spectrum, size, factor = len(amounts), as_int(0), work.table[len(tilt) :]
     _lengths(work, tilt)
     _products(work, tilt, spectrum, size, work.gradient)
     least_gain = _NO_GAIN * work.outside[spectrum]
     for _ in range(_MOST_STEPS):
-        best, gain = np.int64(-1), least_gain
+        best, gain = as_int(-1), least_gain
         for part in range(spectrum):
             slope, outside = work.gradient[part], work.outside[part]
             if (slope * abs(slope) > gain * outside) & (outside > work.least[part]):
@@ -242,5 +244,7 @@ def _least_products(rows: FloatArray, columns: FloatArray, least: FloatArray) ->
 def least_ratios(rows: FloatArray, divisors: FloatArray) -> FloatArray:
     """(rows, divisors): the least ratio of the two at any ion."""
     least = np.full((len(rows), len(divisors)), np.inf)
-    _least_products(np.ascontiguousarray(rows), np.divide(1, divisors.T, dtype=float, order="C"), least)
+    _least_products(
+        np.ascontiguousarray(rows), np.divide(1, divisors.T, dtype=float, order="C"), least
+    )
     return least

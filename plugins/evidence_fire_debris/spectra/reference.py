@@ -39,7 +39,9 @@ class Reference:
     def take(self, rows: BoolArray) -> "Reference":
         """The marked samples."""
         kept = {name: array[rows] for name, array in self.arrays().items() if name != "text"}
-        return Reference(self.ions, **kept, text=self.text[rows.repeat(np.diff(self._text_starts()))])
+        return Reference(
+            self.ions, **kept, text=self.text[rows.repeat(np.diff(self._text_starts()))]
+        )
 
     def columns(self, ions: Iterable[int]) -> list[int]:
         return [self.ions.index(ion) for ion in ions]
@@ -56,7 +58,9 @@ class Reference:
     def describe(self, rows: IntArray) -> list[dict[str, Any]]:
         """What is known of these samples, as JSON."""
         starts = self._text_starts()
-        cells = {row: self.text[starts[row] : starts[row + 1] - 1].tobytes().split(b"\0") for row in rows}
+        cells = {
+            row: self.text[starts[row] : starts[row + 1] - 1].tobytes().split(b"\0") for row in rows
+        }
         return [
             {
                 name: cell.decode(errors="replace")
@@ -86,7 +90,11 @@ def evenly_spaced(candidates: BoolArray, count: int) -> IntArray:
 
 def reference_from(training: Spectra, ions: tuple[int, ...]) -> Reference:
     """The training set in its stored form."""
-    cells = [*chain.from_iterable(zip(training.samples, *map(training.column, _TEXT_COLUMNS), strict=True))]
+    cells = [
+        *chain.from_iterable(
+            zip(training.samples, *map(training.column, _TEXT_COLUMNS), strict=True)
+        )
+    ]
     text = "\0".join(map(str.replace, cells, repeat("\0"), repeat(" "))) + "\0"
     ratio = np.full(len(training), np.nan) if training.il_ratio is None else training.il_ratio
     roots = np.empty((len(training), len(ions)), np.uint8)

@@ -72,7 +72,9 @@ class Spectra:
             samples=tuple(map(self.samples.__getitem__, indices)),
             labels=None if self.labels is None else self.labels[picked],
             il_ratio=None if self.il_ratio is None else self.il_ratio[picked],
-            columns={name: tuple(map(text.__getitem__, indices)) for name, text in self.columns.items()},
+            columns={
+                name: tuple(map(text.__getitem__, indices)) for name, text in self.columns.items()
+            },
         )
 
     def at(self, ions: Sequence[int], rows: Array | slice = slice(None)) -> FloatArray:

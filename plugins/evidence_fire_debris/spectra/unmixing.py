@@ -95,7 +95,8 @@ class Components:
         liquids, substrates = unit_signal(self.liquids).astype(float), self.substrates.astype(float)
         _, amounts = fit_rows(liquids, substrates, _weights(liquids), np.zeros(len(self.ions)))
         amounts *= MOST_SUBSTRATE / amounts.sum(axis=1, keepdims=True).clip(MOST_SUBSTRATE)
-        return (liquids - amounts @ substrates).clip(0)
+        purer: FloatArray = (liquids - amounts @ substrates).clip(0)
+        return purer
 
     def without_liquids(self) -> "Components":
         return attrs.evolve(self, liquids=self.liquids[:0])

@@ -4,7 +4,7 @@ import attrs
 
 from evidence_core import PathLike, protecting_files, require_free
 from evidence_fire_debris.classes.trained import ClassEnsemble
-from evidence_fire_debris.classes.training import class_ions, train_classes
+from evidence_fire_debris.classes.training import class_ions, classed_samples, train_classes
 from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import require_storable, save_ensemble
@@ -49,7 +49,8 @@ def train(
         require_free(out, force)
         require_storable(settings)
     material = prepare(training, validation, settings, labels or Labels())
-    classes = _class_members(material, settings, running.jobs) if settings.classes else None
+    if settings.classes:
+        classed_samples(material.training)  # Refuses unusable classes before the long work.
     outliers = outlier_check_of(material, settings)
     components = components_of(material, outliers)
     design = None
@@ -61,23 +62,38 @@ def train(
     require_room(cost, out)
     if running.announce:
         running.announce(cost)
-    total = settings.members + more
+    # The class members count as one more ensemble.
+    done, total = settings.members + more, settings.members * (1 + settings.classes) + more
     ensemble = fit_members(material, outliers, settings, counting(running, 0, total), components)
     if design:
-        ensemble = validated_on_families(ensemble, material, design, running, total)
+        ensemble = validated_on_families(ensemble, material, design, counting(running, 0, total))
     elif material.validation is not None:
         ensemble = validated(
             ensemble, material, assess(ensemble, material.validation, jobs=running.jobs)
         )
-    ensemble = attrs.evolve(ensemble, classes=classes)
+    if settings.classes:
+        classes = _class_members(material, settings, counting(running, done, total))
+        ensemble = attrs.evolve(ensemble, classes=classes)
     if out is not None:
         save_ensemble(ensemble, out, force)
     return ensemble
 
 
-def _class_members(material: Material, settings: Settings, jobs: int | None) -> ClassEnsemble:
-    training, ions = material.training, material.pretreatment.ions
+def _class_members(material: Material, settings: Settings, running: Running) -> ClassEnsemble:
+    training, ions, count = material.training, material.pretreatment.ions, settings.members
     if isinstance(settings.ions, str):
         ions = tuple(class_ions(training, ions, settings.without_ions))
-    member, count = settings.member(), settings.members
-    return train_classes(training, ions, member, members=count, seed=settings.seed, jobs=jobs)
+
+    def advance(done: int, total: int) -> None:
+        if running.progress:
+            running.progress(count * done // total, count)
+
+    return train_classes(
+        training,
+        ions,
+        settings.member(),
+        members=count,
+        seed=settings.seed,
+        jobs=running.jobs,
+        advance=advance,
+    )

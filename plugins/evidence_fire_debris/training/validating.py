@@ -51,12 +51,13 @@ def validated(ensemble: Ensemble, material: Material, assessment: Assessment) ->
 
 
 def validated_on_families(
-    ensemble: Ensemble, material: Material, design: Folds, running: Running, total: int
+    ensemble: Ensemble, material: Material, design: Folds, running: Running
 ) -> Ensemble:
     """Calibrated on held-out families, for each number of comparison samples."""
     assert material.validation is not None
     settings = attrs.evolve(ensemble.settings, members=min(ensemble.members.count, MEMBERS_A_FOLD))
     before = itertools.count(ensemble.members.count, settings.members)
+    total = ensemble.members.count + settings.members * len(design.folds)
 
     def fit(rows: BoolArray) -> Members:
         labels, told = material.training.required_labels(), counting(running, next(before), total)

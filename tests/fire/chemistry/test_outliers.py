@@ -6,11 +6,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from evidence_core.errors import InputError
+from evidence_fire_debris.ensemble import outliers
 from evidence_fire_debris.ensemble.outliers import OutlierCheck, fit_outlier_check
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.simulation.debris import simulate_spectra
-from evidence_fire_debris.spectra.ingredients import ingredients
 from evidence_fire_debris.spectra.tables import TABLE_IONS, read_spectra, unnamed
 from evidence_fire_debris.training.train import train
 
@@ -42,7 +42,8 @@ def test_scores_are_distances_to_the_nearest_training_spectrum(training, check, 
 
 
 def test_the_threshold_leaves_out_every_shared_ingredient(training, check):
-    made_of = [set(sample) for sample in ingredients(training)]
+    cells = zip(training.column("liquid"), training.column("substrates"), strict=True)
+    made_of = [{liquid, *mixture.split(";")} - {""} for liquid, mixture in cells]
     related = np.array([[bool(a & b) for b in made_of] for a in made_of])
     held_out = np.where(related, np.inf, distances(training, training)).min(axis=1)
     assert check.limits.split_by == "ingredients"
@@ -144,3 +145,23 @@ def test_rates_on_the_public_libraries(shared):
     assert check.scores(read_spectra(folder / "measured_tis.csv"))[0] < 1
     assert (check.scores(nonsense(debris)) > 1).mean() >= 0.99
     assert (check.scores(debris.take(~for_training)) > 1).mean() <= 0.05
+
+
+@pytest.mark.parametrize("columns", ["named", "none", "one substrate in most"])
+def test_limits_found_from_a_part_of_the_table_are_those_of_every_pair(
+    training, columns, monkeypatch
+):
+    if columns != "named":
+        common = {"substrates": ("pine",) * 590 + ("oak",) * 10}
+        training = attrs.evolve(training, columns={} if columns == "none" else common)
+    every_pair = attrs.astuple(fit_outlier_check(training).limits)
+    monkeypatch.setattr(outliers, "_FIRST_ROWS", 20)
+    monkeypatch.setattr(outliers, "_AT_ONCE", 2)
+    assert attrs.astuple(fit_outlier_check(training).limits) == pytest.approx(every_pair)
+
+
+def test_the_check_on_some_rows_is_the_one_that_they_alone_give(training, check):
+    rows = np.random.default_rng(0).random(len(training)) < 0.5
+    part, alone = check.on_rows(rows), fit_outlier_check(training.take(rows))
+    assert part.limits == alone.limits
+    assert part.reference.describe([0, 7, 200]) == alone.reference.describe([0, 7, 200])

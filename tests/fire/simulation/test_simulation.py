@@ -32,7 +32,7 @@ OWN = {"liquids": pure("L", range(41, 47)), "substrates": pure("S", range(51, 60
 
 
 def used(spectra):
-    return {ingredient for sample in ingredients(spectra) for ingredient in sample}
+    return set(ingredients(spectra).names)
 
 
 def test_every_row_is_the_mixture_that_it_records():
