@@ -6,6 +6,7 @@ needs Poppler's `pdftoppm`.
 
 import base64
 import contextlib
+import importlib
 import io
 import re
 import shlex
@@ -66,6 +67,16 @@ def audit_cliff():
     return figure_in(report.decode(), "one input alone")
 
 
+def plugin_loci():
+    for block in examples(ROOT / "docs/tutorials/plugin.md"):
+        if block.file:
+            block.save()
+    sys.path.append(str(Path.cwd()))
+    model = importlib.import_module("profile_model").Profile()
+    model.write_example_files(Path())
+    return model.section(ec.evaluate_inputs(model, model.example).to_dict())[-1].png
+
+
 def surfaces():
     models = ("glass.seheult", "glass.grove", "glass.walsh", "glass.evett")
     evidence("brittleness", *models, "--cases", "20", "--out", "comparison")
@@ -79,19 +90,24 @@ def report_page_one():
 
 
 PICTURES = {
-    "glass-case": reported("tutorials/glass-case.md", "report window/case.toml", "efractive ind"),
+    "glass-case": reported(
+        "tutorials/glass-case.md", "report window/case.toml", "of every fragment"
+    ),
     "glass-profile": reported("guides/glass.md", "audit case.toml", "one input alone"),
-    "glass-clothing": reported("guides/glass-clothing.md", "report case.toml", "efractive ind"),
+    "glass-clothing": reported("guides/glass-clothing.md", "report case.toml", "of every fragment"),
     "elemental-differences": reported(
-        "guides/glass-elemental.md", "report window/case.toml", "iffer"
+        "guides/glass-elemental.md", "report window/case.toml", "standard errors"
     ),
     "scores": reported("guides/scores.md", "report case/case.toml", "The case's score"),
-    "preassessment": reported("guides/preassessment.md", "preassess case.toml", "robab"),
+    "preassessment": reported(
+        "guides/preassessment.md", "preassess case.toml", "probabilities as bars"
+    ),
     "validation-tippett": reported(
         "guides/validation.md", "validate scores.csv --source item", "Tippett"
     ),
     "audit-draws": reported("guides/audit.md", "audit example/case.toml", "against the bands"),
     "audit-cliff": audit_cliff,
+    "plugin-loci": plugin_loci,
     "surfaces": surfaces,
     "report-page-one": report_page_one,
 }
