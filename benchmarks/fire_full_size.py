@@ -1,7 +1,7 @@
 """The paper's largest models through the `evidence` command, on simulated debris.
 
 With no options: 100 forests of 500 trees on 60,000 rows with mtry 5, one case evaluated, audited
-and reported with them, and ten SVM members on 60,000 rows. It takes several minutes.
+and reported with them, and 100 SVM members on 60,000 rows. It takes several minutes.
 """
 
 import argparse
@@ -29,13 +29,14 @@ def train(folder, out, *options):
     return evidence(folder, "fire", "train", *tables, "--out", out, "--force", *options)
 
 
-def main(folder, size, members, trees, svm_members):
+def main(folder, size, members, trees):
     evidence(folder, "new", "fire.opinion", ".")
     for part, rows, seed in (("training", size, 1), ("validation", 1117, 2)):
         options = ["--size", rows, "--part", part, "--seed", seed, "--out", f"{part}.csv"]
         evidence(folder, "fire", "simulate", *options)
     # Kernels are compiled once after installation, not for each run.
     train(folder, "ensemble.npz", "--size", 100, "--trees", 10)
+    train(folder, "svm.npz", "--size", 100, "--learner", "svm", "--members", 5)
 
     row("Work", "Time", "Peak memory", "File", "")
     row(*["---"] * 5)
@@ -48,9 +49,11 @@ def main(folder, size, members, trees, svm_members):
     options = ["ensemble.npz", "validation.csv", "--out", "opinions.csv"]
     show("Predict 1,117 samples", evidence(folder, "fire", "predict", *options))
 
-    options = ["--ions", "paper", "--learner", "svm", "--members", svm_members]
-    work = f"Train and validate {svm_members} SVM members on {size:,} rows"
-    show(work, train(folder, "svm.npz", *options), folder / "svm.npz")
+    options = ["--ions", "paper", "--learner", "svm", "--members", members]
+    work = f"Train and validate {members} SVM members on {size:,} rows"
+    show(work, train(folder, "svm.npz", *options), folder / "svm.npz", MAX_MIB)
+    options = ["svm.npz", "validation.csv", "--out", "svm_opinions.csv"]
+    show("Predict 1,117 samples", evidence(folder, "fire", "predict", *options))
 
 
 if __name__ == "__main__":
@@ -58,6 +61,5 @@ if __name__ == "__main__":
     parser.add_argument("--size", type=int, default=60_000)
     parser.add_argument("--members", type=int, default=100)
     parser.add_argument("--trees", type=int, default=500)
-    parser.add_argument("--svm-members", type=int, default=10)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), **vars(parser.parse_args()))

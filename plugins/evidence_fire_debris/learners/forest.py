@@ -14,7 +14,7 @@ from .arrays import MAX_FEATURES, ByteArray, Int32Array, require_whole
 from .draws import Draws
 from .forest_members import ForestMembers
 from .members import MemberCost
-from .tree_format import GROUP, Sample, Trees, bin_edges, to_bins
+from .tree_format import GROUP, Sample, Trees, bin_edges
 
 MAX_TREES = 100_000
 # tuneRF: the paper's start and step, and the function's own defaults for the rest.
@@ -41,6 +41,8 @@ class Forest:
             require_whole("mtry", self.mtry, 1, MAX_FEATURES)
 
     def trainer(self, features: FloatArray, draws: Draws, jobs: int | None) -> "ForestTrainer":
+        from .kernels.binning import to_bins
+
         if self.mtry is not None and self.mtry > features.shape[1]:
             raise InputError(
                 f"mtry is {self.mtry}, but there are only {features.shape[1]} features"

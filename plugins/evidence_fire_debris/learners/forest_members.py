@@ -10,7 +10,7 @@ from evidence_core import Array, FloatArray, IntArray
 
 from .arrays import Arrays, SplitArray, WordArray, checked_arrays, checked_features, require_sound
 from .parallel import on_threads
-from .tree_format import BINS, FIRST_CHILD, GROUP, to_bins
+from .tree_format import BINS, FIRST_CHILD, GROUP
 
 ROWS_AT_ONCE = 4096
 # Below this many rows times trees a member, threads cost more than they save.
@@ -64,6 +64,7 @@ class ForestMembers:
         return shares
 
     def _votes(self, table: FloatArray, jobs: int | None) -> IntArray:
+        from .kernels.binning import to_bins
         from .kernels.voting import count_votes, rows_going_left, walk_for
 
         trees = self.sizes.shape[1]

@@ -59,11 +59,3 @@ def _edges_of(column: FloatArray) -> FloatArray:
         wanted = rows_below[-1] * np.arange(1, BINS) / BINS
         gaps = gaps[np.unique(np.searchsorted(rows_below[:-2], wanted))]
     return np.concatenate([gaps, np.full(BINS - 1 - len(gaps), values[-1])])
-
-
-def to_bins(features: FloatArray, edges: FloatArray) -> ByteArray:
-    """(rows, ions): how many of its ion's edges lie below each value."""
-    bins = np.empty(features.shape, np.uint8)
-    for ion, ion_edges in enumerate(edges):
-        bins[:, ion] = np.searchsorted(ion_edges, features[:, ion])
-    return bins

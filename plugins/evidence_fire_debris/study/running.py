@@ -19,7 +19,13 @@ from evidence_fire_debris.study.choices import forest_size_table, ion_table
 from evidence_fire_debris.study.series import run_series
 from evidence_fire_debris.study.tables import study_tables
 from evidence_fire_debris.study.trials import Trial, checkpoint_name, load_trial, save_trial
-from evidence_fire_debris.training.fitting import Running, cost_of, fit_members, outlier_check_of
+from evidence_fire_debris.training.fitting import (
+    Running,
+    cost_of,
+    counting,
+    fit_members,
+    outlier_check_of,
+)
 from evidence_fire_debris.training.material import Material, prepare
 from evidence_fire_debris.training.validating import validated
 
@@ -101,8 +107,8 @@ def study(
         _check_cost(material, remaining, running)
         outliers = outlier_check_of(material, plan.settings)
         for settings in remaining:
-            counting = _counting_on(running, len(done), len(wanted))
-            done[settings] = _run(material, outliers, settings, counting, settings == featured)
+            told = counting(running, len(done) * settings.members, len(wanted) * settings.members)
+            done[settings] = _run(material, outliers, settings, told, settings == featured)
             if checkpoints:
                 save_trial(done[settings], paths[settings])
 
@@ -126,16 +132,6 @@ def _check_cost(material: Material, trials: Sequence[Settings], running: Running
     require_room(total)
     if running.announce:
         running.announce(total)
-
-
-def _counting_on(running: Running, trials_done: int, trials: int) -> Running:
-    """Turns one trial's progress into the whole study's."""
-    if (report := running.progress) is None:
-        return running
-    return attrs.evolve(
-        running,
-        progress=lambda done, members: report(trials_done * members + done, trials * members),
-    )
 
 
 def _run(

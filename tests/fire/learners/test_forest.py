@@ -10,7 +10,8 @@ from evidence_fire_debris.ensemble.opinions import fit_opinions
 from evidence_fire_debris.learners import Forest, load_members, train_members
 from evidence_fire_debris.learners.draws import Draws
 from evidence_fire_debris.learners.forest import grow, out_of_bag_error, tune_mtry
-from evidence_fire_debris.learners.tree_format import bin_edges, to_bins
+from evidence_fire_debris.learners.kernels.binning import to_bins
+from evidence_fire_debris.learners.tree_format import bin_edges
 
 
 def decode(splits, shapes, number=0):
@@ -175,6 +176,13 @@ def test_the_widest_table_and_its_last_ion(data):
     labels = np.arange(600) >= 300
     members = train_members(Forest(5, 256), features, labels, members=1)
     assert members.probabilities(features[[0, -1]]).tolist() == [[0], [1]]
+
+
+def test_a_bin_is_the_number_of_edges_below_the_value(data):
+    edges = bin_edges(np.column_stack([data.features, data.labels]))
+    values = np.vstack([edges.T, np.nextafter(edges.T, 2), np.nextafter(edges.T, -1)])
+    expected = (edges < values[:, :, None]).sum(axis=2)
+    np.testing.assert_array_equal(to_bins(values, edges), expected)
 
 
 def test_bins_keep_few_values_apart_and_waste_none_on_ties():

@@ -12,7 +12,7 @@ from evidence_core import BoolArray, FloatArray, IntArray
 from ..arrays import ByteArray, Int32Array, SplitArray, WordArray
 from ..tree_format import BINS, FIRST_CHILD, GROUP, VOTES, Sample, Trees
 from .compiling import as_int, kernel, step
-from .simd import WIDTH
+from .simd import WIDTH, aligned
 from .splitting import FEW_PAIRS, NO_GAIN, Scratch, best_split, pack, unpack
 
 LEAF_0, LEAF_1 = -2, -1  # In place of a child's number: a leaf that votes 0, or 1.
@@ -46,6 +46,8 @@ class Workspace(NamedTuple):
 
 def workspace_for(sample: Sample) -> Workspace:
     rows, ions = sample.bins.shape
+    histogram = aligned((2 * BINS * WIDTH,), np.int32)
+    histogram[:] = 0
     return Workspace(
         random=np.zeros(1, np.uint64),
         in_bag=np.zeros(len(sample.drawn), np.bool_),
@@ -56,7 +58,7 @@ def workspace_for(sample: Sample) -> Workspace:
         tree=np.zeros(3 * rows, np.int32),
         queue=np.zeros(rows + 1, np.int32),
         search=(
-            np.zeros(2 * BINS * WIDTH, np.int32),
+            histogram,
             np.zeros(FEW_PAIRS * WIDTH, np.int32),
             np.zeros(FEW_PAIRS, np.int32),
         ),
@@ -189,7 +191,11 @@ def grow_tree(sample: Sample, mtry: int, seed: np.uint64, work: Workspace) -> No
         work.tree[slot], own = splits, 3 * splits
         work.tree[own + SPLIT] = ion * BINS + midway(sample.edges[ion], low, high)
         splits += 1
-        weight, ones = weigh(parted[:count])
+        if 2 * count <= len(parted):  # Only the smaller side need be weighed.
+            weight, ones = weigh(parted[:count])
+        else:
+            weight, ones = weigh(parted[count:])
+            weight, ones = total - weight, positive - ones
         left = Node(1 - half, start, start + count, weight, ones, own + LEFT)
         right = Node(1 - half, left.stop, stop, total - weight, positive - ones, own + RIGHT)
         waiting = push(left, work, push(right, work, waiting))

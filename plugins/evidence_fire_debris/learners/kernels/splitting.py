@@ -41,14 +41,25 @@ def gini_gain(left: Floats, left_positive: Floats, total: Floats, positive: Floa
 
 
 @step
+def in_one_word(ions: ByteArray) -> int:
+    """The ions, a byte each. Read from their array, each would be read again after every store."""
+    word = 0
+    for place in range(len(ions)):
+        word |= as_int(ions[place]) << 8 * place
+    return word
+
+
+@step
 def fill_histogram(bins: ByteArray, node: IntArray, ions: ByteArray, histogram: Int32Array) -> None:
     """Add up weights by bin, label and ion. One pass serves all ions: a row's bins adjoin."""
+    word = in_one_word(ions)
     for place in range(len(node)):
         row, weight, label = unpack(node[place])
         for ion in range(WIDTH):  # A fixed count, so that the loop is unrolled.
             if ion == len(ions):
                 break
-            histogram[(2 * as_int(bins[row, ions[ion]]) + label) * WIDTH + ion] += weight
+            found = as_int(bins[row, word >> 8 * ion & 255])
+            histogram[(2 * found + label) * WIDTH + ion] += weight
 
 
 @step
@@ -73,13 +84,13 @@ def search_histogram(
 def gather(bins: ByteArray, node: IntArray, ions: ByteArray, rare: int, scratch: Scratch) -> int:
     """Copy the node's bins into `values`, and list the rows of its rarer class."""
     _, values, rare_rows = scratch
-    count = 0
+    count, word = 0, in_one_word(ions)
     for place in range(len(node)):
         row, _, label = unpack(node[place])
         for ion in range(WIDTH):
             if ion == len(ions):
                 break
-            values[place * WIDTH + ion] = bins[row, ions[ion]]
+            values[place * WIDTH + ion] = bins[row, word >> 8 * ion & 255]
         rare_rows[np.uint32(count)] = place
         count += label == rare
     return count
