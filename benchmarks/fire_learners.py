@@ -2,7 +2,8 @@
 
 Both sides get the same draws of simulated debris. Our times include binning, drawing and storing,
 but not compiling. Times are CPU time, except where two threads are set against one: that needs a
-quiet machine with two cores or more. Run it in the peers' environment. Name parts to run only those.
+quiet machine with two cores or more. Run it in the peers' environment.
+Name some parts to run only those.
 """
 
 import argparse
