@@ -1,7 +1,7 @@
 """Checking a record against its files, and against the results that they give today."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from evidence_core.record.making import (
 from evidence_core.record.reading import record_of
 from evidence_core.record.sealed import Record
 from evidence_core.record.storing import restored_case, stored_case
-from evidence_core.record.verification import Verification
+from evidence_core.record.verification import Verification, first_few
 from evidence_core.registry import installed
 from evidence_core.results.evaluation import HashedFile, RecordedEvaluation
 
@@ -90,7 +90,7 @@ def _software(record: Record) -> Verification:
 def _files(
     files: list[HashedFile], candidates: dict[str, list[Path]], where: str
 ) -> tuple[dict[str, Path], Verification]:
-    found, causes, notes = {}, [], []
+    found, causes, missing, notes = {}, [], [], []
     known = {file["sha256"] for file in files}
     for file in files:
         name = file_name(file["path"])
@@ -104,9 +104,10 @@ def _files(
             found[file["path"]] = strange[0]
             causes.append(_changed(strange[0], file))
         else:
-            causes.append(f"the file {name} is missing from {where}; --folder names where it lies")
-    agreement = f"the data files in {where} are unchanged ({len(files)} checked)" if files else ""
-    return found, Verification.of(causes, agreement) + Verification(notes=tuple(notes))
+            missing.append(f"the file {name} is missing from {where}; --folder names where it lies")
+    agreement = f"the data files in {where} are unchanged ({len(found)} checked)" if found else ""
+    rest = Verification(unchecked=first_few(missing), notes=tuple(notes))
+    return found, Verification.of(causes, agreement) + rest
 
 
 def _changed(path: Path, file: HashedFile) -> str:
@@ -186,11 +187,12 @@ def _results(
         for name, request, recorded in zip(names, case.requests, record.evaluations, strict=False)
     ]
     found = map_on_cores(_recomputed, tasks, jobs=jobs, advance=advance)
+    others = other_software(record).keys()
     for name, recorded, today in zip(names, record.evaluations, found, strict=False):
         result += (
             today
             if isinstance(today, Verification)
-            else _compared(name, record, recorded, today, files)
+            else _compared(name, others, recorded, today, files)
         )
     return result
 
@@ -226,14 +228,14 @@ def _recomputed(
 
 def _compared(
     name: str,
-    record: Record,
+    others: Set[str],
     recorded: RecordedEvaluation,
     today: RecordedEvaluation | EvidenceError,
     files: FoundFiles,
 ) -> Verification:
     then, now = recorded["method"]["version"], installed().model(recorded["model"]).version
     plugin = (recorded["method"]["origin"] or {}).get("distribution")
-    is_older = then != now or bool({DISTRIBUTION, plugin} & other_software(record).keys())
+    is_older = then != now or bool({DISTRIBUTION, plugin} & others)
     versions = f"it was made with version {then} of the model, but {now} is installed"
     result = Verification(notes=(f"{name}: {versions}",) if then != now else ())
     if isinstance(today, EvidenceError):

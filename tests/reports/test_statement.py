@@ -279,7 +279,7 @@ def test_a_strangers_record_reads_nothing_outside_the_named_folder(tmp_path, way
         Path, "open", lambda p, *a, **k: opened.append(p) or really_open(p, *a, **k)
     )
     result = verify_record(seal(content), named)
-    assert re.search("is missing from|has no hash", "\n".join(result.differences))
+    assert re.search("is missing from|has no hash", str(result.differences + result.unchecked))
     assert secret.name not in [each.name for each in opened]
 
 

@@ -556,7 +556,10 @@ def test_files_are_found_only_beneath_the_report_or_where_told(moved, quick, tmp
     (tmp_path / "alone").mkdir()
     alone = shutil.copy(moved / "r.md.record.json", tmp_path / "alone")
     monkeypatch.chdir(moved / "case")
-    assert "fragments.csv is missing" in causes(alone)
+    assert verify(alone).status == "partly checked"
+    missing, not_worked_out = verify(alone).unchecked
+    assert "fragments.csv is missing" in missing
+    assert "was not worked out again" in not_worked_out
     assert verify(alone, folder=moved / "case").verified
     assert verify(alone, folder=[tmp_path / "alone", moved / "case/data"]).verified
 
@@ -576,7 +579,7 @@ def test_a_case_file_of_the_same_name_may_be_another_cases(moved, quick):
 
 def test_a_search_that_is_cut_short_has_seen_the_nearest_files(moved, quick, monkeypatch):
     monkeypatch.setattr(finding_files, "MAX_ENTRIES_SEARCHED", 8)
-    assert "fragments.csv is missing" in causes(moved / "r.md")
+    assert "fragments.csv is missing" in verify(moved / "r.md").unchecked[0]
     shutil.move(moved / "case/data/fragments.csv", moved)
     assert verify(moved / "r.md").verified
 
