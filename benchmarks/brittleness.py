@@ -21,7 +21,7 @@ def sobol_g(cube):
     return ((abs(4 * cube - 2) + weights) / (1 + weights)).prod(axis=1)
 
 
-def compare_sobol(name, model, inputs):
+def compare_sobol(name, model, inputs, target):
     """Both sides sample, evaluate, and give first-order and total indices with 95% intervals."""
     names = [f"x{column}" for column in range(inputs)]
     problem = {"num_vars": inputs, "names": names, "bounds": [[0, 1]] * inputs}
@@ -38,9 +38,9 @@ def compare_sobol(name, model, inputs):
     np.testing.assert_allclose([index.first for index in indices], peer["S1"], atol=0.02)
     np.testing.assert_allclose([index.total for index in indices], peer["ST"], atol=0.02)
     work = f"Sobol indices with intervals: {name}, {inputs} inputs, {SIZE:,} base points"
-    harness.speedup(work, harness.seconds(ours), "SALib", harness.seconds(theirs), 2, 5)
+    harness.speedup(work, harness.seconds(ours), "SALib", harness.seconds(theirs), target)
 
 
 if __name__ == "__main__":
-    compare_sobol("Ishigami", ishigami, 3)
-    compare_sobol("Sobol's g", sobol_g, 20)
+    compare_sobol("Ishigami", ishigami, 3, 37)
+    compare_sobol("Sobol's g", sobol_g, 20, 35)

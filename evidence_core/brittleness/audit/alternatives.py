@@ -21,8 +21,7 @@ TAIL = 0.05
 
 
 def _as_draws(results: Sequence[Results], conclusion: Conclusion) -> Draws:
-    reading = Reading.joined([Reading.of(each) for each in results])
-    return Draws(reading, np.count_nonzero(conclusion.changes(reading.log10_lr), axis=1))
+    return Draws.of(Reading.joined([Reading.of(each) for each in results]), conclusion)
 
 
 def reference_draws(
@@ -74,9 +73,9 @@ def cautious_lr(
             side = 1 if row["supports"] == "prosecution" else -1
             candidates.append((side * np.inf, "specifications", row["label"]))
     for scope, draws in scopes.items():
-        if draws and len(given := draws.reading.log10_lr[~np.isnan(draws.reading.log10_lr)]):
+        if draws and len(given := draws.log10_lr[: draws.log10_lr.searchsorted(np.nan)]):
             # A value that was really drawn, since exclusions cannot be interpolated.
-            ordered = np.sort(given)[:: 1 if own > 0 else -1]
+            ordered = given[:: 1 if own > 0 else -1]
             # The k-th of n draws lies on average at the quantile k / (n + 1).
             tail = ordered[max(int(TAIL * (len(ordered) + 1)) - 1, 0)]
             candidates.append((tail, scope, chief_assumption if scope == "assumptions" else None))

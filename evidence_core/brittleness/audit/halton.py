@@ -10,7 +10,7 @@ import math
 import attrs
 import numpy as np
 
-from evidence_core.arrays import FloatArray, IntArray
+from evidence_core.arrays import FloatArray
 
 
 @attrs.frozen(eq=False)
@@ -32,14 +32,21 @@ class Halton:
             parts.append((base, places, rng.uniform(1e-6, 1 - 1e-6) / base ** len(places)))
         return cls(parts)
 
-    def points(self, indices: IntArray) -> FloatArray:
-        """The points with these numbers, shape (points, dimensions)."""
-        points = np.empty((len(indices), len(self.dimensions)), order="F")
+    def points(self, start: int, stop: int) -> FloatArray:
+        """The points with the numbers in this range, shape (points, dimensions)."""
+        points = np.empty((stop - start, len(self.dimensions)), order="F")
         for column, (base, places, remainder) in zip(points.T, self.dimensions, strict=True):
-            column[:], higher = remainder, indices
-            for place in places:
+            # The low digits repeat in a short cycle, and the others stay the same through one.
+            cycle, higher_places = np.array([remainder]), list(places)
+            while 8 * base * len(cycle) <= len(column):
+                cycle = (cycle + higher_places.pop(0)[:, None]).ravel()
+            first, skipped = divmod(start, len(cycle))
+            higher = np.arange(first, (stop - 1) // len(cycle) + 1)
+            cycles = np.tile(cycle, (len(higher), 1))
+            for place in higher_places:
                 higher, digits = np.divmod(higher, base)
-                column += place[digits]
+                cycles += place[digits, None]
+            column[:] = cycles.ravel()[skipped : skipped + len(column)]
         return points
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evidence_core.brittleness.audit.curves import cliff_scores, stops_along, urgency
-from evidence_core.brittleness.audit.monte_carlo import Draws
+from evidence_core.brittleness.audit.monte_carlo import Draws, quantiles
 from evidence_core.brittleness.audit.scopes import Analysis
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.casework.evaluation import Evaluation
@@ -32,7 +32,8 @@ def histogram(
         if scope == "combined" or len(analysis.scopes) > 2
     } | ({"reference": reference} if reference else {})
     stated = {scope: draws.stated.clip(-limit, limit) for scope, draws in scopes.items()}
-    low, high = np.quantile(np.append(stated["combined"], at_case), [0.001, 0.999])
+    with_case = np.insert(stated["combined"], stated["combined"].searchsorted(at_case), at_case)
+    low, high = quantiles(with_case, np.array([0.001, 0.999]))
     redrawn = stated.get("reference", np.empty(0))
     low, high = redrawn.min(initial=low), redrawn.max(initial=high)
     low, high = min(low, at_case, 0) - 0.5, max(high, at_case, 0) + 0.5
@@ -40,11 +41,12 @@ def histogram(
     edges = edges[(edges >= low) & (edges <= high)]
     if evaluation.scale.bands[0].neutral:
         edges = edges[edges != 0]
+    bins = np.linspace(low, high, BINS + 1)
     return {
         "case": at_case,
-        "edges": np.linspace(low, high, BINS + 1),
+        "edges": bins,
         "shares": {
-            scope: np.histogram(values.clip(low, high), BINS, (low, high))[0] / len(scopes[scope])
+            scope: np.diff([0, *values.searchsorted(bins[1:-1]), len(values)]) / len(scopes[scope])
             for scope, values in stated.items()
         },
         "band_edges": edges,

@@ -114,7 +114,7 @@ def analyse(
         search(candidates, sampled[scope].trend, rng)
         # The search may have met an outcome too rare for any draw.
         near = probe.nearest[probe.distances <= RARE_DISTANCE]
-        met = [sampled[scope].reading, *([probe(near)] if len(near) else [])]
+        met = [sampled[scope].extremes, *([probe(near)] if len(near) else [])]
         sobol[scope] = _sobol(probe, own, measure, draws, rng, measure(Reading.joined(met)))
         finished, rows_before = finished + 1, whole.evaluations
 

@@ -43,14 +43,15 @@ def sobol_indices(
     known to take, though perhaps too rarely for these points to meet them.
     """
     values = evaluate_design(function, list(groups.values()), size, rng)
-    if not np.isfinite(values).all():
+    extremes = [values.min(), values.max()]
+    if not np.isfinite(extremes).all():
         raise NotFinite("Sobol indices need a function that is finite everywhere")
     if np.ptp(values[:2]) <= 1e-12 * abs(values[:2]).max():
         return None
     mean = values[:2].mean()
     values -= mean
     # An outcome as far out as any that is known could have been missed this often.
-    unseen = -np.log(TAIL) / (2 * size) * abs(np.append(values, np.subtract(seen, mean))).max() ** 2
+    unseen = -np.log(TAIL) / (2 * size) * abs(np.subtract([*extremes, *seen], mean)).max() ** 2
     at_a, at_b = values[:2]
     variance = (at_a**2 + at_b**2) / 2
     indices = {}
@@ -79,14 +80,15 @@ def evaluate_design(
     rows = min(size, power_of_two_below(BATCH_CELLS // (4 * dimensions)))
     values = np.empty((len(groups) + 2, size))
     for start in range(0, size, rows):
-        points = ndtri(sequence.points(np.arange(start, start + rows)))
-        a, b = points[:, :dimensions], points[:, dimensions:]
+        points = sequence.points(start, start + rows)
+        a, b = np.hsplit(ndtri(points, out=points), 2)
         batch = values[:, start : start + rows]
         batch[0], batch[1] = function(a), function(b)
+        mixed = a.copy(order="F")
         for row, columns in enumerate(groups, start=2):
-            mixed = a.copy(order="F")
             mixed[:, columns] = b[:, columns]
             batch[row] = function(mixed)
+            mixed[:, columns] = a[:, columns]
     return values
 
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from evidence_core.arrays import BoolArray, FloatArray
-from evidence_core.brittleness.audit.monte_carlo import Draws, Share
+from evidence_core.brittleness.audit.monte_carlo import Draws, Share, quantiles, within
 from evidence_core.brittleness.audit.rounding import short_inputs, short_point
 from evidence_core.brittleness.audit.scopes import Findings
 from evidence_core.brittleness.perturbed_case import PerturbedCase
@@ -58,14 +58,14 @@ def describe_scope(
     absent = _NO_REFERENCE if reference else _NOTHING_VARIES
     cliffs, draws = (reportable_cliffs(findings), findings.draws) if findings else ({}, None)
     verdict, cause = judged(draws, cliffs, evaluation, rule) if draws else ("not assessed", None)
-    spread = _spread(draws.stated) if draws else None
+    spread = _spread(draws.log10_lr) if draws else None
     content: dict[str, Any] = {
         "verdict": verdict,
         "verdict_cause": cause,
         "draws": len(draws or ()),
         "spread": spread,
         "spread_reason": None if spread else "too few draws gave an LR" if draws else absent,
-        "raw_spread": _spread(draws.reading.raw) if draws else None,
+        "raw_spread": _spread(draws.raw) if draws else None,
         "raw_spread_reason": None,
     }
     if not content["raw_spread"]:
@@ -176,35 +176,32 @@ def _counts(draws: Draws, conclusion: Conclusion) -> dict[str, int]:
     counts = {name: int(draws.counts[change]) for change, name in PROBABILITIES.items()}
     if math.isnan(conclusion.log10_lr):
         return counts | {"weaker": 0, "withheld": len(draws) - counts["withheld"]}
-    return counts | {"weaker": int(conclusion.weaker(draws.reading.log10_lr).sum())}
+    return counts | {"weaker": int(np.count_nonzero(conclusion.weaker(draws.log10_lr)))}
 
 
-def _spread(values: FloatArray) -> Spread | None:
+def _spread(ordered: FloatArray) -> Spread | None:
     # The square of a larger value could overflow.
-    if len(stated := values[abs(values) < 1e50]) < 2:
+    if (count := len(stated := within(ordered, 1e50))) < 2:
         return None
-    stated = np.sort(stated)
     # Measured from one of the values, so that equal values have a spread of exactly 0.
-    middle = stated[len(stated) // 2]
-    mean = middle + (stated - middle).mean()
-    squares = (stated - mean) ** 2
-    sd = math.sqrt(squares.sum() / (len(stated) - 1))
+    middle = stated[count // 2]
+    mean = middle + (scratch := stated - middle).mean()
+    squares = np.square(np.subtract(stated, mean, out=scratch), out=scratch)
+    sd = math.sqrt((total := squares.sum()) / (count - 1))
+    squares -= total / count
+    sd_of_squares = math.sqrt(np.square(squares, out=scratch).mean())
     levels = np.array(list(QUANTILES.values()))
     # A quantile's rank is binomial, which gives its error without assuming a distribution.
-    rank_errors = np.sqrt(levels * (1 - levels) / len(stated))
-    errors = (_at(stated, levels + rank_errors) - _at(stated, levels - rank_errors)) / 2
+    rank_errors = np.sqrt(levels * (1 - levels) / count)
+    errors = (quantiles(stated, levels + rank_errors) - quantiles(stated, levels - rank_errors)) / 2
     return {
         "mean": mean,
-        "mean_error": sd / math.sqrt(len(stated)),
+        "mean_error": sd / math.sqrt(count),
         "sd": sd,
-        "sd_error": squares.std() / (2 * sd * math.sqrt(len(stated))) if sd else 0.0,
-        "quantiles": dict(zip(QUANTILES, _at(stated, levels), strict=True)),
+        "sd_error": sd_of_squares / (2 * sd * math.sqrt(count)) if sd else 0.0,
+        "quantiles": dict(zip(QUANTILES, quantiles(stated, levels), strict=True)),
         "quantile_errors": dict(zip(QUANTILES, errors, strict=True)),
     }
-
-
-def _at(ordered: FloatArray, levels: FloatArray) -> FloatArray:
-    return np.interp(levels * (len(ordered) - 1), np.arange(len(ordered)), ordered)
 
 
 def _probability(name: str, share: Share | None, evaluation: Evaluation) -> dict[str, Any]:

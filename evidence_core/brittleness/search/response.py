@@ -101,8 +101,8 @@ class Conclusion:
     def weaker(self, log10_lr: FloatArray) -> BoolArray:
         """Which values, as they would be stated, give the case's side that many times less."""
         own = min(abs(self.log10_lr), MAX_STATED_LOG10_LR)
-        toward = log10_lr if self.log10_lr > 0 else -log10_lr
-        return toward <= own - self.log10_fold + ROUNDING
+        most = own - self.log10_fold + ROUNDING
+        return log10_lr <= most if self.log10_lr > 0 else log10_lr >= -most
 
 
 def opposed(log10_lr: FloatArray, other: FloatArray) -> BoolArray:

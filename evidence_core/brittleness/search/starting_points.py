@@ -23,7 +23,9 @@ class StartingPoints:
     def visit(self, scores: FloatArray) -> tuple[Reading, BoolArray]:
         reading, changed = self.probe.observe(scores)
         for change in np.flatnonzero(changed.any(axis=1)):
-            candidates = np.concatenate([self._found[change], scores[changed[change]]])
+            candidates = np.concatenate(
+                [self._found[change], scores.compress(changed[change], axis=0)]
+            )
             self._found[change] = nearest_apart(candidates, self.effort.starts)
         return reading, changed
 

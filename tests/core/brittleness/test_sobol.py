@@ -55,12 +55,12 @@ def test_nan_is_never_a_quiet_zero():
 
 
 def test_haltons_points_put_one_in_each_cell_of_their_bases():
-    points = Halton.scrambled(3, 360, np.random.default_rng(0)).points(np.arange(360))
+    points = Halton.scrambled(3, 360, np.random.default_rng(0)).points(0, 360)
     assert len(np.unique((points * [8, 9, 5]).astype(int), axis=0)) == 360
     assert [primes(count)[-1] for count in (1, 2, 6, 2000)] == [2, 3, 13, 17389]
 
 
 def test_more_dimensions_than_points_are_as_unrelated_as_random_ones():
-    points = Halton.scrambled(600, 64, np.random.default_rng(0)).points(np.arange(64))
+    points = Halton.scrambled(600, 64, np.random.default_rng(0)).points(0, 64)
     assert 0 < points.min() < points.max() < 1
     assert np.corrcoef(points.T)[np.triu_indices(600, 1)].std() < 1.05 / 63**0.5
