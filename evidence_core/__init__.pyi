@@ -27,6 +27,7 @@ from .casework.examples import EXAMPLE_SOURCE as EXAMPLE_SOURCE
 from .casework.examples import new_case as new_case
 from .casework.preparation import reduce_inputs as reduce_inputs
 from .casework.reuse import SettingsCache as SettingsCache
+from .casework.specifications import reference_generator as reference_generator
 from .conformance import check_plugin as check_plugin
 from .conformance import checks_for as checks_for
 from .contract.dirichlet import fit_dirichlet as fit_dirichlet

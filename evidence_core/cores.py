@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -33,13 +33,12 @@ MOST_PROCESSES = 8
 #: A helper takes about this many seconds to start, so one is started for each that remain.
 WORTHWHILE_SECONDS = 0.6
 STEPS_PER_ITEM = 100
-#: OpenBLAS's idle threads would otherwise spin on the cores that other processes need.
-QUIET_BLAS = {"OPENBLAS_THREAD_TIMEOUT": "16"}
 _PAUSE = 0.02
 # Their context variables hold the text encoding, the wording and the rules about files.
 _MODULES_WITH_SETTINGS = ("evidence_core.files", "evidence_core.document.wording", __name__)
 
-_nested: ContextVar[bool] = ContextVar("nested", default=False)
+# How many processes the work inside an item may use in turn.
+_allowed: ContextVar[int] = ContextVar("allowed", default=MOST_PROCESSES)
 
 
 def map_on_cores(
@@ -48,26 +47,39 @@ def map_on_cores(
     *,
     jobs: int | None = None,
     advance: Advance | None = None,
+    steps: Sequence[int] | None = None,
 ) -> list[Value]:
     """`[work(item, advance) for item in items]`, on up to `jobs` cores once it proves long.
 
-    `work` may report its own item's progress, which `advance` gets as part of one total. It must
-    change nothing outside itself. Other processes help only where `work`, the item and its result
-    can be pickled, and results and errors are the same without them.
+    `work` may report its own item's progress, which `advance` gets as part of one total. `steps`
+    gives each item's part of that total, where they are unequal. `work` must change nothing outside
+    itself. Other processes help only where it, the item and its result can be pickled, and results
+    and errors are the same without them.
     """
-    run = _Run(work, list(items), advance)
-    helpers = 0 if _nested.get() else min(jobs or _cores(), len(run.items), MOST_PROCESSES) - 1
-    token = _nested.set(_nested.get() or helpers > 0)
+    items = list(items)
+    run = _Run(work, items, steps or [STEPS_PER_ITEM] * len(items), advance)
+    allowed = max(min(jobs or _cores(), _allowed.get()), 1)
+    token = _allowed.set(1 if len(items) > 1 else allowed)
     try:
-        return run.results(helpers)
+        return run.results(helpers=min(allowed, len(items)) - 1)
     except _Cancelled as cancelled:
         owner, reason = cancelled.args
         if owner is not run:
             raise
     finally:
-        _nested.reset(token)
+        _allowed.reset(token)
         run.stop()
     raise reason
+
+
+def tune_process() -> None:
+    """Suit a process of the project's own to numerical work. It must come before numpy."""
+    # The collector would scan freshly imported libraries again and again.
+    gc.set_threshold(200_000)
+    # OpenBLAS's idle threads would spin on the cores that other processes need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Once glibc has freed a block this large, it reuses numpy's temporary arrays' memory.
+    bytes(30 * 2**20)
 
 
 def _cores() -> int:
@@ -80,11 +92,15 @@ class _Cancelled(BaseException):
 
 class _Run(Generic[Item, Value]):
     def __init__(
-        self, work: Callable[[Item, Advance], Value], items: Sequence[Item], advance: Advance | None
+        self,
+        work: Callable[[Item, Advance], Value],
+        items: Sequence[Item],
+        steps: Sequence[int],
+        advance: Advance | None,
     ) -> None:
-        self.work, self.items, self.advance = work, items, advance
+        self.work, self.items, self.steps, self.advance = work, items, steps, advance
         self.started = self.reported = time.monotonic()
-        self.steps = [0] * len(items)
+        self.done = [0] * len(items)
         # Items from `front` up to `back` are free. `helped` holds (result,), or () for a failure.
         self.front, self.back = 0, len(items)
         self.helped: dict[int, tuple[Value, ...]] = {}
@@ -96,14 +112,13 @@ class _Run(Generic[Item, Value]):
         if helpers > 0 and (settings := _pickled(_settings())):
             for number in range(1, helpers + 1):
                 task = partial(copy_context().run, self._help, number, settings)
-                thread = threading.Thread(target=task, daemon=True)
-                thread.start()
+                (thread := threading.Thread(target=task, daemon=True)).start()
                 self.threads.append(thread)
         results = []
         for index, item in enumerate(self.items):
             helped = self._from_helper(index)
             results.append(helped[0] if helped else self.work(item, partial(self._own, index)))
-            self.steps[index] = STEPS_PER_ITEM
+            self.done[index] = self.steps[index]
             self._report()
         return results
 
@@ -127,42 +142,49 @@ class _Run(Generic[Item, Value]):
             self._report()
 
     def _note(self, index: int, done: int, total: int) -> None:
-        steps = min(STEPS_PER_ITEM * done // max(total, 1), STEPS_PER_ITEM - 1)
-        self.steps[index] = max(self.steps[index], steps)
+        steps = min(self.steps[index] * done // max(total, 1), self.steps[index] - 1)
+        self.done[index] = max(self.done[index], steps)
 
     def _own(self, index: int, done: int, total: int) -> None:
-        before = self.steps[index]
+        before = self.done[index]
         self._note(index, done, total)
-        if self.steps[index] > before or time.monotonic() > self.reported + _PAUSE:
+        if self.done[index] > before or time.monotonic() > self.reported + _PAUSE:
             self._report()
 
     def _report(self) -> None:
         self.reported = time.monotonic()
         try:
             if self.advance:
-                self.advance(sum(self.steps), STEPS_PER_ITEM * len(self.items))
+                self.advance(sum(self.done), sum(self.steps))
         except Exception as reason:
             raise _Cancelled(self, reason) from None
 
     def _seconds_left(self) -> float:
-        begun = max(self.front + len(self.items) - self.back, 1)
-        return (time.monotonic() - self.started) / begun * (self.back - self.front)
+        """For the free items, at this process's pace. Its first moments go to imports."""
+        if (elapsed := time.monotonic() - self.started) < 5 * _PAUSE:
+            return 0.0
+        done = sum(self.done[: self.front]) or self.steps[0]
+        return elapsed / done * sum(self.steps[self.front : self.back])
 
     def _help(self, number: int, settings: bytes) -> None:
         """Start a helper when it is worth it, and feed it. Its failure only loses time."""
         with self.changed:
             while self.front < self.back and self._seconds_left() < number * WORTHWHILE_SECONDS:
                 self.changed.wait(_PAUSE)
-            if self.front == self.back or not (process := _started_helper()):
+            work = _pickled(self.work) if self.front < self.back else b""
+            if not (process := work and _started_helper()):
                 return
             self.processes.append(process)
+            # It takes an item only once it has loaded one, so that nobody waits for its imports.
+            pickled = lru_cache(1)(lambda index: _pickled(self.items[index]))
+            first = pickled(self.back - 1)
         with suppress(Exception), process:
             assert process.stdin and process.stdout
             try:
-                _send(process.stdin, (settings, self.work))
+                _send(process.stdin, (settings, work, first))
                 pickle.load(process.stdout)
                 while (index := self._last_free()) is not None:
-                    self._delegate(index, process.stdin, process.stdout)
+                    self._delegate(index, pickled(index), process.stdin, process.stdout)
             finally:
                 process.kill()
 
@@ -173,15 +195,17 @@ class _Run(Generic[Item, Value]):
             self.back -= 1
             return self.back
 
-    def _delegate(self, index: int, requests: IO[bytes], replies: IO[bytes]) -> None:
+    def _delegate(self, index: int, item: bytes, requests: IO[bytes], replies: IO[bytes]) -> None:
         result = ()
         try:
-            _send(requests, _pickled(self.items[index]))
+            _send(requests, item)
             while isinstance(reply := pickle.load(replies), tuple):
                 self._note(index, *reply)
             result = pickle.loads(reply) if reply else ()
         finally:
             with self.changed:
+                if result:
+                    self.done[index] = self.steps[index]
                 self.helped[index] = result
                 self.changed.notify_all()
 
@@ -197,7 +221,7 @@ def _started_helper() -> "subprocess.Popen[bytes] | None":
         return subprocess.Popen(
             # -P keeps the working folder, which may hold a stranger's files, off the path.
             [sys.executable, "-P", "-c", f"import {__name__} as cores; cores._serve()"],
-            env={**QUIET_BLAS, **os.environ, "PYTHONPATH": path},
+            env={**os.environ, "PYTHONPATH": path},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -233,11 +257,9 @@ def _serve() -> None:
     """A helper's life. It ends with its pipes, so it cannot outlive the process that it helps."""
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    # The collector would scan freshly imported libraries again and again.
-    gc.set_threshold(200_000)
-    settings, work = pickle.load(requests)
-    _send(replies, "ready")
-    reported = 0.0
+    tune_process()
+    settings, pickled_work, first = pickle.load(requests)
+    loaded, reported = lru_cache(1)(pickle.loads), 0.0
 
     def advance(done: int, total: int) -> None:
         nonlocal reported
@@ -245,14 +267,25 @@ def _serve() -> None:
             reported = time.monotonic()
             _send(replies, (done, total))
 
+    own = _applied(settings)
+    work = pickle.loads(pickled_work)
+    with suppress(Exception):
+        loaded(first)
+    _send(replies, "ready")
     while True:
         item, reply = pickle.load(requests), b""
-        own = pickle.loads(settings)
-        for (module_name, name), value in own.items():
-            getattr(import_module(module_name), name).set(value)
         with suppress(Exception), warnings.catch_warnings(record=True) as warned:
-            result = work(pickle.loads(item), advance)
+            result = work(loaded(item), advance)
             # The caller must hear of a warning, and of a file that it has not read itself.
             if not warned and own == pickle.loads(settings):
                 reply = _pickled((result,))
         _send(replies, reply)
+        own = _applied(settings)
+        loaded.cache_clear()
+
+
+def _applied(pickled_settings: bytes) -> object:
+    settings = pickle.loads(pickled_settings)
+    for (module_name, name), value in settings.items():
+        getattr(import_module(module_name), name).set(value)
+    return settings

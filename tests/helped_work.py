@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import evidence_core as ec
+from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.files import read_text
 
 
@@ -34,6 +35,6 @@ ACTIONS = {
     "warn": warnings.warn,
     "call": lambda function: function(),
     "print": print,
-    "audit": lambda task: task.run(lambda *_: None),
+    "audit": lambda task: audit_content(task, lambda *_: None),
     "die": lambda caller: caller == os.getpid() or os._exit(1),
 }

@@ -1,12 +1,13 @@
 """Evaluating a case: the likelihood ratio, its statement, and all that lies behind them."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
+from evidence_core.casework import reuse
 from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.preparation import prepare
 from evidence_core.contract.inputs import Input
@@ -142,7 +143,16 @@ class Evaluation:
 def evaluate(case: CaseSource, laboratory: Laboratory | None = None) -> list[Evaluation]:
     """Evaluate each `[[evaluation]]` of a case file, or of a mapping of that shape."""
     with under_settings(laboratory):
-        return [evaluate_request(request, laboratory) for request in load_case(case).requests]
+        return evaluate_requests(load_case(case).requests, laboratory)
+
+
+def evaluate_requests(
+    requests: Sequence[Request], laboratory: Laboratory | None
+) -> list[Evaluation]:
+    """Settings that several of them share are read and fitted once."""
+    alone = len(requests) == 1 or reuse._cache.get()
+    with nullcontext() if alone else reuse.SettingsCache().in_use():
+        return [evaluate_request(request, laboratory) for request in requests]
 
 
 def evaluate_inputs(
@@ -247,6 +257,7 @@ def _evaluation(
     supports = None if withheld else statements.supported_side(log10_lr, scale)
     opinion = outcome.opinion[0] if outcome.opinion else None
     propositions = case.propositions
+    worded = None if case.reduction.details.get("opinion_set_aside") else opinion
     if withheld:
         statement = statements.withheld_statement(withheld, sided=np.isinf(log10_lr))
     elif excluded:
@@ -267,7 +278,7 @@ def _evaluation(
         statement=" ".join([statement, *case.reduction.caveats]),
         opinion=opinion,
         opinion_statement=(
-            statements.opinion_statement(opinion, propositions["prosecution"]) if opinion else None
+            statements.opinion_statement(worded, propositions["prosecution"]) if worded else None
         ),
         terms={name: np.atleast_1d(term)[0] for name, term in outcome.terms.items()},
         scale=scale,

@@ -19,12 +19,19 @@ def specification_results(case: PreparedCase) -> Iterator[tuple[str, Results]]:
             yield specification.label, results_under(case, specification)
 
 
-def reference_results(case: PreparedCase, draws: int, seed: int) -> Iterator[Results]:
+def reference_generator(seed: int, draw: int) -> np.random.Generator:
+    """What `Model.resampled` gets for this draw of the reference data, counted from 0."""
+    return np.random.default_rng([seed, 3, draw])
+
+
+def reference_results(
+    case: PreparedCase, draws: int, seed: int, skipped: int = 0
+) -> Iterator[Results]:
     """The result on each new draw of the reference data; nothing where the model has none."""
-    for draw in range(draws):
+    for draw in range(skipped, draws):
         with as_model_error(case.model):
             try:
-                redrawn = case.model.resampled(case, np.random.default_rng([seed, 3, draw]))
+                redrawn = case.model.resampled(case, reference_generator(seed, draw))
             except InputError as refusal:
                 yield Results.refused(str(refusal))
                 continue

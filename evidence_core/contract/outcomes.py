@@ -19,7 +19,8 @@ class Reduction:
 
     `quantities` have no axis of cases. `details` (plain data) go to the record and to the model's
     report section. `notes` are printed with the result, and `caveats` end its statement.
-    `fitted` replaces what `compute` gets, and `validation` is a validation summary.
+    `fitted` replaces what `compute` gets, and `validation` is a validation summary. Where
+    `details["opinion_set_aside"]` is true, the outcome's opinion is recorded but not put in words.
     """
 
     quantities: Mapping[str, ArrayLike] = attrs.Factory(dict)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evidence_core.arrays import BoolArray
-from evidence_core.brittleness.audit.auditing import DRAWS, SEEDS, whole_number
+from evidence_core.brittleness.audit.tasks import DRAWS, SEEDS, whole_number
 from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.evaluation import describe_inputs, find_scale, under_settings
 from evidence_core.contract.kinds import Replicates

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from evidence_core.brittleness.audit.auditing import DRAWS, SEEDS, whole_number
+from evidence_core.brittleness.audit.tasks import DRAWS, SEEDS, whole_number
 from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import under_settings
 from evidence_core.casework.examples import example_request

@@ -8,11 +8,11 @@ from importlib import metadata
 
 import attrs
 
-from evidence_core.brittleness.audit.auditing import AuditTask
-from evidence_core.casework.cases import CaseSource, Request, load_case
-from evidence_core.casework.evaluation import evaluate_request
+from evidence_core.brittleness.audit.content import audit_content
+from evidence_core.brittleness.audit.tasks import AuditTask
+from evidence_core.casework.cases import CaseSource, load_case
+from evidence_core.casework.evaluation import evaluate_requests
 from evidence_core.cores import Advance, map_on_cores
-from evidence_core.errors import located
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
@@ -46,9 +46,10 @@ def make_record(
         content, earlier = stored_case(case), superseded_record(case)
         # The results come from the stored case, as they will when they are verified.
         stored = restored_case(content, case.folder).requests
+        pairs = zip(stored, case.requests, strict=True)
+        requests = [attrs.evolve(request, place=given.place) for request, given in pairs]
         tasks = [
-            audit_task(attrs.evolve(request, place=given.place), laboratory, seed, draws)
-            for request, given in zip(stored, case.requests, strict=True)
+            AuditTask.of(each, seed, draws) for each in evaluate_requests(requests, laboratory)
         ]
         evaluations = map_on_cores(recorded_evaluation, tasks, jobs=jobs, advance=advance)
     names = recorded_names([file for each in evaluations for file in each["files"]])
@@ -78,20 +79,17 @@ def make_record(
     return seal({**record.content, "supersedes": earlier and amendment(*earlier, record)})
 
 
-def audit_task(request: Request, laboratory: Laboratory, seed: int, draws: int | None) -> AuditTask:
-    """Evaluating is quick, so a fault in any evaluation is found before the first audit."""
-    evaluation = evaluate_request(request, laboratory)
-    with located(request.place):
-        return AuditTask.of(evaluation, seed, draws)
-
-
 def recorded_evaluation(task: AuditTask, advance: Advance) -> RecordedEvaluation:
     """One evaluation with its audit, as a record holds it."""
     meanings = {
         name: quantity.meaning + (f" ({quantity.unit})" if quantity.unit else "")
         for name, quantity in task.evaluation.model.declared_quantities.items()
     }
-    return {**task.result, "meanings": meanings, "audit": task.run(advance)}
+    return {
+        **task.evaluation.to_dict(),
+        "meanings": meanings,
+        "audit": audit_content(task, advance),
+    }
 
 
 def software_versions(evaluations: list[RecordedEvaluation]) -> dict[str, str]:

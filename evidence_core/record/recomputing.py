@@ -7,8 +7,9 @@ from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.audit.auditing import AuditTask
+from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.casework.cases import Request, load_case
+from evidence_core.casework.evaluation import evaluate_request
 from evidence_core.cores import Advance, map_on_cores
 from evidence_core.errors import EvidenceError, InputError, listed
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
@@ -18,7 +19,6 @@ from evidence_core.record.file_names import file_name, renamed
 from evidence_core.record.finding_files import FoundFiles, files_named
 from evidence_core.record.making import (
     DISTRIBUTION,
-    audit_task,
     recorded_evaluation,
     software_versions,
 )
@@ -212,7 +212,9 @@ def _task(
     laboratory = attrs.evolve(record.laboratory, approved=None)
     seed, draws = record.content["seed"], record.content["draws"]
     try:
-        return audit_task(attrs.evolve(request, folder=files), laboratory, seed, draws)
+        return AuditTask.of(
+            evaluate_request(attrs.evolve(request, folder=files), laboratory), seed, draws
+        )
     except EvidenceError as refusal:
         return refusal
 

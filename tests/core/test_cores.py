@@ -2,6 +2,7 @@ import io
 import os
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -9,7 +10,8 @@ import pytest
 
 import evidence_core as ec
 from evidence_core import commands, cores
-from evidence_core.brittleness.audit.auditing import AuditTask
+from evidence_core.brittleness.audit.content import audit_content
+from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.files import assumed_encodings, text_encoding
 from evidence_core.record import verify_record
 from helped_work import work
@@ -79,8 +81,30 @@ def test_a_helper_audits_only_what_it_evaluates_alike(helped, toys, monkeypatch)
     tasks = [task("glass.seheult"), task("glass.grove"), task("toy.shift")]
     with ThreadPoolExecutor(1) as server:
         audits, by_helper = server.submit(helped, *(("audit", each) for each in tasks)).result()
-    assert audits == [each.run(lambda *_: None) for each in tasks]
+    assert audits == [audit_content(each, lambda *_: None) for each in tasks]
     assert by_helper == [True, False, False]
+
+
+def test_the_parts_of_one_audit_give_the_same_with_a_helper(monkeypatch, tmp_path):
+    (path := tmp_path / "glass.csv").write_text(
+        "ri\n" + "\n".join(f"{1.516 + n * 7e-5:.5f}" for n in range(80))
+    )
+    inputs = {"control": [1.5191, 1.51915], "recovered": [1.51913], "sigma": 4e-5}
+    result = ec.evaluate_inputs("glass.seheult", {**inputs, "background": path})
+    alone, seen = ec.audit_evaluation(result, draws=300, jobs=1), []
+    monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 0)
+    take = cores._Run._from_helper
+
+    def patient(run, index):
+        deadline = time.monotonic() + 60
+        while index == 1 and run.back > 1 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        seen.append(bool(found := take(run, index)))
+        return found
+
+    monkeypatch.setattr(cores._Run, "_from_helper", patient)
+    assert ec.audit_evaluation(result, draws=300, jobs=2) == alone
+    assert all(seen[2:]) and alone["reference"]["draws"] == 20
 
 
 def test_short_work_starts_no_process(monkeypatch):

@@ -1,16 +1,15 @@
 """What other specifications and other reference data make of a conclusion, and the cautious LR."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from evidence_core.brittleness.audit.monte_carlo import Draws
 from evidence_core.brittleness.audit.summary import describe_result, judged
-from evidence_core.brittleness.search.response import Conclusion, Reading, opposed
-from evidence_core.brittleness.verdict import VerdictRule
+from evidence_core.brittleness.audit.tasks import AuditTask
+from evidence_core.brittleness.search.response import Reading, opposed
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.casework.specifications import reference_results, specification_results
-from evidence_core.contract.outcomes import Results
 from evidence_core.cores import Advance
 from evidence_core.results.audit import CautiousContent, SpecificationContent
 from evidence_core.scales.statements import stated_ratio, supported_side
@@ -20,35 +19,30 @@ MOST_RESAMPLES = 2000
 TAIL = 0.05
 
 
-def _as_draws(results: Sequence[Results], conclusion: Conclusion) -> Draws:
-    return Draws.of(Reading.joined([Reading.of(each) for each in results]), conclusion)
+def reference_count(task: AuditTask) -> int:
+    """How often the reference data are drawn again, in proportion to the audit's draws."""
+    model = task.evaluation.model
+    return min(max(model.resamples * task.draws // model.draws, LEAST_RESAMPLES), MOST_RESAMPLES)
 
 
-def reference_draws(
-    evaluation: Evaluation, conclusion: Conclusion, draws: int, seed: int, advance: Advance
-) -> Draws | None:
-    """The LRs on redrawn reference data, in proportion to the audit's draws."""
-    model = evaluation.model
-    count = np.clip(model.resamples * draws // model.draws, LEAST_RESAMPLES, MOST_RESAMPLES)
-    results = []
-    for result in reference_results(evaluation.prepared, int(count), seed):
-        results.append(result)
-        advance(len(results), int(count))
-    return _as_draws(results, conclusion) if results else None
+def reference_reading(start: int, stop: int, task: AuditTask, advance: Advance) -> Reading:
+    """The LRs on these draws of the reference data; none where the model has no such data."""
+    readings = [Reading(np.empty(0), np.empty(0))]
+    for results in reference_results(task.evaluation.prepared, stop, task.seed, start):
+        readings.append(Reading.of(results))
+        advance(len(readings) - 1, stop - start)
+    return Reading.joined(readings)
 
 
-def describe_specifications(
-    evaluation: Evaluation,
-    conclusion: Conclusion,
-    rule: VerdictRule,
-    still_working: Callable[[], None],
-) -> list[SpecificationContent]:
-    rows: list[SpecificationContent] = []
+def describe_specifications(task: AuditTask, advance: Advance) -> list[SpecificationContent]:
+    evaluation, rows = task.evaluation, list[SpecificationContent]()
     for label, results in specification_results(evaluation.prepared):
-        verdict, cause = judged(_as_draws([results], conclusion), {}, evaluation, rule)
+        as_draw = Draws.of(Reading.of(results), task.conclusion)
+        verdict, cause = judged(as_draw, {}, evaluation, task.rule)
         result = describe_result(results, evaluation.scale)
         rows.append({"label": label, **result, "verdict": verdict, "verdict_cause": cause})
-        still_working()
+        # A model does not say beforehand how many it has.
+        advance(len(rows), len(rows) + 3)
     return rows
 
 

@@ -1,68 +1,96 @@
 """One evaluation's audit, put together as its JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
 from operator import attrgetter
+from typing import Any
 
 from evidence_core.brittleness.audit.alternatives import (
     cautious_lr,
     describe_specifications,
-    reference_draws,
+    reference_count,
+    reference_reading,
 )
+from evidence_core.brittleness.audit.monte_carlo import Draws
 from evidence_core.brittleness.audit.plot_data import histogram, profile
 from evidence_core.brittleness.audit.report import audit_sentences
-from evidence_core.brittleness.audit.scopes import SCOPES, Findings, analyse
+from evidence_core.brittleness.audit.scopes import SCOPES, Analysis, Findings, analyse
 from evidence_core.brittleness.audit.summary import (
     NO_DISTANCES,
-    conclusion_of,
     describe_factor,
     describe_scope,
 )
-from evidence_core.brittleness.perturbed_case import PerturbedCase
-from evidence_core.brittleness.verdict import REACH, VERDICTS, VerdictRule
-from evidence_core.casework.evaluation import Evaluation
+from evidence_core.brittleness.audit.tasks import AuditTask
+from evidence_core.brittleness.search.response import Reading
+from evidence_core.brittleness.verdict import REACH, VERDICTS
+from evidence_core.casework.evaluation import under_settings
 from evidence_core.contract.model import PreparedCase
 from evidence_core.contract.reader import is_table
-from evidence_core.cores import Advance
-from evidence_core.errors import located
+from evidence_core.cores import Advance, map_on_cores
 from evidence_core.json_values import plain
 from evidence_core.results.audit import AuditContent, ScopeContent, SpecificationContent
 from evidence_core.scales.statements import stated_ratio
 
+#: The reference draws are dealt out in this many parts.
+REFERENCE_PARTS = 20
 
-def audit_content(
-    evaluation: Evaluation, rule: VerdictRule, seed: int, draws: int, advance: Advance
-) -> AuditContent:
+
+def audit_content(task: AuditTask, advance: Advance) -> AuditContent:
     """Vary the inputs, the reference data and the method, and judge what they do."""
-    with located(evaluation.request.place):
-        varied = PerturbedCase.of(evaluation.prepared)
-    # An LR that is withheld or held at a bound does not move, and so cannot rank the inputs.
-    on_raw = evaluation.bounded or evaluation.withheld is not None
-    conclusion = conclusion_of(evaluation, rule)
-    measure = attrgetter("raw" if on_raw else "support")
-    analysis = analyse(
-        varied.respond,
-        conclusion,
-        varied.factors,
-        measure,
-        draws=draws,
-        seed=seed,
-        advance=lambda done, total: advance(70 * done // total, 100),
+    # The many short parts come first, since their pace shows whether help is worth starting.
+    ends = [reference_count(task) * n // REFERENCE_PARTS for n in range(REFERENCE_PARTS + 1)]
+    parts: list[Callable[[AuditTask, Advance], Any]] = [
+        *(partial(reference_reading, start, stop) for start, stop in pairwise(ends)),
+        describe_specifications,
+        _stress,
+        _analysis,
+    ]
+    steps = [1] * REFERENCE_PARTS + [5, 1, 60]
+    with under_settings(task.evaluation.laboratory):
+        *readings, specifications, stress, analysis = map_on_cores(
+            partial(_part, task), parts, advance=advance, steps=steps
+        )
+        reading = Reading.joined(readings)
+        redrawn = Draws.of(reading, task.conclusion) if len(reading.log10_lr) else None
+        return _assembled(task, analysis, redrawn, specifications, stress)
+
+
+def _part(task: AuditTask, part: Callable[[AuditTask, Advance], Any], advance: Advance) -> Any:
+    return part(task, advance)
+
+
+def _stress(task: AuditTask, _: Advance) -> Any:
+    return plain(task.evaluation.model.stress(task.evaluation.prepared))
+
+
+def _analysis(task: AuditTask, advance: Advance) -> Analysis:
+    return analyse(
+        task.varied.respond,
+        task.conclusion,
+        task.varied.factors,
+        attrgetter("raw" if task.on_raw else "support"),
+        draws=task.draws,
+        seed=task.seed,
+        advance=advance,
     )
+
+
+def _assembled(
+    task: AuditTask,
+    analysis: Analysis,
+    redrawn: Draws | None,
+    specifications: list[SpecificationContent],
+    stress: Any,
+) -> AuditContent:
+    evaluation, varied, rule, on_raw = task.evaluation, task.varied, task.rule, task.on_raw
     scopes = {
         scope: describe_scope(analysis.scopes.get(scope), varied, evaluation, rule, scope)
         for scope in SCOPES
     }
-    redrawn = reference_draws(
-        evaluation,
-        conclusion,
-        draws,
-        seed,
-        lambda done, total: advance(70 + 25 * done // total, 100),
-    )
     findings = Findings(redrawn, NO_DISTANCES, {}) if redrawn else None
     scopes["reference"] = describe_scope(findings, varied, evaluation, rule, "reference")
     words = evaluation.prepared.words
-    specifications = describe_specifications(evaluation, conclusion, rule, lambda: advance(95, 100))
     assumed = analysis.scopes.get("assumptions")
     tails = {"assumptions": assumed.draws if assumed else None, "reference": redrawn}
     cautious_log10_lr, cautious = cautious_lr(
@@ -82,8 +110,8 @@ def audit_content(
         "cautious": cautious,
         "specifications": specifications,
         "rule": plain(rule),
-        "seed": seed,
-        "draws": draws,
+        "seed": task.seed,
+        "draws": task.draws,
         "reach": REACH,
         "sensitivity_of": "raw_log10_lr" if on_raw else "log10_lr",
         "default_uncertainties": [factor.name for factor in varied.factors if factor.default],
@@ -97,10 +125,10 @@ def audit_content(
         "reference": scopes["reference"],
         "words": words,
         "fixed_files": [] if redrawn else _files_of_settings(evaluation.prepared),
-        "stress": plain(evaluation.model.stress(evaluation.prepared)),
+        "stress": stress,
         "figures": {
             "histogram": histogram(analysis, redrawn, evaluation),
-            "profile": profile(analysis, varied, evaluation, draws),
+            "profile": profile(analysis, varied, evaluation, task.draws),
         },
     }
     strict: AuditContent = plain(content)

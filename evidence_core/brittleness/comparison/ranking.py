@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
-from evidence_core.brittleness.audit.auditing import SEEDS, whole_number
+from evidence_core.brittleness.audit.tasks import SEEDS, whole_number
 from evidence_core.brittleness.comparison.populations import draw_populations
 from evidence_core.brittleness.comparison.scores import CaseDistances, describe_population
 from evidence_core.brittleness.comparison.surfaces import Surface, checked_ranges, surface_of

@@ -1,0 +1,80 @@
+"""An audit that is yet to be made, in this process or another."""
+
+from typing import Any
+
+import attrs
+
+from evidence_core.brittleness.audit.summary import conclusion_of
+from evidence_core.brittleness.perturbed_case import PerturbedCase
+from evidence_core.brittleness.search.response import Conclusion
+from evidence_core.brittleness.verdict import VerdictRule
+from evidence_core.casework.cases import Request
+from evidence_core.casework.evaluation import Evaluation, describe_method, evaluate_request
+from evidence_core.casework.reuse import SettingsCache
+from evidence_core.contract.domains import Domain
+from evidence_core.contract.values import checked_number
+from evidence_core.errors import ModelError, located
+from evidence_core.json_values import plain
+from evidence_core.laboratory import Laboratory
+
+DRAWS = Domain(100, 10_000_000, whole=True)
+SEEDS = Domain(0, 2**32 - 1, whole=True)
+
+_HELPERS_FITS = SettingsCache()
+
+
+@attrs.frozen(eq=False)
+class AuditTask:
+    evaluation: Evaluation
+    varied: PerturbedCase
+    rule: VerdictRule
+    seed: int
+    draws: int
+
+    @classmethod
+    def of(
+        cls, evaluation: Evaluation, seed: int, draws: int | None, rule: VerdictRule | None = None
+    ) -> "AuditTask":
+        rule = rule or VerdictRule(**evaluation.laboratory.verdict)
+        draws = whole_number("draws", evaluation.model.draws if draws is None else draws, DRAWS)
+        seed = whole_number("seed", seed, SEEDS)
+        with located(evaluation.request.place):
+            return cls(evaluation, PerturbedCase.of(evaluation.prepared), rule, seed, draws)
+
+    @property
+    def conclusion(self) -> Conclusion:
+        return conclusion_of(self.evaluation, self.rule)
+
+    @property
+    def on_raw(self) -> bool:
+        """An LR that is withheld or held at a bound does not move, so cannot rank the inputs."""
+        return self.evaluation.bounded or self.evaluation.withheld is not None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A prepared case holds a model's closures, so another process prepares its own."""
+        given = self.evaluation
+        source = given.request, given.laboratory, _essentials(given)
+        return _evaluated_again, (*source, self.seed, self.draws, self.rule)
+
+
+def _evaluated_again(
+    request: Request, laboratory: Laboratory, expected: object, *options: Any
+) -> AuditTask:
+    with _HELPERS_FITS.in_use():
+        evaluation = evaluate_request(request, laboratory)
+    # As for a model that was changed in the caller's process, or a file that has changed since.
+    if _essentials(evaluation) != expected:
+        raise ModelError(f"{request.model} gives another result in this process")
+    return AuditTask.of(evaluation, *options)
+
+
+def _essentials(evaluation: Evaluation) -> object:
+    model, case = evaluation.model, evaluation.prepared
+    method = describe_method(model), model.draws, model.resamples
+    results = evaluation.log10_lr, evaluation.raw_log10_lr, evaluation.statement, evaluation.terms
+    return plain([method, results, case.quantities.case()])
+
+
+def whole_number(name: str, value: object, domain: Domain) -> int:
+    with located(name):
+        return int(checked_number(value, domain))
