@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -58,10 +58,11 @@ class Drawing:
 
     @cached_property
     def png(self) -> bytes:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
         from PIL import Image
 
-        pixels: Any = self._laid_out.canvas
         with styled():
+            pixels: Any = FigureCanvasAgg(self._laid_out())
             # savefig would keep an alpha channel that no format needs.
             pixels.draw()
         png = io.BytesIO()
@@ -73,12 +74,11 @@ class Drawing:
     def svg(self) -> bytes:
         svg, unnamed = io.BytesIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
         with styled({"svg.fonttype": "path" if self._outlines else "none"}):
-            self._laid_out.savefig(svg, format="svg", metadata=unnamed)
+            self._laid_out().savefig(svg, format="svg", metadata=unnamed)
         content = svg.getvalue()
         content = content[content.index(b"<svg") :]
         return re.sub(rb'(<text [^>]*?font-family: )[^;"]*', rb"\1" + _PAGE_TYPEFACES, content)
 
-    @cached_property
     def _laid_out(self) -> "Canvas":
         """The layout is found once, as each further pass would move things a little."""
         canvas = self._canvas
@@ -89,9 +89,9 @@ class Drawing:
                 if max(len(marks), getattr(values, "size", 0)) > _MAX_VECTOR_MARKS:
                     layer.set_rasterized(True)
         if engine := canvas.get_layout_engine():
-            with styled():
-                engine.execute(canvas)
-                canvas.set_layout_engine(None)
+            _measuring_canvas()(canvas)
+            engine.execute(canvas)
+            canvas.set_layout_engine(None)
         return canvas
 
     def __eq__(self, other: object) -> bool:
@@ -111,6 +111,15 @@ def drawn(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Can
         FigureCanvasAgg(canvas)
         draw(canvas)
     return canvas
+
+
+@cache
+def _measuring_canvas() -> Any:
+    """A layout only measures text. One renderer for all needs no pixels, and remembers sizes."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+
+    renderer = RendererAgg(1, 1, _DPI)  # type: ignore[no-untyped-call]
+    return type("Measuring", (FigureCanvasAgg,), {"get_renderer": lambda _: renderer})
 
 
 @contextmanager

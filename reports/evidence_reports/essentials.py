@@ -9,6 +9,8 @@ from evidence_core.document import Block, Bullets, Fields, Figure, Heading, Para
 from evidence_core.record import Record
 from evidence_reports.values import squeezed
 
+_SET_ASIDE = "opinion_set_aside"
+
 
 def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
     """The name and words of each passage that a report must hold, and `text` lacks."""
@@ -30,14 +32,12 @@ def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
 
 def opinion_given(evaluation: RecordedEvaluation) -> str | None:
     """The opinion statement, unless the model says that it has no bearing on this result."""
-    is_set_aside = (evaluation["details"] or {}).get("opinion_set_aside")
-    return None if is_set_aside else evaluation["opinion_statement"]
+    return None if evaluation["details"].get(_SET_ASIDE) else evaluation["opinion_statement"]
 
 
 def has_no_figures(evaluation: RecordedEvaluation) -> bool:
     """With neither an LR nor an opinion to give, a model's working would only mislead."""
-    is_set_aside = evaluation["opinion_statement"] and not opinion_given(evaluation)
-    return bool(evaluation["withheld"] and is_set_aside)
+    return bool(evaluation["withheld"] and evaluation["details"].get(_SET_ASIDE))
 
 
 def opinion_parts(statement: str) -> tuple[str, str]:
