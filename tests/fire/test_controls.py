@@ -10,7 +10,7 @@ import evidence_core as ec
 from evidence_core.casework.specifications import reference_results, specification_results
 from evidence_core.document import Figure
 from evidence_core.json_values import to_json
-from evidence_fire_debris import predict
+from evidence_fire_debris import Settings, predict, train
 from evidence_fire_debris.ensemble import assessment, controls
 from evidence_fire_debris.model.examination import in_conflict
 from evidence_fire_debris.simulation.libraries import demonstration_library
@@ -96,10 +96,46 @@ def test_a_sample_must_stand_above_its_blank_and_the_least_signal(
     evaluation = case(sample=sample, **given)
     assert (evaluation.log10_lr is None) == bool(reason)
     assert (evaluation.model.stress(evaluation.prepared) is None) == bool(reason)
-    # The ions of a sample that is too weak explain nothing, so its report does not draw them.
-    blocks = evaluation.model.section(json.loads(to_json(evaluation)))
-    drawn = any("drove the opinion" in x.caption for x in blocks if isinstance(x, Figure))
-    assert drawn == (reason in ("", controls.LIKE_THE_BLANK))
+
+
+@pytest.mark.parametrize(
+    ("sample", "given"),
+    [
+        (GASOLINE, {"blank": table(1.5e6, blank=WOOD)}),
+        (GASOLINE, {"blank": table(4e5, blank=GASOLINE)}),
+        (GASOLINE, {"least_signal": 2e6, "comparison": table(b=WOOD)}),
+        (TARRY, {"comparison": table(control=TARRY)}),
+        (np.eye(131)[13] + np.eye(131)[61], {}),
+    ],
+)
+def test_a_withheld_result_leaves_no_number_that_could_be_taken_for_one(
+    default_ensemble, sample, given
+):
+    examiner = {"belief": 0.5, "disbelief": 0.1, "uncertainty": 0.4}
+    inputs = {"sample": table(a=sample), "examiner_opinion": examiner, **given}
+    evaluation = ec.evaluate_inputs("fire.opinion", {"ensemble": default_ensemble, **inputs})
+    recorded = json.loads(to_json(evaluation))
+    assert evaluation.withheld and recorded["details"]["opinion_set_aside"]
+    assert "consensus" not in " ".join(recorded["notes"])
+    assert evaluation.model.stress(evaluation.prepared) is None
+    blocks = [*evaluation.model.findings_section(recorded), *evaluation.model.section(recorded)]
+    own = repr(blocks).split("How fire debris is weighed")[0]
+    assert "Total ion spectrum" in own
+    for word in ("belief", "score", "probability", "lean", "triangle", "drove", "gasoline"):
+        assert word not in own
+
+
+def test_an_ensemble_with_no_validation_offers_its_opinion_unless_the_sample_is_unfit(
+    training_spectra,
+):
+    ensemble = train(training_spectra, settings=Settings(learner="lda", members=5))
+
+    def set_aside(**given):
+        inputs = {"ensemble": ensemble, "sample": table(a=GASOLINE), **given}
+        return ec.evaluate_inputs("fire.opinion", inputs).to_dict()["details"]["opinion_set_aside"]
+
+    assert not set_aside()
+    assert set_aside(least_signal=2e6) and set_aside(blank=table(4e5, blank=GASOLINE))
 
 
 def test_a_substrate_that_looks_like_a_liquid_does_not_lift_a_sample_above_its_blank(

@@ -9,7 +9,12 @@ import numpy as np
 from evidence_core import Array, BoolArray, FloatArray, InputError
 from evidence_fire_debris.ensemble.calibration import Calibration, lr_score, supports_liquid
 from evidence_fire_debris.ensemble.calibration_set import COMPARISONS
-from evidence_fire_debris.ensemble.controls import LIKE_THE_BLANK, NO_CONTROLS, Controls
+from evidence_fire_debris.ensemble.controls import (
+    LIKE_THE_BLANK,
+    NO_CONTROLS,
+    Controls,
+    unmixed_controls,
+)
 from evidence_fire_debris.ensemble.opinions import Opinions
 from evidence_fire_debris.ensemble.trained import Ensemble
 from evidence_fire_debris.spectra.tables import Spectra
@@ -97,6 +102,17 @@ class Assessment:
         """Each row's first reason, or an empty text."""
         first = np.select(list(self.reasons.values()), range(len(self.reasons)), -1)
         return np.take(np.array([*self.reasons, ""], object), first)
+
+    @property
+    def opinion_set_aside(self) -> BoolArray:
+        """Where a report must not offer the opinion as a result, as it could be taken for one.
+
+        It stands beside an LR that it is part of, or alone where the ensemble has no validation.
+        """
+        if self.comparisons or NOT_VALIDATED not in self.refused:
+            return np.isnan(self.log10_lr) | bool(self.comparisons)
+        basic = list(self.refused.values())[: list(self.refused).index(NOT_VALIDATED)]
+        return np.asarray(np.any([*basic, self.one_sided[LIKE_THE_BLANK][0]], axis=0))
 
     @property
     def supported(self) -> BoolArray:
@@ -188,7 +204,7 @@ def _unmixed(
     components = ensemble.components.on(ions)
     if comparisons is None or ensemble.known is None:
         return components.unmix(spectra.at(ions)), False
-    own = components.unmix(comparisons.at(ions)).score.max()
+    own = unmixed_controls(comparisons, ensemble.components, ions).score.max()
     suspect = bool(own > ensemble.known.highest_without_liquid())
     return components.unmix(spectra.at(ions), comparisons.at(ions)), suspect
 

@@ -39,21 +39,16 @@ class KnownDebris:
         """The liquid-free rows of the family that scores highest. The next join a small one."""
         known = self.known
         rows = np.flatnonzero(~known.labels).repeat(copies[~known.labels])
-        scores, families = (
-            np.where(known.answered, known.scores, -np.inf)[rows],
-            self.families[rows],
-        )
-        names = np.unique(families)
-        heights = [
-            np.quantile(scores[families == x], FAMILY_QUANTILE, method="lower") for x in names
-        ]
+        scores = np.where(known.answered, known.scores, -np.inf)[rows]
+        families = self.families[rows]
+        names, sizes = np.unique(families, return_counts=True)
+        ranks = sizes.cumsum() - sizes + ((sizes - 1) * FAMILY_QUANTILE).astype(int)
+        heights = scores[np.lexsort((scores, families))[ranks]]
         chosen = np.zeros(len(copies), bool)
         for name in names[np.argsort(heights, kind="stable")[::-1]]:
             chosen[rows[families == name]] = True
-            if (
-                min(known.sources.present(chosen).sum(), known.answered[chosen].sum())
-                >= MIN_ANSWERED
-            ):
+            sources, answered = known.sources.present(chosen).sum(), known.answered[chosen].sum()
+            if min(sources, answered) >= MIN_ANSWERED:
                 break
         return chosen
 
@@ -121,9 +116,8 @@ class CalibrationSet:
         scores, answered = self.scores(kind, comparisons), self.answered
         rows = ~np.isnan(scores)
         if comparisons and rows.any():
-            answered = self.misfit[:, COMPARISONS.index(comparisons)] <= self.max_misfit(
-                comparisons
-            )
+            misfit = self.misfit[:, COMPARISONS.index(comparisons)]
+            answered = misfit <= self.max_misfit(comparisons)
         if np.bincount(self.labels[rows & answered], minlength=2).min() < MIN_ANSWERED:
             return None
         known = KnownScores.of(scores[rows], self.labels[rows], self.sources[rows], answered[rows])

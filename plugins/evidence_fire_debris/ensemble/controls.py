@@ -1,5 +1,7 @@
 """A case's controls: comparison samples of the substrate, a blank, and the least signal."""
 
+from functools import lru_cache
+
 import attrs
 import numpy as np
 
@@ -70,13 +72,19 @@ class Controls:
             return np.zeros(len(spectra), bool)
         shared = components.on(components.shared_ions(spectra, self.blanks))
         share = (unmixed or shared.unmix(spectra.at(shared.ions))).liquid_share
-        in_blanks = shared.unmix(self.blanks.at(shared.ions)).liquid_share
+        in_blanks = unmixed_controls(self.blanks, components, shared.ions).liquid_share
         blank = (in_blanks * _signal(self.blanks, shared.ions)).max()
         carried: BoolArray = share * _signal(spectra, shared.ions) < CARRY_OVER * blank
         return carried
 
 
 NO_CONTROLS = Controls()
+
+
+@lru_cache(maxsize=8)
+def unmixed_controls(controls: Spectra, components: Components, ions: tuple[int, ...]) -> Unmixed:
+    """Kept, since an audit sets one case's controls against hundreds of batches of spectra."""
+    return components.on(ions).unmix(controls.at(ions))
 
 
 def _signal(spectra: Spectra, ions: tuple[int, ...]) -> FloatArray:

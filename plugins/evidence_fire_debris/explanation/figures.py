@@ -41,15 +41,15 @@ def by_name(findings: Findings, controls: Findings | None) -> dict[str, Callable
 
 
 def _runs(run: Findings, controls: Findings | None) -> Iterator[tuple[Findings, dict[str, Any]]]:
-    """The sample's run and then the controls', each with its style. Each kind is named once."""
-    yield run, {"color": DARK, "label": "Sample", "linewidth": 0.7}
+    """The sample's run, drawn on top, and the controls', each with its style. Each kind is named once."""
+    yield run, {"color": DARK, "label": "Sample", "linewidth": 0.7, "zorder": 3}
     for kind, style in _CONTROLS.items():
         for number, other in enumerate(((controls or {}).get(kind) or {}).get("runs", ())):
             yield other, style | {"label": None if number else kind.capitalize(), "linewidth": 0.6}
 
 
 def chromatogram(canvas: Any, run: Findings, controls: Findings | None = None) -> None:
-    """The whole run under its controls, on one scale, with the parts outside the window shaded."""
+    """The whole run and its controls, on one scale, with the parts outside the window shaded."""
     axes, runs = canvas.subplots(), list(_runs(run, controls))
     minutes, top = run["minutes"], max(one["tallest_in_window"] for one, _ in runs)
     ends = minutes[0], max(minutes[-1], run["end"])
@@ -70,7 +70,7 @@ def _signal_label(value: float, position: int) -> str:
 
 
 def ion_profiles(canvas: Any, run: Findings, controls: Findings | None = None) -> None:
-    """Each class's extracted-ion profile within the window, under those of the controls."""
+    """Each class's extracted-ion profile within the window, with those of the controls."""
     profiles, runs = run["profiles"], list(_runs(run, controls))
     top = max(one["tallest_in_window"] for one, _ in runs)
     panels = canvas.subplots(-(-(len(profiles) + 1) // 2), 2, sharex=True, squeeze=False).ravel()
@@ -98,10 +98,12 @@ def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> 
     ions, heights = np.array(found["ions"]), np.array(found["intensities"])
     axes = canvas.subplots()
     axes.vlines(ions, 0, heights, DARK, lw=1.1, label="Sample")
+    clear = heights.copy()  # Labels stand above the controls' marks too.
     for kind, style in _CONTROLS.items():
         if given := (controls or {}).get(kind):
             tops = np.ravel(given["intensities"])
             seen, masses = tops > 0.03, np.resize(given["ions"], tops.size)
+            np.maximum.at(clear, np.searchsorted(ions[:-1], masses), tops)
             marker = "o" if kind == "comparison" else "x"
             axes.plot(
                 masses[seen],
@@ -117,7 +119,14 @@ def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> 
     for i in np.argsort(-heights)[:LABELLED_PEAKS]:
         if heights[i] > 0.1 and all(abs(ions[i] - ion) > 8 for ion in labelled):
             labelled.append(ions[i])
-            axes.text(ions[i], heights[i] + 0.03, ions[i], ha="center", va="bottom", size=7)
+            axes.text(
+                ions[i],
+                clear[abs(ions - ions[i]) <= 4].max() + 0.04,
+                ions[i],
+                ha="center",
+                va="bottom",
+                size=7,
+            )
     axes.axhline(0, color="black", linewidth=0.6)
     axes.set_yticks([-1, 0, 1], ["1", "0", "1"])
     axes.set(xlabel="m/z", ylabel="Relative intensity", ylim=(-1.3, 1.3))

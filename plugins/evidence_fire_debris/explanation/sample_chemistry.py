@@ -91,12 +91,13 @@ def control_findings(
 
 
 def explanation_blocks(
-    findings: Mapping[str, Any], controls: Mapping[str, Any] | None = None
+    findings: Mapping[str, Any], controls: Mapping[str, Any] | None = None, no_result: bool = False
 ) -> list[Block]:
     """The report's sections for what `explain_sample` and `control_findings` found."""
     return blocks_from(
         "evidence_fire_debris/chemistry/explanation.jinja",
         **{"run": None, **findings},
+        no_result=no_result,
         **figures.by_name(findings, controls),
     )
 

@@ -1,5 +1,6 @@
 """Agilent `.D` folders that hold ChemStation's `data.ms`, through rainbow."""
 
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -28,21 +29,25 @@ MAX_REPORT_BYTES = 2**24
 
 def read_agilent(folder: Path) -> Run:
     """The full-scan run in a `.D` folder."""
-    file = _scan_file(folder)
-    report = _method_report(folder)
-    _require_full_scan(folder, report)
+    if not folder.is_dir():
+        raise InputError(f"{folder}: an Agilent run is a folder, and this is not one")
+    names = sorted(os.listdir(folder))
+    file, report = _scan_file(folder, names), _method_report(folder, names)
+    if report:
+        _require_full_scan(folder, report)
     data = parsed(str(file), lambda: _load(file))
     if len(data.ylabels) == 1:
         raise selected_ions_only(str(folder))
     recorded = np.flatnonzero(data.data > 0)
-    scans, columns = np.divmod(recorded, max(len(data.ylabels), 1))
+    firsts = np.arange(len(data.xlabels) + 1) * len(data.ylabels)
+    counts = np.diff(recorded.searchsorted(firsts))
     return checked_run(
         str(folder),
         data.xlabels,
-        np.bincount(scans, minlength=len(data.xlabels)),
-        data.ylabels[columns],
+        counts,
+        data.ylabels.take(recorded - firsts[:-1].repeat(counts)),
         data.data.take(recorded),
-        _scanned(report, data.xlabels),
+        _scanned(report, data.xlabels) if report else None,
     )
 
 
@@ -62,18 +67,15 @@ def _load(file: Path) -> Any:
         return parse_ms(str(copy))
 
 
-def _scan_file(folder: Path) -> Path:
-    if not folder.is_dir():
-        raise InputError(f"{folder}: an Agilent run is a folder, and this is not one")
-    files = sorted(
-        path for path in folder.iterdir() if path.suffix.lower() == ".ms" and path.name[0] != "."
-    )
-    scans = [path for path in files if "sim" not in path.stem.lower()]
+def _scan_file(folder: Path, names: list[str]) -> Path:
+    files = [name for name in names if name.lower().endswith(".ms") and name[0] != "."]
+    scans = [name for name in files if "sim" not in name.lower()]
     if len(scans) > 1:
-        names = ", ".join(path.name for path in scans)
-        raise InputError(f"{folder}: holds several signals ({names}); export the one that is meant")
+        raise InputError(
+            f"{folder}: holds several signals ({', '.join(scans)}); export the one that is meant"
+        )
     if scans:
-        return scans[0]
+        return folder / scans[0]
     if files:
         raise selected_ions_only(str(folder))
     if (folder / "AcqData" / "MSScan.bin").exists():
@@ -83,9 +85,9 @@ def _scan_file(folder: Path) -> Path:
     raise no_spectra(str(folder))
 
 
-def _method_report(folder: Path) -> str:
+def _method_report(folder: Path, names: list[str]) -> str:
     """The method as the instrument recorded it. Its fields are ASCII, in one byte or two."""
-    reports = sorted(path for path in folder.iterdir() if path.name.lower() in _METHOD_REPORTS)
+    reports = [folder / name for name in names if name.lower() in _METHOD_REPORTS]
     text = b"\n".join(read_bytes(path, MAX_REPORT_BYTES) for path in reports)
     return text.replace(b"\0", b"").decode("ascii", "ignore")
 

@@ -139,10 +139,10 @@ def _scan_points(
     outside = (counts < 0) | (counts > 0) & ((starts < 0) | (starts + counts > total))
     if outside.any():
         raise damaged(source, f"scan {outside.argmax() + 1} lies outside the recorded points")
+    shift = starts - (np.cumsum(counts) - counts)
+    if not shift[counts > 0].any():
+        return counts, slice(counts.sum())
     order = np.flatnonzero(counts)[np.argsort(starts[counts > 0], kind="stable")]
     if (starts[order[1:]] < (starts + counts)[order[:-1]]).any():
         raise damaged(source, "its scans overlap")
-    shift = starts - (np.cumsum(counts) - counts)
-    if not shift[order].any():
-        return counts, slice(counts.sum())
     return counts, np.arange(counts.sum()) + np.repeat(shift, counts)

@@ -1,5 +1,6 @@
 """Telling instrument files by their names, and reading one of any format."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -50,15 +51,15 @@ def read_run(path: PathLike) -> Run:
     """The scans of an ANDI, mzML or Agilent run."""
     path = Path(path)
     with explained(path):
-        if _suffix(path) in _NOT_READ:
-            raise not_read(path, _NOT_READ[_suffix(path)])
-        files = path.iterdir() if path.is_dir() else [path]
+        if (suffix := _suffix(path)) in _NOT_READ:
+            raise not_read(path, _NOT_READ[suffix])
+        files = [*os.scandir(path)] if path.is_dir() else [path]
         if sum(file.stat().st_size for file in files) > MAX_RUN_BYTES:
             raise too_large(path)
-        if not is_run(path):
+        if not suffix:
             raise InputError(f"{path}: not an instrument file; give {_FORMATS}")
         try:
-            return _READERS[_suffix(path)](path)
+            return _READERS[suffix](path)
         except ModuleNotFoundError as error:
             raise InputError(
                 f"{path}: reading this format needs {error.name};"

@@ -83,7 +83,7 @@ def checked_run(
     with located(source):
         scanned = scan_ranges(stated, counts, recorded)
     ions = np.rint(masses, out=np.empty(len(masses), np.int16), casting="unsafe")
-    return Run(source, minutes, offsets, ions, intensities, np.rint(scanned).astype(np.int64))
+    return Run(source, minutes, offsets, ions, intensities, scanned)
 
 
 def _range_of(

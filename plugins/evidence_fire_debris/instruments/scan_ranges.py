@@ -14,7 +14,7 @@ JUMP = 3
 
 
 def scan_ranges(stated: Array | None, counts: Array, recorded: tuple[float, float]) -> Array:
-    """(scans, 2): as the file states them, or else from the lowest to the highest mass recorded.
+    """(scans, 2) whole masses: as the file states them, or else the extremes that it recorded.
 
     Scans of several kinds that take turns are refused, as the ions they share would count twice.
     """
@@ -26,8 +26,8 @@ def scan_ranges(stated: Array | None, counts: Array, recorded: tuple[float, floa
         if known.any() and (known | (counts == 0)).all():
             # An empty scan may state nothing, and takes the range of the scan before it.
             last_known = np.maximum.accumulate(np.arange(len(known)) * known).clip(known.argmax())
-            return _of_the_method(stated[last_known])
-    return np.broadcast_to(recorded, (len(counts), 2))
+            return np.rint(_of_the_method(stated.take(last_known, axis=0))).astype(np.int64)
+    return np.broadcast_to([round(mass) for mass in recorded], (len(counts), 2))
 
 
 def _of_the_method(stated: Array) -> Array:
@@ -45,11 +45,12 @@ def _of_the_method(stated: Array) -> Array:
 
 def _require_one_kind(steps: Array, whole_run: bool) -> None:
     """Refuse steps (-1, 0 or 1 between scans) that keep to a cycle, or do so for a whole run."""
+    moves = np.count_nonzero(steps)
     for period in range(2, LONGEST_CYCLE + 1):
         needed = LEAST_CYCLES * period
         if whole_run:
             needed = min(needed, max(len(steps) - period, period + 1))
-        if np.count_nonzero(steps) * period < needed:
+        if moves * period < needed:
             continue
         breaks = np.flatnonzero(np.r_[True, steps[period:] != steps[:-period], True])
         for start in breaks[:-1][np.diff(breaks) > needed]:

@@ -60,6 +60,7 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
                 spectrum, controls, inputs.comparison, inputs.blank, window
             ),
             "too_weak": any(rows[0] for rows in controls.too_weak(spectrum).values()),
+            "opinion_set_aside": found.opinion_set_aside[0],
             "unvalidated": bool(
                 inputs.allow_outliers and assess(ensemble, spectrum, controls).withheld[0]
             ),
@@ -104,10 +105,9 @@ def in_conflict(one: Opinion, other: Opinion) -> bool:
 
 
 def stress(inputs: Inputs, case: Weighing) -> dict[str, Any] | None:
-    """How far the conclusion survives dilution and, where the run is at hand, evaporation."""
+    """How far the conclusion, if any, survives dilution and, given the run, evaporation."""
     found, ensemble, compared = case.found, inputs.ensemble, case.controls.comparisons
-    # The controls' reasons for giving no LR would not follow the sample into a made-up mixture.
-    if found.withheld[0] in (*found.one_sided, *case.controls.too_weak(case.spectrum)):
+    if found.withheld[0] and found.opinion_set_aside[0]:
         return None
     _, run, window = _observed(inputs)
     runs = [one for one in inputs.comparison or () if isinstance(one, Run)]

@@ -25,25 +25,21 @@ class FireOpinion(ec.Model):
     prosecution = "the debris contains residue of an ignitable liquid"
     defence = "the debris contains no such residue"
     formula = "LR = slope of the ROC hull at the score × P(answered | liquid) / P(answered | none)"  # noqa: RUF001
-    equations = (
-        r"\mathrm{LR} = \dfrac{\Delta_1}{\Delta_0}\,\times\,"
-        r"\dfrac{P(\mathrm{answered} \mid \mathrm{liquid})}"
-        r"{P(\mathrm{answered} \mid \mathrm{none})}",
-    )
+    equations = (r"\mathrm{LR} = \dfrac{\Delta_1}{\Delta_0}\,\times\,E",)
     notation = MappingProxyType(
         {
-            "alpha": (
-                "\N{GREEK SMALL LETTER ALPHA}",
-                "first shape of the beta fitted to the members",
-            ),
-            "beta": ("β", "second shape of that beta"),
+            "alpha": ("", "first shape of the beta distribution fitted to the members"),
+            "beta": ("", "second shape of that distribution"),
             "score": ("", "the opinion's score"),
             "outlier_score": ("", "distance from the nearest training spectrum, over its limit"),
             "unmixing_score": ("", "the unmixing score"),
             "lr_score": ("", "the score that is calibrated"),
             "hull_segment_rise": ("Δ₁", "share of samples with a liquid on the hull's segment"),
             "hull_segment_run": ("Δ₀", "share of samples without a liquid on that segment"),
-            "eligibility_factor": ("", "the second factor, for not being withheld"),
+            "eligibility_factor": (
+                "E",
+                "share of samples with a liquid that were not withheld, over that share among those without",
+            ),
             "log10_lower_bound": ("", "logarithm of the lower bound"),
             "log10_upper_bound": ("", "logarithm of the upper bound"),
         }

@@ -11,13 +11,14 @@ from evidence_fire_debris.explanation.sample_chemistry import explanation_blocks
 from evidence_fire_debris.explanation.stress_tests import stress_blocks
 from evidence_fire_debris.model import plots
 
+# A laboratory's own template may ask for the panels one by one.
 _FIGURES = {
     "panels": (plots.draw_panels, (6.3, 2.0)),
     "opinion": (plots.draw_opinion, (4.8, 3.3)),
     "members": (plots.draw_members, (5.4, 2.2)),
     "hull": (plots.draw_place_on_hull, (3.2, 3.0)),
 }
-# What the first version of the model did not record.
+# What earlier versions of the model did not record.
 _LATER = dict.fromkeys(
     ["controls", "conflict", "classes", "unmixing_score", "total_signal", "calibrated_comparisons"]
 ) | dict.fromkeys(
@@ -25,8 +26,15 @@ _LATER = dict.fromkeys(
 )
 
 
-def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
+def _details(evaluation: Mapping[str, Any]) -> dict[str, Any]:
+    """With `no_result`, nothing is shown that could be taken for a result."""
     details = _LATER | evaluation["details"]
+    set_aside = details.get("opinion_set_aside", details["too_weak"])
+    return details | {"no_result": bool(set_aside and details["withheld"])}
+
+
+def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
+    details = _details(evaluation)
     return blocks_from(
         "evidence_fire_debris/model/findings.jinja",
         **details,
@@ -35,8 +43,9 @@ def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
 
 
 def section_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
-    details = _LATER | evaluation["details"]
+    details = _details(evaluation)
     stress = (evaluation.get("audit") or {}).get("stress")
+    chemistry = details["explanation"], details["controls"], details["no_result"]
 
     def picture(name: str, caption: str) -> Figure:
         draw, size = _FIGURES[name]
@@ -47,7 +56,7 @@ def section_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
         **details,
         evaluation=evaluation,
         picture=picture,
-        explanation_blocks=explanation_blocks(details["explanation"], details["controls"]),
+        explanation_blocks=explanation_blocks(*chemistry),
         stress_blocks=stress_blocks(stress) if stress else [],
         class_blocks=class_blocks(details["classes"]) if details["classes"] else [],
     )
