@@ -9,7 +9,8 @@ import rainbow
 from scipy.io import netcdf_file
 
 from evidence_fire_debris.instruments.formats import read_run
-from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
+from evidence_fire_debris.instruments.spectrum import total_ion_spectrum
+from evidence_fire_debris.instruments.window import Window
 from harness import duration, row, seconds, share_of, shared
 
 # pymzml is a peer only: pip install pymzml. It ships this ontology, and would download others.

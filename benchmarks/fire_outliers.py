@@ -8,7 +8,8 @@ import numpy as np
 from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.instruments.formats import read_run
-from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
+from evidence_fire_debris.instruments.spectrum import total_ion_spectrum
+from evidence_fire_debris.instruments.window import Window
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library, user_library
 from evidence_fire_debris.spectra.tables import TABLE_IONS, read_spectra, unnamed

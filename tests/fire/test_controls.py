@@ -116,6 +116,7 @@ def test_a_withheld_result_leaves_no_number_that_could_be_taken_for_one(
     evaluation = ec.evaluate_inputs("fire.opinion", {"ensemble": default_ensemble, **inputs})
     recorded = json.loads(to_json(evaluation))
     assert evaluation.withheld and recorded["details"]["opinion_set_aside"]
+    assert evaluation.opinion_statement is None
     assert "consensus" not in " ".join(recorded["notes"])
     assert evaluation.model.stress(evaluation.prepared) is None
     blocks = [*evaluation.model.findings_section(recorded), *evaluation.model.section(recorded)]

@@ -77,7 +77,8 @@ def test_an_uncertain_sample_has_an_opinion_but_no_lr_and_no_decision(case, answ
     assert "above the limit of 0.1" in result["statement"]
     assert result["opinion"]["uncertainty"] > 0.1
     assert "none is given" in result["notes"][0]
-    assert "no place on it" in str(section(evaluation))
+    assert "which is above the limit" in str(section(evaluation))
+    assert evaluation.opinion_statement is None
 
 
 def test_a_decision_and_the_examiners_opinion_appear_on_request(case, answers, middle_row):

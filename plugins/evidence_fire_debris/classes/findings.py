@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 from evidence_core import Array, BoolArray, IntArray, MultinomialOpinion, plain
-from evidence_fire_debris.classes.trained import ClassEnsemble, Design, root_shares
+from evidence_fire_debris.classes.trained import ClassEnsemble, Design
 from evidence_fire_debris.spectra.ions import ION_CLASSES, PROFILE_CLASSES
 from evidence_fire_debris.spectra.nearest_neighbours import nearest_rows
 from evidence_fire_debris.spectra.reference import Reference
-from evidence_fire_debris.spectra.tables import Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import Spectra, root_shares, unit_signal
 from evidence_fire_debris.spectra.unmixing import Components
 
 # The share of each liquid's training samples, strongest first, that stand for that liquid.

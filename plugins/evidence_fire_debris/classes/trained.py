@@ -8,16 +8,12 @@ import msgspec
 import numpy as np
 
 from evidence_core import Array, FloatArray, MultinomialOpinion
+from evidence_fire_debris.ensemble.archive import part_of
 from evidence_fire_debris.learners import Members, load_members
 from evidence_fire_debris.learners.arrays import checked_arrays, require_sound
-from evidence_fire_debris.spectra.tables import Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import Spectra, root_shares, unit_signal
 
 _Counts = list[list[Annotated[int, msgspec.Meta(ge=0)]]]
-
-
-def root_shares(intensities: FloatArray) -> FloatArray:
-    """Square roots of each ion's share of the signal, so that weak ions count as well."""
-    return np.sqrt(unit_signal(intensities))
 
 
 @attrs.frozen(eq=False)
@@ -93,11 +89,10 @@ class ClassEnsemble:
         axes = checked_arrays({"axes": arrays["axes"]}, layout)["axes"]
 
         def members(prefix: str) -> Members:
-            own = {k.removeprefix(prefix): x for k, x in arrays.items() if k.startswith(prefix)}
-            return load_members(design.learner, own, axes.shape[2])
+            return load_members(design.learner, part_of(arrays, prefix), axes.shape[2])
 
         folds = tuple(
-            Fold(own, tuple(members(f"{number}/{kind}/") for kind in range(classes)))
+            Fold(own, tuple(members(f"{number}/{kind}") for kind in range(classes)))
             for number, own in enumerate(axes)
         )
         counts = {one.count for fold in folds for one in fold.members}

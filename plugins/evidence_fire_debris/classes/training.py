@@ -16,11 +16,11 @@ from evidence_core import (
     MultinomialOpinion,
     listed,
 )
-from evidence_fire_debris.classes.trained import ClassEnsemble, Design, Fold, root_shares
+from evidence_fire_debris.classes.trained import ClassEnsemble, Design, Fold
 from evidence_fire_debris.learners import Forest, Learner, train_members
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS
-from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra
+from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra, root_shares
 
 FOLDS = 5
 MAX_CLASSES = 20

@@ -72,6 +72,12 @@ def read_archive(path: Path) -> tuple[Any, dict[str, Array]]:
             raise ValueError(str(error) or "it ends early") from error
 
 
+def part_of(arrays: Arrays, part: str) -> dict[str, Array]:
+    """The arrays whose names begin with `part` and a slash, under the rest of their names."""
+    prefix = f"{part}/"
+    return {name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)}
+
+
 def _check_entries(archive: zipfile.ZipFile) -> None:
     if _HEADER not in archive.namelist():
         raise ValueError(f"it holds no {_HEADER}")

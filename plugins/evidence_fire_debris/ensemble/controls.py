@@ -7,7 +7,7 @@ import numpy as np
 
 from evidence_core import NON_NEGATIVE, BoolArray, FloatArray, InputError, checked_number, located
 from evidence_fire_debris.spectra.ions import without_background
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra
 from evidence_fire_debris.spectra.unmixing import Components, Unmixed
 
 MOST_CONTROLS = 20
@@ -58,7 +58,7 @@ class Controls:
         if len(ions) < len(without_background(set(spectra.ions) & set(TABLE_IONS))) / 2:
             raise InputError(f"{self.blanks.source}: the blank lacks most of the sample's ions")
         # Rounded, so that a sample which is its own blank is no stronger than it.
-        ratio = _signal(spectra, ions) / max(_signal(self.blanks, ions).max(), 1e-30)
+        ratio = spectra.signal_at(ions) / max(self.blanks.signal_at(ions).max(), 1e-30)
         return ratio.round(9)
 
     def carried_over(
@@ -73,8 +73,8 @@ class Controls:
         shared = components.on(components.shared_ions(spectra, self.blanks))
         share = (unmixed or shared.unmix(spectra.at(shared.ions))).liquid_share
         in_blanks = unmixed_controls(self.blanks, components, shared.ions).liquid_share
-        blank = (in_blanks * _signal(self.blanks, shared.ions)).max()
-        carried: BoolArray = share * _signal(spectra, shared.ions) < CARRY_OVER * blank
+        blank = (in_blanks * self.blanks.signal_at(shared.ions)).max()
+        carried: BoolArray = share * spectra.signal_at(shared.ions) < CARRY_OVER * blank
         return carried
 
 
@@ -85,9 +85,3 @@ NO_CONTROLS = Controls()
 def unmixed_controls(controls: Spectra, components: Components, ions: tuple[int, ...]) -> Unmixed:
     """Kept, since an audit sets one case's controls against hundreds of batches of spectra."""
     return components.on(ions).unmix(controls.at(ions))
-
-
-def _signal(spectra: Spectra, ions: tuple[int, ...]) -> FloatArray:
-    """The absolute signal of some of the ions."""
-    share: FloatArray = unit_signal(spectra.intensities) @ np.isin(spectra.ions, ions)
-    return spectra.total_signal() * share

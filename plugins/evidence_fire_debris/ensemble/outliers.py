@@ -15,7 +15,7 @@ from evidence_core import Array, BoolArray, FloatArray, InputError, IntArray
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.nearest_neighbours import cosine_blocks, nearest_rows
 from evidence_fire_debris.spectra.reference import Reference, checked_reference, reference_from
-from evidence_fire_debris.spectra.tables import Spectra, over, row_blocks, scale_to_base_peak
+from evidence_fire_debris.spectra.tables import Spectra, over, root_shares, row_blocks
 
 FALSE_ALARM_RATE = 0.01
 THRESHOLD_SAMPLES = 2000
@@ -46,7 +46,7 @@ class Limits:
 class Comparison:
     """The training spectra on one set of ions, with the limits that belong to those ions.
 
-    Spectra are given to it as `unit_roots`.
+    Spectra are given to it as `root_shares`.
     """
 
     ions: tuple[int, ...]
@@ -103,7 +103,7 @@ class OutlierCheck:
     def scores(self, spectra: Spectra) -> FloatArray:
         """Each spectrum's distance over its limit. Above 1, it is an outlier."""
         comparison = self.comparison(spectra)
-        points = unit_roots(spectra.at(comparison.ions))
+        points = root_shares(spectra.at(comparison.ions))
         return comparison.distances(points) / comparison.allowed(points)
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -153,13 +153,6 @@ def _fitted(reference: Reference, points: Array, seed: int) -> OutlierCheck:
     )
     return OutlierCheck(
         reference, limits, FALSE_ALARM_RATE, seed, {ions: Comparison(ions, points, limits)}
-    )
-
-
-def unit_roots(intensities: FloatArray) -> FloatArray:
-    """Square-root intensities, each row of unit length. A row of zeros stays so."""
-    return _unit_length(
-        np.sqrt(scale_to_base_peak(intensities) if intensities.size else intensities)
     )
 
 

@@ -23,7 +23,7 @@ from evidence_fire_debris.ensemble.samples import (
 )
 from evidence_fire_debris.ensemble.storage import load_ensemble
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.instruments.spectrum import Window
+from evidence_fire_debris.instruments.window import Window
 from evidence_fire_debris.learners.parallel import on_threads
 from evidence_fire_debris.spectra.tables import Spectra, row_blocks
 

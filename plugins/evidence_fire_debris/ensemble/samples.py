@@ -11,7 +11,8 @@ from evidence_core import InputError, IntArray
 from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.instruments.formats import is_run
 from evidence_fire_debris.instruments.run import Run
-from evidence_fire_debris.instruments.spectrum import WHOLE_RUN, Window, run_spectra
+from evidence_fire_debris.instruments.spectrum import run_spectra
+from evidence_fire_debris.instruments.window import WHOLE_RUN, Window
 from evidence_fire_debris.spectra.tables import Spectra, SpectraSource, joined, read_by_range
 
 # Tables, runs and folders of runs: one, or a list.

@@ -9,7 +9,7 @@ import attrs
 
 from evidence_core import InputError, PathLike, explained, writing
 from evidence_fire_debris.classes.trained import ClassEnsemble
-from evidence_fire_debris.ensemble.archive import Arrays, read_archive, write_archive
+from evidence_fire_debris.ensemble.archive import Arrays, part_of, read_archive, write_archive
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
@@ -87,19 +87,19 @@ def _assembled(header: Any, arrays: Arrays) -> Ensemble:
             f"it has format version {header['format_version']!r}, and this software reads "
             f"versions up to {FORMAT_VERSION}"
         )
-    outliers = OutlierCheck.from_parts(header["outliers"], _part(arrays, "outliers"))
+    outliers = OutlierCheck.from_parts(header["outliers"], part_of(arrays, "outliers"))
     if header["format_version"] == 1:
         header, components = _from_format_1(header), learn_components(outliers.reference)
     else:
-        components = Components.from_arrays(_part(arrays, "components"))
+        components = Components.from_arrays(part_of(arrays, "components"))
     settings = Settings(**header["settings"])
     pretreatment = Pretreatment(**{key: tuple(x) for key, x in header["pretreatment"].items()})
     if any(type(ion) is not int for ion in pretreatment.ions):
         raise ValueError("its ions are not whole numbers")
-    members = load_members(settings.learner, _part(arrays, "members"), len(pretreatment.ions))
+    members = load_members(settings.learner, part_of(arrays, "members"), len(pretreatment.ions))
     if members.count != settings.members:
         raise ValueError(f"it holds {members.count} members, not {settings.members}")
-    known, validated_on = _part(arrays, "known"), header["validation_data"]
+    known, validated_on = part_of(arrays, "known"), header["validation_data"]
     calibrations = {int(n): Calibration.from_json(x) for n, x in header["calibrations"].items()}
     validations = {int(n): dict(results) for n, results in header["validations"].items()}
     if not set(calibrations) <= set(validations) <= set(COMPARISONS if known else (0,)):
@@ -116,7 +116,7 @@ def _assembled(header: Any, arrays: Arrays) -> Ensemble:
         validations=validations,
         known=CalibrationSet.from_arrays(known) if known else None,
         classes=header["classes"]
-        and ClassEnsemble.from_parts(header["classes"], _part(arrays, "classes")),
+        and ClassEnsemble.from_parts(header["classes"], part_of(arrays, "classes")),
         notes=tuple(header["notes"]),
     )
 
@@ -129,8 +129,3 @@ def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
         "calibrations": {"0": header["calibration"]} if header["calibration"] else {},
         "validations": {"0": header["validation"]} if header["validation"] else {},
     }
-
-
-def _part(arrays: Arrays, part: str) -> dict[str, Any]:
-    prefix = f"{part}/"
-    return {name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)}

@@ -41,7 +41,7 @@ def by_name(findings: Findings, controls: Findings | None) -> dict[str, Callable
 
 
 def _runs(run: Findings, controls: Findings | None) -> Iterator[tuple[Findings, dict[str, Any]]]:
-    """The sample's run, drawn on top, and the controls', each with its style. Each kind is named once."""
+    """The sample's run, on top, and the controls', with their styles. Each kind is named once."""
     yield run, {"color": DARK, "label": "Sample", "linewidth": 0.7, "zorder": 3}
     for kind, style in _CONTROLS.items():
         for number, other in enumerate(((controls or {}).get(kind) or {}).get("runs", ())):
@@ -136,24 +136,20 @@ def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> 
 def drivers(canvas: Any, found: Findings) -> None:
     """Contributions to the projected probability, by compound class."""
     classes, axes = found["classes"][:MOST_BARS], canvas.subplots()
-    _bars(axes, [f"{_short(row['class'])}, {row['level']}" for row in classes], classes)
     sizes, errors = ([row[key] for row in classes] for key in ("contribution", "standard_error"))
+    against = {"color": "white", "edgecolor": ACCENT, "hatch": "////"}
+    for place, size in enumerate(sizes):
+        axes.barh(place, size, height=0.7, **(against if size < 0 else {"color": DARK}))
+    names = [f"{_short(row['class'])}, {row['level']}" for row in classes]
+    axes.set_yticks(range(len(classes)), names, fontsize=7.5)
+    axes.invert_yaxis()
+    axes.axvline(0, color="black", linewidth=0.6)
     axes.errorbar(sizes, range(len(classes)), xerr=errors, fmt="none", color=MID, linewidth=1)
     axes.set_xlabel("Toward a liquid")
 
 
 def _short(compound_class: str) -> str:
     return compound_class.replace(" and ", "/")
-
-
-def _bars(axes: Any, names: Sequence[str], rows: Sequence[Findings]) -> None:
-    for place, row in enumerate(rows):
-        against = {"color": "white", "edgecolor": ACCENT, "hatch": "////"}
-        style = against if row["contribution"] < 0 else {"color": DARK}
-        axes.barh(place, row["contribution"], height=0.7, **style)
-    axes.set_yticks(range(len(rows)), names, fontsize=7.5)
-    axes.invert_yaxis()
-    axes.axvline(0, color="black", linewidth=0.6)
 
 
 def stress(canvas: Any, found: Findings) -> None:

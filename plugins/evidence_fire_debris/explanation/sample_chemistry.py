@@ -9,13 +9,19 @@ import numpy as np
 from evidence_core import FloatArray
 from evidence_core.document import Block, blocks_from
 from evidence_fire_debris.ensemble.controls import Controls
-from evidence_fire_debris.ensemble.outliers import OutlierCheck, unit_roots
+from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.explanation.driving_ions import driving_ions
 from evidence_fire_debris.instruments.run import Run
-from evidence_fire_debris.instruments.spectrum import WHOLE_RUN, Window
+from evidence_fire_debris.instruments.window import WHOLE_RUN, Window
 from evidence_fire_debris.spectra.ions import ION_CLASSES, PROFILE_CLASSES
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Predict, Spectra, scale_to_base_peak
+from evidence_fire_debris.spectra.tables import (
+    TABLE_IONS,
+    Predict,
+    Spectra,
+    root_shares,
+    scale_to_base_peak,
+)
 
 NEIGHBOURS = 5
 TRACE_POINTS = 900
@@ -31,7 +37,7 @@ def explain_sample(
 ) -> dict[str, Any]:
     """The findings, as JSON, for one sample and the run that it was summed from."""
     comparison = check.comparison(sample)
-    point = unit_roots(sample.at(comparison.ions))
+    point = root_shares(sample.at(comparison.ions))
     rows, distances = comparison.neighbours(point[0], NEIGHBOURS)
     limit = float(comparison.allowed(point)[0])
     nearest = check.reference.intensities(rows[:1], comparison.ions)[0]

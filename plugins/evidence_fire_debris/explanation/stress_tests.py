@@ -12,7 +12,7 @@ from evidence_fire_debris.ensemble.calibration import LEAST_SUPPORT
 from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.instruments.run import Run
-from evidence_fire_debris.instruments.spectrum import WHOLE_RUN, Window
+from evidence_fire_debris.instruments.window import WHOLE_RUN, Window
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.tables import Predict, Spectra, over, unit_signal, unnamed
 

@@ -1,6 +1,5 @@
 """Agilent `.D` folders that hold ChemStation's `data.ms`, through rainbow."""
 
-import os
 import re
 import tempfile
 from pathlib import Path
@@ -14,6 +13,7 @@ from evidence_fire_debris.instruments.refusals import (
     no_spectra,
     parsed,
     require_comparable,
+    require_size,
     selected_ions_only,
 )
 from evidence_fire_debris.instruments.run import Run, checked_run
@@ -31,7 +31,7 @@ def read_agilent(folder: Path) -> Run:
     """The full-scan run in a `.D` folder."""
     if not folder.is_dir():
         raise InputError(f"{folder}: an Agilent run is a folder, and this is not one")
-    names = sorted(os.listdir(folder))
+    names = sorted(path.name for path in folder.iterdir())
     file, report = _scan_file(folder, names), _method_report(folder, names)
     if report:
         _require_full_scan(folder, report)
@@ -56,6 +56,7 @@ def _load(file: Path) -> Any:
 
     with explained(file), file.open("rb") as opened:
         header = opened.read(_SECOND_COUNT.stop)
+        require_size(file)
     # rainbow would read what there is of an unfinished file, as if that were the whole run.
     if not header.startswith(_FINISHED_HEADER):
         raise damaged(str(file), "its header is not that of a finished ChemStation acquisition")

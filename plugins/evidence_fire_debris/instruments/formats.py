@@ -1,6 +1,5 @@
 """Telling instrument files by their names, and reading one of any format."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from evidence_core import InputError, PathLike, explained
 from evidence_fire_debris.instruments.agilent import read_agilent
 from evidence_fire_debris.instruments.andi import read_andi
 from evidence_fire_debris.instruments.mzml import read_mzml
-from evidence_fire_debris.instruments.refusals import MAX_RUN_BYTES, not_read, too_large
+from evidence_fire_debris.instruments.refusals import not_read, require_size
 from evidence_fire_debris.instruments.run import Run
 
 _READERS = {
@@ -53,9 +52,7 @@ def read_run(path: PathLike) -> Run:
     with explained(path):
         if (suffix := _suffix(path)) in _NOT_READ:
             raise not_read(path, _NOT_READ[suffix])
-        files = [*os.scandir(path)] if path.is_dir() else [path]
-        if sum(file.stat().st_size for file in files) > MAX_RUN_BYTES:
-            raise too_large(path)
+        require_size(path)
         if not suffix:
             raise InputError(f"{path}: not an instrument file; give {_FORMATS}")
         try:

@@ -4,6 +4,7 @@ import gc
 import re
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from evidence_core import InputError, PathLike
@@ -42,6 +43,11 @@ def not_read(path: PathLike, format_name: str) -> InputError:
 
 def too_large(path: PathLike) -> InputError:
     return InputError(f"{path}: larger than the limit of {MAX_RUN_BYTES // 2**30} GiB")
+
+
+def require_size(file: Path) -> None:
+    if file.stat().st_size > MAX_RUN_BYTES:
+        raise too_large(file)
 
 
 def no_spectra(source: str) -> InputError:

@@ -15,8 +15,7 @@ from evidence_fire_debris.instruments.formats import find_runs, read_run, run_na
 from evidence_fire_debris.instruments.manifest import read_manifest
 from evidence_fire_debris.instruments.run import Run
 from evidence_fire_debris.instruments.solvent import dominant_peak
-from evidence_fire_debris.instruments.window import WHOLE_RUN as WHOLE_RUN
-from evidence_fire_debris.instruments.window import Window as Window
+from evidence_fire_debris.instruments.window import WHOLE_RUN, Window
 from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, scale_to_base_peak
 
 if TYPE_CHECKING:

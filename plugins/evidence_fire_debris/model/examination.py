@@ -18,7 +18,8 @@ from evidence_fire_debris.ensemble.samples import read_controls, require_runs
 from evidence_fire_debris.explanation.sample_chemistry import control_findings, explain_sample
 from evidence_fire_debris.explanation.stress_tests import stress_sample, stress_sentences
 from evidence_fire_debris.instruments.run import Run
-from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
+from evidence_fire_debris.instruments.spectrum import total_ion_spectrum
+from evidence_fire_debris.instruments.window import Window
 from evidence_fire_debris.model.inputs import Inputs
 from evidence_fire_debris.model.weighing import Weighing
 from evidence_fire_debris.spectra.tables import Spectra, scale_to_base_peak

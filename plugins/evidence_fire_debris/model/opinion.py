@@ -38,7 +38,7 @@ class FireOpinion(ec.Model):
             "hull_segment_run": ("Δ₀", "share of samples without a liquid on that segment"),
             "eligibility_factor": (
                 "E",
-                "share of samples with a liquid that were not withheld, over that share among those without",
+                "share not withheld among samples with a liquid, over that among those without",
             ),
             "log10_lower_bound": ("", "logarithm of the lower bound"),
             "log10_upper_bound": ("", "logarithm of the upper bound"),

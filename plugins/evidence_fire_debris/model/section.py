@@ -28,7 +28,7 @@ _LATER = dict.fromkeys(
 
 def _details(evaluation: Mapping[str, Any]) -> dict[str, Any]:
     """With `no_result`, nothing is shown that could be taken for a result."""
-    details = _LATER | evaluation["details"]
+    details: dict[str, Any] = _LATER | evaluation["details"]
     set_aside = details.get("opinion_set_aside", details["too_weak"])
     return details | {"no_result": bool(set_aside and details["withheld"])}
 

@@ -103,6 +103,11 @@ class Spectra:
             )
         return np.array(self.columns["total_signal"], float)
 
+    def signal_at(self, ions: Sequence[int]) -> FloatArray:
+        """The absolute signal of some of the ions."""
+        share: FloatArray = unit_signal(self.intensities) @ np.isin(self.ions, ions)
+        return self.total_signal() * share
+
     def require_one_range(self, without: Collection[int] = ()) -> None:
         """Refuse a library that one run's narrower scan range would rob of ions."""
         if lost := [ion for ion in self.lost if ion in TABLE_IONS and ion not in without]:
@@ -153,9 +158,7 @@ def joined(*tables: Spectra) -> Spectra:
     columns = {name: tuple(x for one in tables for x in one.column(name)) for name in names}
     # The signal of the ions that are left out goes with them.
     if columns.pop("total_signal", None) and all("total_signal" in t.columns for t in tables):
-        kept = [
-            t.total_signal() * (unit_signal(t.intensities) @ np.isin(t.ions, ions)) for t in tables
-        ]
+        kept = [one.signal_at(ions) for one in tables]
         columns["total_signal"] = tuple(map(str, np.concatenate(kept)))
     labels = [one.labels for one in tables if one.labels is not None]
     ratios = [np.full(len(t), np.nan) if t.il_ratio is None else t.il_ratio for t in tables]
@@ -183,6 +186,11 @@ def scale_to_base_peak(intensities: FloatArray) -> FloatArray:
 def unit_signal(intensities: FloatArray) -> FloatArray:
     """Each row scaled to sum to 1. A row of zeros stays so."""
     return over(intensities, intensities.sum(axis=-1))
+
+
+def root_shares(intensities: FloatArray) -> FloatArray:
+    """Roots of each ion's share of the signal: rows of length 1, in which weak ions count."""
+    return np.sqrt(unit_signal(intensities))
 
 
 def over(rows: FloatArray, sizes: FloatArray) -> FloatArray:

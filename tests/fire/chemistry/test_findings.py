@@ -18,7 +18,8 @@ from evidence_fire_debris.explanation.stress_tests import (
     stress_sentences,
 )
 from evidence_fire_debris.instruments.formats import read_run
-from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
+from evidence_fire_debris.instruments.spectrum import total_ion_spectrum
+from evidence_fire_debris.instruments.window import Window
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.spectra.tables import Spectra, unnamed
 from evidence_fire_debris.study.series import run_series, series_blocks
@@ -85,7 +86,7 @@ def test_dilution_gives_the_middle_and_the_worst_substrate():
     found = stress_sample(unnamed(IONS, mixed[0]), check, by_toluene(0.3))
     # With 0.2 in the substrate, share + 0.2 (1 - share) reaches 0.3 at an eighth.
     assert (found["dilution"]["holds_to"], found["dilution"]["worst_holds_to"]) == (1 / 7, 1 / 3)
-    assert "with the least favourable, it holds to a third." in stress_sentences(found)[0]
+    assert "With the least favourable of them, it holds to a third." in stress_sentences(found)[0]
 
 
 def test_evaporation_removes_the_start_of_the_window(tmp_path):

@@ -9,7 +9,8 @@ from evidence_core import protecting_files, require_free
 from evidence_core.errors import InputError
 from evidence_fire_debris.instruments import formats
 from evidence_fire_debris.instruments.formats import read_run
-from evidence_fire_debris.instruments.spectrum import Window, tis, total_ion_spectrum
+from evidence_fire_debris.instruments.spectrum import tis, total_ion_spectrum
+from evidence_fire_debris.instruments.window import Window
 from fire.run_files import (
     DICHLOROMETHANE,
     simulated_gasoline,

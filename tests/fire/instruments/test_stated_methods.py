@@ -10,7 +10,8 @@ import pytest
 from evidence_core.errors import InputError
 from evidence_fire_debris import read_run, tis
 from evidence_fire_debris.instruments import mzml_elements, numpress
-from evidence_fire_debris.instruments.spectrum import Window, total_ion_spectrum
+from evidence_fire_debris.instruments.spectrum import total_ion_spectrum
+from evidence_fire_debris.instruments.window import Window
 from fire.run_files import binary, term, write_agilent, write_andi, write_mzml
 
 SCANS = [(1.0 + i, {28: 3, 43: 10, 57: 20 + i % 2, 91: 41, 207: 1}) for i in range(20)]
