@@ -135,6 +135,13 @@ def test_word_file_has_live_page_numbers_and_repeats_table_headers():
     assert body.count(b"<w:tblHeader/>") == 1
 
 
+def test_every_paragraph_of_a_word_file_has_a_style_that_the_file_defines():
+    with zipfile.ZipFile(io.BytesIO(docx.render(everywhere("x")))) as parts:
+        used = set(re.findall(rb'pStyle w:val="(.*?)"', parts.read("word/document.xml")))
+        defined = set(re.findall(rb'styleId="(.*?)"', parts.read("word/styles.xml")))
+    assert {b"Heading1", b"Conclusion", b"ListBullet"} <= used <= defined
+
+
 def test_headings_figures_and_tables_are_numbered():
     headings = [Heading("a"), Heading("b", 2), Heading("c", 3), Heading("d"), Heading("e", 2)]
     others = [Figure(picture(), "f"), Table(["x"], [], "g"), Figure(picture(), "h")]

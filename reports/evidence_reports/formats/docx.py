@@ -40,7 +40,7 @@ def render(document: Document) -> bytes:
         _add_picture(word, layout.logo, "Normal")
     if layout.issuer:
         word.add_paragraph(layout.issuer)
-    word.add_paragraph(layout.title, "Title")
+    _add_paragraph(word, "Title", layout.title)
     for before, part in zip((None, *layout.parts), layout.parts, strict=False):
         _add(word, part, new_page=isinstance(before, PageBreak))
     file = io.BytesIO()
@@ -99,30 +99,39 @@ def _set_pages(word: WordDocument, layout: Layout, paper: str) -> None:
 def _add(word: WordDocument, part: Part, new_page: bool) -> None:
     # A break of its own could spill over and leave a page empty.
     if new_page and not isinstance(part, Heading):
-        word.add_paragraph(style="After Table").paragraph_format.page_break_before = True
+        _add_paragraph(word, "After Table").paragraph_format.page_break_before = True
     match part:
         case Heading(text, level):
-            word.add_heading(text, level).paragraph_format.page_break_before = new_page or None
+            heading = _add_paragraph(word, f"Heading {level}", text)
+            heading.paragraph_format.page_break_before = new_page or None
         case Paragraph(text, style):
-            paragraph = word.add_paragraph(text, "Normal" if style == "body" else style.title())
-            paragraph.paragraph_format.keep_with_next = leads_in(part) or None
+            _add_paragraph(
+                word, "Normal" if style == "body" else style.title(), text, leads_in(part)
+            )
         case Bullets(items):
             for item in items:
-                word.add_paragraph(item, "List Bullet")
+                _add_paragraph(word, "List Bullet", item)
         case Grid():
             _add_table(word, part)
         case Picture():
             _add_picture(word, part, "Picture" if part.caption else "Equation")
             if part.caption:
-                word.add_paragraph(part.caption, "Caption")
+                _add_paragraph(word, "Caption", part.caption)
+
+
+def _add_paragraph(word: WordDocument, style: str, text: str = "", keep: bool = False) -> Any:
+    """With `keep`, it stays on the page of what follows it."""
+    paragraph = word.add_paragraph(text)
+    # Given a style's name, python-docx would look through all its styles each time.
+    paragraph._p.style = style.replace(" ", "")
+    paragraph.paragraph_format.keep_with_next = keep or None
+    return paragraph
 
 
 def _add_picture(word: WordDocument, picture: Picture, style: str) -> None:
-    paragraph = word.add_paragraph(style=style)
-    paragraph.paragraph_format.keep_with_next = leads_in(picture) or None
-    run = paragraph.add_run()
+    run = _add_paragraph(word, style, keep=leads_in(picture)).add_run()
     run.add_picture(io.BytesIO(picture.pixels[1]), Pt(picture.width), Pt(picture.height))
-    inline = word.element.xpath("//wp:inline")[-1]
+    inline = run.element.xpath(".//wp:inline")[0]
     # Where these are absent, LibreOffice adds a margin that pushes the picture off the text.
     inline.attrib.update({"distL": "0", "distR": "0"})
     inline.docPr.set("descr", picture.description)
@@ -137,14 +146,14 @@ def _add_picture(word: WordDocument, picture: Picture, style: str) -> None:
 
 def _add_table(word: WordDocument, grid: Grid) -> None:
     if grid.caption:
-        word.add_paragraph(grid.caption, "Caption").paragraph_format.keep_with_next = True
+        _add_paragraph(word, "Caption", grid.caption, keep=True)
     table: Any = word.add_table(0, len(grid.columns))
     table.autofit = False
     for column, planned in zip(table.columns, grid.columns, strict=True):
         column.width = Pt(planned.width)
     rules = [element(s, val="single", sz=4, color="AAAAAA") for s in ("top", "bottom", "insideH")]
     padding = [element(s, w=Pt(CELL_PADDING).twips, type="dxa") for s in ("left", "right")]
-    table = word.element.body.tbl_lst[-1]
+    table = table._tbl
     fixed = table.tblPr.tblLayout
     fixed.addprevious(element("tblBorders", *rules))
     fixed.addnext(element("tblCellMar", *padding))
@@ -154,7 +163,7 @@ def _add_table(word: WordDocument, grid: Grid) -> None:
         stays = index < len(rows) - 1 and (grid.keep_together or index in (0, len(rows) - 2))
         is_header = bool(grid.header) and index == 0
         table.append(_row(grid, texts, is_header, stays or grid.keep_with_next))
-    word.add_paragraph(style="After Table").paragraph_format.keep_with_next = grid.keep_with_next
+    _add_paragraph(word, "After Table", keep=grid.keep_with_next)
 
 
 def _row(grid: Grid, texts: tuple[str, ...], is_header: bool, stays_with_next: bool) -> Any:

@@ -9,13 +9,16 @@
 // A word that is wider than its place, such as a hash or a path, may break anywhere.
 #let fitted(words, width: text-width, size: 10.5pt) = {
   let longest = calc.max(1, int(width / size))
+  let words = words.replace("\t", " ")
+  // Most text needs no rule, and one for each cell is slow.
+  if "\u{200e}" not in words and words.split().all(word => word.len() < longest) { return words }
   show regex("\S{" + str(longest) + ",}"): word => context {
     if measure(word.text).width <= width { word } else {
       word.text.clusters().map(box).join()
     }
   }
   // Every other piece is a right-to-left run. Its marks would get into the text that is copied.
-  words.replace("\t", " ").split("\u{200e}").enumerate().map(
+  words.split("\u{200e}").enumerate().map(
     ((index, piece)) => if calc.odd(index) { box(piece) } else { piece },
   ).join()
 }
