@@ -36,7 +36,7 @@ def audit(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Find how near a case's conclusion lies to a cliff."""
+    """Test whether a case's conclusion is stable."""
     from evidence_core.brittleness.audit.report import audit_report
 
     require_report(out, force)
@@ -81,14 +81,14 @@ def brittleness(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Rank whole models by how often their cases lie near a cliff."""
+    """Compare how easily models change sides."""
     from evidence_core.brittleness.comparison import report as comparison_report
 
     page = f"index.{page_format}"
     require_report(out / page, force)
     ec.require_free(out / comparison_report.SUMMARY, force)
     laboratory = ec.load_laboratory(lab)
-    with progress("Searching for flips") as advance:
+    with progress("Searching for changes of side") as advance:
         comparison = ec.compare_brittleness(
             models,
             case=case,
@@ -100,7 +100,10 @@ def brittleness(
             laboratory=laboratory,
             advance=advance,
         )
-    written = ec.write_comparison(comparison, out, force, page, laboratory)
+    with progress("Drawing") as advance:
+        written = ec.write_comparison(
+            comparison, out, force, page, laboratory, jobs=jobs, advance=advance
+        )
     with document.template_overrides(laboratory.templates):
         if as_json:
             print_json(comparison)

@@ -66,6 +66,13 @@ class Factor:
             return attrs.evolve(given, categories=self.categories)
         return given
 
+    def move_from(self, quantities: Quantities) -> Move:
+        """From this factor's scores to its values."""
+        start = self.value_in(quantities)
+        if isinstance(self.uncertainty, Uncertainty) and not start.strides[0]:
+            start = start[:1]
+        return self.uncertainty_in(quantities).around(start, self.domain)
+
     def value_in(self, quantities: Quantities) -> FloatArray:
         """The value that the factor moves, of shape (cases, dimensions)."""
         if self.shift:
@@ -103,10 +110,7 @@ class Perturbation:
             # A quantity that no row moves stays shared, so that the model works on it once.
             if factor.shift or own.any():
                 if factor.name not in self._moves:
-                    start = factor.value_in(base)
-                    self._moves[factor.name] = factor.uncertainty_in(base).around(
-                        start, factor.domain
-                    )
+                    self._moves[factor.name] = factor.move_from(base)
                 values[factor.name] = self._moves[factor.name](own)
                 factors.append(factor)
         moved = _with_values(base, factors, values, len(scores))

@@ -87,7 +87,12 @@ class Quantities(Mapping[str, FloatArray]):
 
     def take(self, rows: Array | slice) -> "Quantities":
         """The cases picked by a mask, indices or a slice."""
-        return Quantities({name: array[rows] for name, array in self.items()})
+        size = len(np.broadcast_to(0, self._size)[rows])
+        held = {name: self.compact(name) for name in self}
+        # What all the cases share stays shared, so that a model works on it once.
+        return Quantities(
+            {n: a if len(a) == 1 and size else self[n][rows] for n, a in held.items()}, size
+        )
 
     def case(self, index: int = 0) -> dict[str, Any]:
         """One case as plain numbers and lists."""

@@ -80,3 +80,13 @@ def test_a_log_normal_is_truncated_in_its_logarithm():
     values = ec.LogNormal(2).at(0.5, SCORES, ec.PROBABILITY).ravel()
     upper = stats.truncnorm.ppf(2 * stats.norm.cdf(SCORES[25:, 0]) - 1, 0, 1)
     assert values == pytest.approx(0.5 * 2 ** np.array([*SCORES[:25, 0], *upper]))
+
+
+def test_a_batch_keeps_what_is_shared_and_cannot_be_written_to():
+    batch = ec.Quantities({"shared": [[1.0, 2.0]], "own": [1.0, 2.0, 3.0], "kind": ["red"]})
+    for part, cases in ((batch.take([2, 2]), 2), (batch.replace({"own": 7.0}), 3)):
+        assert part.cases == cases and part.shared.tolist() == [[1, 2]] * cases
+        assert part.kind.tolist() == ["red"] * cases and len(part.compact("shared")) == 1
+        assert not any(values.flags.writeable for values in part.values())
+    assert batch.take(batch.own > 2).own.tolist() == [3]
+    assert batch.take(batch.own > 9).shared.shape == (0, 2)

@@ -42,8 +42,9 @@ def drawings(audit: AuditContent) -> dict[str, tuple[Callable[[Any], None], tupl
     }
     compared = audit.get("specifications") or audit.get("reference", {"draws": 0}).get("draws")
     rows = _side_by_side(audit) if compared else []
+    plotted = any(row["log10_lr"] is not None for row in rows)
     possible: dict[str, tuple[Any, Callable[[Any, Any], None], float]] = {
-        "specifications": (rows, draw_specifications, 0.55 + 0.2 * len(rows)),
+        "specifications": (plotted and rows, draw_specifications, 0.55 + 0.2 * len(rows)),
         "histogram": (numbers["histogram"], draw_histogram, 3.0),
         "profile": (along, draw_profile, 2.7),
         "tornado": (swings and shown, draw_tornado, 1.0 + 0.3 * len(shown)),

@@ -1,16 +1,20 @@
 """A comparison of models as one page, with its figures and tables as files beside it."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 
 from evidence_core.brittleness.comparison import figures as model_figures
 from evidence_core.brittleness.comparison.ranking import Comparison, ModelBrittleness
 from evidence_core.brittleness.comparison.surfaces import single_numbers
+from evidence_core.cores import Advance, map_on_cores
 from evidence_core.document.blocks import Block, Document, Figure
-from evidence_core.document.figures import figure
+from evidence_core.document.drawing import Drawing, drawn
+from evidence_core.document.figures import Canvas
 from evidence_core.document.publishing import publish
 from evidence_core.document.wording import blocks_from
 from evidence_core.files import PathLike, writing_folder
@@ -22,38 +26,54 @@ PAGE = "index.html"
 SUMMARY = "brittleness.json"
 TEMPLATE = "evidence_core/brittleness/comparison.jinja"
 
+_WIDTH = 6.3
+
 
 def ranking_blocks(comparison: Comparison) -> list[Block]:
     """The ranking alone, for a terminal."""
     return blocks_from(TEMPLATE, summary=comparison.to_dict(), picture=None)
 
 
-def _page(comparison: Comparison, figures: dict[str, Figure]) -> Document:
-    """The page. Its figures are also put into `figures`, by file name."""
-    summary = comparison.to_dict()
+@attrs.frozen
+class _Plot:
+    draw: Callable[[Canvas], object]
+    height: float
+
+    def drawing(self, _: Advance) -> Drawing:
+        """Written out in both forms, since the page takes one and the folder the other."""
+        drawing = Drawing(drawn(self.draw, (_WIDTH, self.height)))
+        for form in ("svg", "png"):
+            getattr(drawing, form)
+        return drawing
+
+
+def _plots(comparison: Comparison) -> dict[str, _Plot]:
+    """By name. The surfaces are slow, and stand at both ends, where the processes start."""
     results = {result.base.model.name: result for result in comparison.models}
     surfaces = {name: result.surface for name, result in results.items() if result.surface}
-    drawings: dict[str, tuple[Any, float]] = {
-        "surfaces": (
-            partial(model_figures.draw_overview, surfaces=surfaces),
-            2.9 * ((len(surfaces) + 1) // 2),
-        ),
-    }
-    for group in {model["group"] for model in summary["models"]}:
-        alike = [model for model in summary["models"] if model["group"] == group]
-        draw = partial(model_figures.draw_ranking, models=alike)
-        drawings["ranking" if group == 1 else f"ranking-{group}"] = draw, 0.8 + 0.3 * len(alike)
+    plots = {}
+    if len(surfaces) > 1:
+        draw = partial(model_figures.draw_overview, surfaces=surfaces)
+        plots["surfaces"] = _Plot(draw, 2.9 * ((len(surfaces) + 1) // 2))
+    models = comparison.to_dict()["models"]
+    for group in sorted({model["group"] for model in models}):
+        if len(alike := [model for model in models if model["group"] == group]) > 1:
+            draw = partial(model_figures.draw_ranking, models=alike)
+            name = "ranking" if group == 1 else f"ranking-{group}"
+            plots[name] = _Plot(draw, 0.8 + 0.3 * len(alike))
     for name, result in results.items():
         draw = partial(model_figures.draw_cases, populations=result.populations)
-        drawings[f"{name}-cases"] = draw, 2.8
+        plots[f"{name}-cases"] = _Plot(draw, 2.8)
     for name, surface in surfaces.items():
-        drawings[f"{name}-surface"] = partial(model_figures.draw_views, surface=surface), 5.6
+        plots[f"{name}-surface"] = _Plot(partial(model_figures.draw_views, surface=surface), 5.6)
+    return plots
 
-    def picture(name: str, caption: str) -> Figure:
-        draw, height = drawings[name]
-        figures[f"{name}.png"] = figure(draw, caption, (6.3, height))
-        return figures[f"{name}.png"]
 
+def _page(comparison: Comparison, drawings: dict[str, Drawing]) -> Document:
+    def picture(name: str, caption: str) -> list[Figure]:
+        return [Figure(drawings[name], caption, _WIDTH)] if name in drawings else []
+
+    summary = comparison.to_dict()
     blocks = blocks_from(TEMPLATE, summary=summary, picture=picture)
     marks = dict.fromkeys(mark for model in summary["models"] for mark in model["marks"])
     return Document("Brittleness of models", blocks, marks=marks)
@@ -65,14 +85,19 @@ def write_comparison(
     force: bool = False,
     page: str = PAGE,
     laboratory: Laboratory | None = None,
+    *,
+    jobs: int | None = None,
+    advance: Advance | None = None,
 ) -> Path:
     """Write the page, the summary as JSON, the figures and the cases. Returns the page's path."""
-    figures: dict[str, Figure] = {}
+    plots = _plots(comparison)
+    found = map_on_cores(_Plot.drawing, plots.values(), jobs=jobs, advance=advance)
+    drawings = dict(zip(plots, found, strict=True))
     with writing_folder(folder, force) as scratch:
-        publish(lambda: _page(comparison, figures), scratch / page, laboratory)
+        publish(lambda: _page(comparison, drawings), scratch / page, laboratory)
         (scratch / SUMMARY).write_text(to_json(comparison), encoding="utf-8")
-        for name, drawn in figures.items():
-            (scratch / name).write_bytes(drawn.png)
+        for name, drawing in drawings.items():
+            (scratch / f"{name}.png").write_bytes(drawing.png)
         for result in comparison.models:
             write_table(scratch / f"{result.base.model.name}-cases.csv", _case_columns(result))
     return Path(folder) / page

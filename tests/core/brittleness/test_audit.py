@@ -88,8 +88,16 @@ def withheld_where(log10_lr, rows):
     ("function", "verdict", "words"),
     [
         (lambda x, a: 0.5 + x, "brittle", "favoured the other side in 3"),
-        (lambda x, a: np.where(abs(x - 0.9) < 0.1, -1, 2), "brittle", "one input were off by 0.8 "),
-        (lambda x, a: np.where(np.hypot(x - 1.3, a - 1.3) < 0.3, -1, 2), "sensitive", "than 1.1 t"),
+        (
+            lambda x, a: np.where(abs(x - 0.9) < 0.1, -1, 2),
+            "brittle",
+            "an error in one input of 0.8 ",
+        ),
+        (
+            lambda x, a: np.where(np.hypot(x - 1.3, a - 1.3) < 0.3, -1, 2),
+            "sensitive",
+            "at most 1.1 t",
+        ),
         (lambda x, a: np.where(abs(x - 1.5) + abs(a) < 0.01, -1, 2), "sensitive", "none of 2,000"),
         (lambda x, a: 8 + 2 * x, "sensitive", "at least 10 times weaker in 3"),
         (lambda x, a: withheld_where(3 + 0 * x, x > 0.5), "sensitive", "no likelihood ratio could"),
@@ -99,7 +107,7 @@ def withheld_where(log10_lr, rows):
         (lambda x, a: -300 + 20 * x, "robust", "same side in every trial"),
         (lambda x, a: (3 + 9 * x).clip(max=2) + 0 * a, "brittle", "the other side in 3"),
         (lambda x, a: 0.1 + x, "neutral", "supports neither side"),
-        (lambda x, a: x, "neutral", "off by 0.3 times"),
+        (lambda x, a: x, "neutral", "one input of 0.3 times"),
         (lambda x, a: withheld_where(3 + x, x < 1), "withheld", "No likelihood ratio is given"),
     ],
 )

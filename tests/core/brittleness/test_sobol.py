@@ -60,6 +60,16 @@ def test_haltons_points_put_one_in_each_cell_of_their_bases():
     assert [primes(count)[-1] for count in (1, 2, 6, 2000)] == [2, 3, 13, 17389]
 
 
+@pytest.mark.parametrize(("start", "stop"), [(0, 1), (7, 300), (1024, 2048), (4000, 5000)])
+def test_any_range_of_haltons_points_has_the_digits_of_its_numbers(start, stop):
+    sequence, numbers = Halton.scrambled(7, 5000, np.random.default_rng(1)), np.arange(start, stop)
+    expected = [
+        remainder + sum(place[numbers // base**power % base] for power, place in enumerate(places))
+        for base, places, remainder in sequence.dimensions
+    ]
+    np.testing.assert_allclose(sequence.points(start, stop).T, expected, rtol=1e-14)
+
+
 def test_more_dimensions_than_points_are_as_unrelated_as_random_ones():
     points = Halton.scrambled(600, 64, np.random.default_rng(0)).points(0, 64)
     assert 0 < points.min() < points.max() < 1

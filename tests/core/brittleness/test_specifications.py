@@ -107,7 +107,7 @@ def test_a_specification_of_an_input_that_does_not_exist_is_the_models_fault():
 def test_the_cautious_lr_is_the_5_percent_tail_of_the_assumptions():
     audit = audit_of(Offset(), uncertainty={"offset": {"sd": 0.5}}, draws=20_000)
     assert audit["cautious_log10_lr"] == pytest.approx(3 + 0.5 * ndtri(0.05), abs=0.02)
-    assert "doubt about one assumption: the offset" in audit["sentences"][1]
+    assert "of which one matters most: the offset" in audit["sentences"][1]
 
 
 def test_a_table_is_drawn_again_by_source_and_not_by_row():
@@ -167,7 +167,7 @@ def test_a_specification_just_on_the_other_side_is_not_said_to_be_1():
 def test_a_case_held_fixed_still_gets_its_cautious_lr():
     first, second = audit_of(Offset(moved(-0.5)), uncertainty={"x": {"sd": 0}})["sentences"]
     assert "nothing to vary" not in first
-    assert "likelihood ratio of about 310" in second
+    assert "likelihood ratio is about 310" in second
 
 
 def test_the_cautious_lr_of_twenty_reference_draws_is_the_weakest():
@@ -190,6 +190,26 @@ def test_the_figure_gives_each_lr_and_the_table_only_what_the_figure_cannot():
         assert len(table.rows) == rows
 
 
+def test_a_caption_explains_only_the_marks_that_its_figure_has():
+    def caption(by, **uncertainty):
+        blocks = ec.audit_blocks(audit_of(Offset(moved(by)), uncertainty=uncertainty), brief=True)
+        return next(block.caption for block in blocks if isinstance(block, Figure))
+
+    assert [word in caption(0.1) for word in ("diamond", "line")] == [False, False]
+    assert "diamond" in caption(-5) and "A line spans" in caption(0.1, offset={"sd": 0.1})
+
+
+def test_where_no_method_gives_an_lr_one_sentence_says_so():
+    class Silent(Offset):
+        def compute(self, q, fitted):
+            return ec.Outcome(q.x, withheld={"it is too weak": q.x < 9})
+
+    blocks = ec.audit_blocks(audit_of(Silent(moved(1))), brief=True)
+    assert not any(isinstance(block, Figure) for block in blocks)
+    assert not any(isinstance(b, Table) and "Other method" in b.header for b in blocks)
+    assert any("gives a likelihood ratio either" in getattr(b, "text", "") for b in blocks)
+
+
 def test_a_laboratorys_own_wording_cannot_drop_a_specification_for_the_other_side():
     parts = {
         "sentences": '{{ paragraph("Held.") }}{{ paragraph("End.") }}',
@@ -205,7 +225,7 @@ def test_a_laboratorys_own_wording_cannot_drop_a_specification_for_the_other_sid
     assert (cautious[:18], last) == ("On a cautious view", "End.")
     with template_overrides(own):
         limit, table, *_, rule, _ = ec.audit_blocks(audit, figures=False)
-    assert (limit.text, table.rows[0][0]) == ("0", "an offset of -4")
+    assert (limit.text, table.rows[0][0]) == ("0", "With an offset of -4")
     assert "or with another method" in rule.text
 
 
