@@ -96,7 +96,7 @@ PICTURES = {
     "glass-profile": reported("guides/glass.md", "audit case.toml", "one input alone"),
     "glass-clothing": reported("guides/glass-clothing.md", "report case.toml", "of every fragment"),
     "elemental-differences": reported(
-        "guides/glass-elemental.md", "report window/case.toml", "standard errors"
+        "guides/glass-elemental.md", "report window/case.toml", "in each variable"
     ),
     "scores": reported("guides/scores.md", "report case/case.toml", "The case's score"),
     "preassessment": reported(
