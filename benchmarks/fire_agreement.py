@@ -5,6 +5,7 @@ The default, 50 trees a forest, takes a few minutes. `--trees 500` is the paper'
 
 import argparse
 import sys
+import warnings
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -140,7 +141,8 @@ def solutions(data, _):
         ours = trainer.assemble([trainer.fit(range(1))]).probabilities(data.validation)[:, 0]
         balance = 0.5 / np.bincount(labels[held_out])[labels[held_out].astype(int)]
         sigmoid = CalibratedClassifierCV(FrozenEstimator(peer))
-        sigmoid.fit(table[held_out], labels[held_out], balance * len(held_out))
+        with warnings.catch_warnings(action="ignore"):  # That the weights reach only the sigmoid.
+            sigmoid.fit(table[held_out], labels[held_out], balance * len(held_out))
         gap = abs(ours - sigmoid.predict_proba(validation)[:, 1]).max()
         yield verdict(work, "probability, largest gap", "", "", gap, 0.005)
 

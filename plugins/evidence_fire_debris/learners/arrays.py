@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from evidence_core import Array, FloatArray, InputError
 
 Float32Array = NDArray[np.float32]
+Rows = NDArray[np.floating]  # (rows, ions), in float32 or float64
 Int32Array = NDArray[np.int32]
 ByteArray = NDArray[np.uint8]
 SplitArray = NDArray[np.uint16]

@@ -26,6 +26,8 @@ SEARCH_ROWS = 3000  # Of each class, as in the paper.
 FOLDS = 5
 LEAST_HELD_OUT = 10  # Of each class; with fewer, the sigmoid is cross-validated.
 SETTING_RANGE = (1e-6, 1e4)
+# Beyond this, coefficients would magnify float32's arithmetic to a part of the solver's tolerance.
+LARGE_COEFFICIENT = 100
 PILOT_ROWS = 6000
 GROWTH = 1.7  # A member's time grows about as this power of its distinct rows.
 # Members of one task share the kernel. More would gain little, and make progress coarser.
@@ -57,7 +59,9 @@ class Svm:
         rows = ((features - centre) / scale).astype(np.float32, order="C")
         first = _first_copies(rows, draws.labels)
         c, sigma = search_grid(rows, first, draws, jobs) if self.search else (self.c, self.sigma)
-        return SvmTrainer(c, Kernel(rows, sigma), draws, centre, scale, first)
+        large = c * np.bincount(first[draws.rows(0)]).max() > LARGE_COEFFICIENT
+        kernel = Kernel(rows.astype(np.float64) if large else rows, sigma)
+        return SvmTrainer(c, kernel, draws, centre, scale, first)
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
         """Fit a small member."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from evidence_core import FloatArray, IntArray
 
-from .arrays import Float32Array
+from .arrays import Rows
 
-TERM_COST = 0.1  # Of adding a kernel value to a sum, as a share of the cost of computing it.
+TERM_COST = 0.07  # Of adding a kernel value to a sum, as a share of the cost of computing it.
 
 
 class Expansion(NamedTuple):
@@ -29,7 +29,7 @@ class Expansion(NamedTuple):
 class Kernel:
     """exp(-sigma |x - y|²) for any two rows of the table."""
 
-    table: Float32Array
+    table: Rows
     sigma: float = attrs.field(converter=float)
 
     def sums(self, expansions: Sequence[Expansion], rows: Sequence[IntArray]) -> list[FloatArray]:

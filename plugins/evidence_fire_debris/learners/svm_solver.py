@@ -123,8 +123,9 @@ def _improve(dual: Dual, kernel: Kernel, matrix: Float32Array) -> Expansion:
     tolerance = max(TOLERANCE, 0 if chosen.all() else REDUCTION * violation)
     rows, before = dual.rows[chosen], dual.coefficients[chosen]
     after, limits = before.copy(), (dual.low[chosen], dual.high[chosen])
-    work = workspace_for(dual.residuals[chosen], kernel.table.shape[1], matrix)
-    optimise(kernel.table[rows], kernel.sigma, limits, after, tolerance, STEPS_A_ROUND, work)
+    spectra = kernel.table[rows]
+    work = workspace_for(spectra, dual.residuals[chosen], matrix)
+    optimise(spectra, kernel.sigma, limits, after, tolerance, STEPS_A_ROUND, work)
     dual.coefficients[chosen] = after
     return Expansion.of(rows, after - before)
 

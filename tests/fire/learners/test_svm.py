@@ -96,6 +96,15 @@ def test_the_kernel_is_as_exact_as_float32(ions, sigma):
     assert (values.diagonal() == 1).all()
 
 
+@pytest.mark.parametrize(("c", "size"), [(1e4, 200), (2, 100_000)])
+def test_large_coefficients_get_a_kernel_rounded_only_once(data, c, size):
+    kernel = Svm(c).trainer(data.features[:200], Draws(data.labels[:200], size), 1).kernel
+    singly = [Expansion(np.array([row]), np.ones(1)) for row in range(200)]
+    values = np.array(kernel.sums(singly, [np.arange(200)] * 200))
+    exact = exact_kernel(kernel.table, kernel.table, kernel.sigma)
+    assert values == pytest.approx(exact, rel=7e-8, abs=1e-30)
+
+
 @pytest.mark.parametrize("size", [60, 1000, 20_000], ids=["apart", "shared", "cross-validated"])
 def test_no_member_depends_on_its_company(data, monkeypatch, size):
     monkeypatch.setattr(svm_solver, "WORKING_ROWS", 300)

@@ -1,8 +1,9 @@
 """The SVM's kernel, exp(-sigma |x - y|²), and weighted sums of it.
 
 A value takes about as long to compute as to fetch from main memory, so no large matrix is kept.
-Values are float32 and sums float64, as in libsvm. Each sum takes its terms in the order given, so
-it is the same to the last bit whichever other sums are computed with it.
+Values are worked out in the rows' own type and rounded to float32, and sums are float64, as in
+libsvm. Each sum takes its terms in the order given, so it is the same to the last bit whichever
+other sums are computed with it.
 """
 
 import math
@@ -12,18 +13,19 @@ import numpy as np
 
 from evidence_core import FloatArray, IntArray
 
-from ..arrays import Float32Array
+from ..arrays import Rows
 from .compiling import kernel, step
 from .simd import (
     LANES,
     Singles,
     aligned,
     doubles,
+    like,
     multiply_add,
+    narrowed,
     power_of_two,
     put_vector,
     rounded,
-    singles,
     vector_at,
     where_above,
     widened,
@@ -38,7 +40,7 @@ SERIES = tuple(math.log(2) ** power / math.factorial(power) for power in range(7
 class Terms(NamedTuple):
     """The terms of several kernel sums. Sum number s has those from starts[s] to starts[s + 1]."""
 
-    vectors: Float32Array  # (vectors, ions)
+    vectors: Rows  # (vectors, ions)
     starts: IntArray
     places: IntArray  # Each term's vector. They ascend within a sum.
     coefficients: FloatArray
@@ -49,7 +51,7 @@ def blocks_for(rows: int) -> int:
 
 
 @step
-def fill_block(rows: Float32Array, block: Float32Array) -> None:
+def fill_block(rows: Rows, block: Rows) -> None:
     """Copy the first LANES rows into the columns of `block`. If fewer, the last is repeated."""
     for lane in range(LANES):
         row = min(lane, len(rows) - 1)
@@ -58,38 +60,38 @@ def fill_block(rows: Float32Array, block: Float32Array) -> None:
 
 
 @step
-def radial_basis(block: Float32Array, vector: Float32Array, sigma: float) -> Singles:
+def radial_basis(block: Rows, vector: Rows, sigma: float) -> Singles:
     """The kernel of one vector with each row of a block."""
     # From differences: in float32, |x|² + |y|² - 2 x·y would lose the distance of near rows.
-    squares = other = singles(0)  # Two sums take turns, so that neither waits for itself.
+    squares = other = like(block, 0)  # Two sums take turns, so that neither waits for itself.
     for ion in range(len(vector)):
-        difference = vector_at(block, ion) - singles(vector[ion])
+        difference = vector_at(block, ion) - like(block, vector[ion])
         squares, other = other, multiply_add(difference, difference, squares)
-    power = (squares + other) * singles(-sigma / math.log(2))
-    power = where_above(power, singles(LEAST_POWER), power, singles(LEAST_POWER))
+    power, least = (squares + other) * like(block, -sigma / math.log(2)), like(block, LEAST_POWER)
+    power = where_above(power, least, power, least)
     whole = rounded(power)
-    value = singles(SERIES[0])
+    value = like(block, SERIES[0])
     for term in range(1, len(SERIES)):
-        value = multiply_add(value, power - whole, singles(SERIES[term]))
-    return value * power_of_two(whole)
+        value = multiply_add(value, power - whole, like(block, SERIES[term]))
+    return narrowed(value) * power_of_two(whole)
 
 
-def kernel_sums(rows: Float32Array, sigma: float, terms: Terms) -> FloatArray:
+def kernel_sums(rows: Rows, sigma: float, terms: Terms) -> FloatArray:
     """(sums, rows). A kernel value is computed once, and serves every sum that has its vector."""
     count = len(terms.starts) - 1
     sums = aligned((count, blocks_for(len(rows)) * LANES), np.float64)
     sums[:] = 0
-    block, tile = aligned((rows.shape[1], LANES), np.float32), aligned((TILE, LANES), np.float64)
+    block, tile = aligned((rows.shape[1], LANES), rows.dtype), aligned((TILE, LANES), np.float64)
     add_sums(rows, sigma, terms, (block, tile, np.empty(count, np.int64)), sums)
     return sums[:, : len(rows)]
 
 
 @kernel
 def add_sums(
-    rows: Float32Array,
+    rows: Rows,
     sigma: float,
     terms: Terms,
-    scratch: tuple[Float32Array, FloatArray, IntArray],
+    scratch: tuple[Rows, FloatArray, IntArray],
     sums: FloatArray,
 ) -> None:
     block, tile, next_terms = scratch

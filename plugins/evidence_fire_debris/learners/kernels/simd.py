@@ -15,6 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numpy.typing import DTypeLike
 
 from evidence_core import Array
 
@@ -50,7 +51,7 @@ def _model(manager: Any, vector: _Vector) -> Any:
     return _numba.models.PrimitiveModel(manager, vector, stored)
 
 
-def aligned(shape: tuple[int, ...], dtype: type) -> Array:
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """An empty array that starts on a cache line, so that no register straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + CACHE_LINE, np.uint8)
@@ -118,7 +119,13 @@ def _broadcast_to(vector: _Vector) -> Callable[..., Any]:
     return broadcast
 
 
-floats, singles, doubles = map(_broadcast_to, (_FLOATS, _SINGLES, _DOUBLES))
+floats, doubles = _broadcast_to(_FLOATS), _broadcast_to(_DOUBLES)
+
+
+@_intrinsic(lambda array, _: _HELD_IN[array.dtype](array, array.dtype))
+def like(builder: Any, result: Any, array: Any, number: Any) -> Any:
+    """The same number in every element of the kind of vector that this array holds."""
+    return _repeat(builder, number, result)
 
 
 @_intrinsic(lambda _: _BITS(types.int64))
@@ -176,12 +183,17 @@ def rounded(builder: Any, result: Any, vector: Any) -> Any:
     return _call(builder, "rint", result, vector)
 
 
-@_intrinsic(lambda _: _SINGLES(_SINGLES))
+@_intrinsic(lambda vector: _SINGLES(vector))
 def power_of_two(builder: Any, result: Any, whole: Any) -> Any:
     """For whole numbers from -126 to 127, written straight into the exponent of a float32."""
     integers = ir.VectorType(ir.IntType(32), LANES)
     biased = builder.add(builder.fptosi(whole, integers), integers([127] * LANES))
     return builder.bitcast(builder.shl(biased, integers([23] * LANES)), result)
+
+
+@_intrinsic(lambda vector: _SINGLES(vector))
+def narrowed(builder: Any, result: Any, vector: Any) -> Any:
+    return builder.fptrunc(vector, result)  # Singles pass unchanged.
 
 
 @_intrinsic(lambda _: _DOUBLES(_SINGLES))

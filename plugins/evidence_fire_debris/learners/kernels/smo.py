@@ -10,7 +10,7 @@ import numpy as np
 
 from evidence_core import FloatArray, IntArray
 
-from ..arrays import Float32Array
+from ..arrays import Float32Array, Rows
 from .compiling import as_int, kernel, step
 from .radial_basis import blocks_for, fill_block, radial_basis
 from .simd import (
@@ -34,7 +34,7 @@ NOT_COMPUTED = -1
 class Workspace(NamedTuple):
     """Sized for whole blocks of LANES rows. The spare rows can neither rise nor fall."""
 
-    blocks: Float32Array  # (blocks, ions, LANES)
+    blocks: Rows  # (blocks, ions, LANES)
     matrix: Float32Array  # Rows of the kernel, in the order of their first use.
     slots: IntArray  # Each row's place in `matrix`, and last how many places are taken.
     residuals: FloatArray
@@ -48,7 +48,7 @@ def matrix_for(rows: int) -> Float32Array:
     return aligned((rows * blocks_for(rows) * LANES,), np.float32)
 
 
-def workspace_for(residuals: FloatArray, ions: int, matrix: Float32Array) -> Workspace:
+def workspace_for(rows: Rows, residuals: FloatArray, matrix: Float32Array) -> Workspace:
     blocks = blocks_for(len(residuals))
     state = aligned((3, blocks * LANES), np.float64)
     state[0], state[1:] = 0, np.inf
@@ -56,7 +56,7 @@ def workspace_for(residuals: FloatArray, ions: int, matrix: Float32Array) -> Wor
     slots = np.full(len(residuals) + 1, NOT_COMPUTED)
     slots[-1] = 0
     return Workspace(
-        aligned((blocks, ions, LANES), np.float32),
+        aligned((blocks, rows.shape[1], LANES), rows.dtype),
         matrix[: len(residuals) * blocks * LANES].reshape(len(residuals), -1),
         slots,
         state[0],
@@ -67,7 +67,7 @@ def workspace_for(residuals: FloatArray, ions: int, matrix: Float32Array) -> Wor
 
 
 @step
-def slot_of(rows: Float32Array, row: int, sigma: float, work: Workspace) -> int:
+def slot_of(rows: Rows, row: int, sigma: float, work: Workspace) -> int:
     """Where in `matrix` the row's kernel is. It is computed when first asked for."""
     if work.slots[row] == NOT_COMPUTED:
         work.slots[row] = work.slots[-1]
@@ -123,7 +123,7 @@ def mark_limits(row: int, coefficient: float, low: float, high: float, work: Wor
 
 @kernel
 def optimise(
-    rows: Float32Array,
+    rows: Rows,
     sigma: float,
     limits: tuple[FloatArray, FloatArray],
     coefficients: FloatArray,
