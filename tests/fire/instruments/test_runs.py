@@ -7,7 +7,7 @@ import pytest
 
 from evidence_core import protecting_files, require_free
 from evidence_core.errors import InputError
-from evidence_fire_debris.instruments import formats
+from evidence_fire_debris.instruments import refusals
 from evidence_fire_debris.instruments.formats import read_run
 from evidence_fire_debris.instruments.spectrum import tis, total_ion_spectrum
 from evidence_fire_debris.instruments.window import Window
@@ -176,7 +176,7 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rainbow.agilent.chemstation", None)
     with pytest.raises(InputError, match=r"evidence-core\[instruments\]"):
         read_run(write_agilent(tmp_path / "run.D", SCANS))
-    monkeypatch.setattr(formats, "MAX_RUN_BYTES", 100)
+    monkeypatch.setattr(refusals, "MAX_RUN_BYTES", 100)
     for path in (tmp_path / "run.D", write_andi(tmp_path / "run.cdf", SCANS)):
         with pytest.raises(InputError, match="larger than the limit"):
             read_run(path)
