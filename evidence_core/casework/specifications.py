@@ -52,7 +52,8 @@ def results_under(case: PreparedCase, specification: Specification) -> Results:
     model, changed = specification.model or case.model, specification.inputs
     if slips := set(changed) - set(model.declared):
         raise ModelError(f"{model.name} has no input {min(slips)!r}, which a specification sets")
-    if slips := set(specification.quantities) - {*case.quantities, *model.declared_quantities}:
+    added = set(specification.quantities) - set(case.quantities)
+    if slips := added and added - set(model.declared_quantities):
         raise ModelError(f"{model.name} has no quantity {min(slips)!r}, which a specification sets")
     try:
         if changed or specification.model or specification.fitted is not None:

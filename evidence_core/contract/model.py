@@ -377,7 +377,8 @@ def run_model(model: Model, quantities: Quantities, fitted: Any) -> Results:
     reasons = ("", *(cause for cause, _ in causes))
     reason = np.zeros(len(log10_lr), dtype=np.int16)
     for code, (_, rows) in reversed(list(enumerate(causes, 1))):
-        np.copyto(reason, code, where=np.asarray(rows, dtype=bool))
+        if np.count_nonzero(rows):
+            np.copyto(reason, code, where=np.asarray(rows, dtype=bool))
     sided = reason > len(outcome.withheld)
     stated = np.where(reason == 0, log10_lr, np.nan)
     if finite and not sided.any():

@@ -38,7 +38,7 @@ def describe_specifications(task: AuditTask, advance: Advance) -> list[Specifica
     evaluation, rows = task.evaluation, list[SpecificationContent]()
     for label, results in specification_results(evaluation.prepared):
         as_draw = Draws.of(Reading.of(results), task.conclusion)
-        verdict, cause = judged(as_draw, {}, evaluation, task.rule)
+        verdict, cause = judged(as_draw, {}, task)
         result = describe_result(results, evaluation.scale)
         rows.append({"label": label, **result, "verdict": verdict, "verdict_cause": cause})
         # A model does not say beforehand how many it has.

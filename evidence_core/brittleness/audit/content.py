@@ -83,13 +83,10 @@ def _assembled(
     specifications: list[SpecificationContent],
     stress: Any,
 ) -> AuditContent:
-    evaluation, varied, rule, on_raw = task.evaluation, task.varied, task.rule, task.on_raw
-    scopes = {
-        scope: describe_scope(analysis.scopes.get(scope), varied, evaluation, rule, scope)
-        for scope in SCOPES
-    }
+    evaluation, varied = task.evaluation, task.varied
+    scopes = {scope: describe_scope(analysis.scopes.get(scope), task, scope) for scope in SCOPES}
     findings = Findings(redrawn, NO_DISTANCES, {}) if redrawn else None
-    scopes["reference"] = describe_scope(findings, varied, evaluation, rule, "reference")
+    scopes["reference"] = describe_scope(findings, task, "reference")
     words = evaluation.prepared.words
     assumed = analysis.scopes.get("assumptions")
     tails = {"assumptions": assumed.draws if assumed else None, "reference": redrawn}
@@ -109,14 +106,14 @@ def _assembled(
         "cautious_log10_lr": cautious_log10_lr,
         "cautious": cautious,
         "specifications": specifications,
-        "rule": plain(rule),
+        "rule": plain(task.rule),
         "seed": task.seed,
         "draws": task.draws,
         "reach": REACH,
-        "sensitivity_of": "raw_log10_lr" if on_raw else "log10_lr",
+        "sensitivity_of": "raw_log10_lr" if task.on_raw else "log10_lr",
         "default_uncertainties": [factor.name for factor in varied.factors if factor.default],
         "factors": [
-            describe_factor(factor, analysis.sweeps.get(factor.name), varied, evaluation, on_raw)
+            describe_factor(factor, analysis.sweeps.get(factor.name), task)
             for factor in evaluation.prepared.factors
         ],
         "measurement": scopes["measurement"],
@@ -128,7 +125,7 @@ def _assembled(
         "stress": stress,
         "figures": {
             "histogram": histogram(analysis, redrawn, evaluation),
-            "profile": profile(analysis, varied, evaluation, task.draws),
+            "profile": profile(analysis, task),
         },
     }
     strict: AuditContent = plain(content)

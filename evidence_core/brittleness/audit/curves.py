@@ -6,16 +6,15 @@ import attrs
 import numpy as np
 
 from evidence_core.arrays import FloatArray
-from evidence_core.brittleness.audit.summary import conclusion_of, describe_result
-from evidence_core.brittleness.perturbed_case import PerturbedCase
+from evidence_core.brittleness.audit.summary import describe_result
+from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.brittleness.search.line_search import Effort
 from evidence_core.brittleness.search.response import Change, Probe
 from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
-from evidence_core.brittleness.verdict import REACH, VerdictRule
+from evidence_core.brittleness.verdict import REACH
 from evidence_core.casework.evaluation import Evaluation, under_settings
 from evidence_core.contract.factors import Factor, columns_of
 from evidence_core.contract.inputs import Role
-from evidence_core.errors import located
 from evidence_core.results.audit import ResultContent
 
 
@@ -40,22 +39,18 @@ class InputCurve:
 
 def input_curves(evaluation: Evaluation) -> list[InputCurve]:
     """A curve for each input that an audit would vary, starting with the nearest to a cliff."""
-    with located(evaluation.request.place):
-        varied = PerturbedCase.of(evaluation.prepared)
-    if not (factors := varied.factors):
+    task = AuditTask.of(evaluation, seed=0, draws=None)
+    if not (factors := task.varied.factors):
         return []
     with under_settings(evaluation.laboratory):
-        probe = Probe(varied.respond, varied.dimensions, conclusion_of(evaluation, VerdictRule()))
-        effort = Effort.for_draws(evaluation.model.draws)
-        sweeps = sweep_factors(probe, columns_of(factors, factors), effort)
+        probe = Probe(task.varied.respond, task.varied.dimensions, task.conclusion)
+        sweeps = sweep_factors(probe, columns_of(factors, factors), Effort.for_draws(task.draws))
         ranked = sorted(zip(factors, sweeps, strict=True), key=lambda pair: urgency(pair[1]))
-        return [_curve(factor, sweep, varied, evaluation) for factor, sweep in ranked]
+        return [_curve(factor, sweep, task) for factor, sweep in ranked]
 
 
-def _curve(
-    factor: Factor, sweep: Sweep, varied: PerturbedCase, evaluation: Evaluation
-) -> InputCurve:
-    stops = stops_along(sweep, evaluation.model.draws)
+def _curve(factor: Factor, sweep: Sweep, task: AuditTask) -> InputCurve:
+    varied, stops = task.varied, stops_along(sweep, task.draws)
     # The middle one of the even stops can miss 0 by rounding.
     stops = np.unique(np.append(stops[abs(stops) > 1e-12], 0.0))
     scores = stops[:, None] * sweep.direction
@@ -73,7 +68,7 @@ def _curve(
         str(factor.uncertainty_in(varied.case.quantities)),
         stops.tolist(),
         values,
-        [describe_result(results, evaluation.scale, row) for row in range(len(stops))],
+        [describe_result(results, task.evaluation.scale, row) for row in range(len(stops))],
         cliff_scores(sweep),
     )
 

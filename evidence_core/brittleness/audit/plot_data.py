@@ -7,7 +7,7 @@ import numpy as np
 from evidence_core.brittleness.audit.curves import cliff_scores, stops_along, urgency
 from evidence_core.brittleness.audit.monte_carlo import Draws, quantiles
 from evidence_core.brittleness.audit.scopes import Analysis
-from evidence_core.brittleness.perturbed_case import PerturbedCase
+from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.scales import MAX_STATED_LOG10_LR
 
@@ -54,15 +54,14 @@ def histogram(
     }
 
 
-def profile(
-    analysis: Analysis, varied: PerturbedCase, evaluation: Evaluation, draws: int
-) -> dict[str, Any] | None:
+def profile(analysis: Analysis, task: AuditTask) -> dict[str, Any] | None:
     """The LR along the factor that alone comes nearest to a cliff."""
+    evaluation, varied = task.evaluation, task.varied
     if evaluation.log10_lr is None or not analysis.sweeps:
         return None
     factor = min(varied.factors, key=lambda factor: urgency(analysis.sweeps[factor.name]))
     sweep = analysis.sweeps[factor.name]
-    marked, stops = cliff_scores(sweep), stops_along(sweep, draws)
+    marked, stops = cliff_scores(sweep), stops_along(sweep, task.draws)
     points = np.array([*stops, 0.0, *marked.values()])
     places = points
     if factor.dimensions == 1:

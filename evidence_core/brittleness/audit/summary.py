@@ -9,11 +9,11 @@ from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.brittleness.audit.monte_carlo import Draws, Share, quantiles, within
 from evidence_core.brittleness.audit.rounding import short_inputs, short_point
 from evidence_core.brittleness.audit.scopes import Findings
-from evidence_core.brittleness.perturbed_case import PerturbedCase
+from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.brittleness.search.cliffs import Cliff
 from evidence_core.brittleness.search.response import Change, Conclusion
 from evidence_core.brittleness.search.sweeps import Sweep
-from evidence_core.brittleness.verdict import REACH, Stability, VerdictRule
+from evidence_core.brittleness.verdict import REACH, Stability
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.contract.factors import Factor
 from evidence_core.contract.outcomes import Results
@@ -41,23 +41,12 @@ NO_DISTANCES = "reference data are drawn again, not moved"
 _CASE_WITHHELD = "the case's own LR is withheld"
 
 
-def conclusion_of(evaluation: Evaluation, rule: VerdictRule) -> Conclusion:
-    fold = math.log10(rule.fold_change)
-    return Conclusion(evaluation.signed_log10_lr, evaluation.scale.signed_band, fold)
-
-
-def describe_scope(
-    findings: Findings | None,
-    varied: PerturbedCase,
-    evaluation: Evaluation,
-    rule: VerdictRule,
-    scope: str,
-) -> ScopeContent:
+def describe_scope(findings: Findings | None, task: AuditTask, scope: str) -> ScopeContent:
     """The results of varying the measurements, the assumptions, both, or the reference data."""
-    reference = scope == "reference"
+    evaluation, reference = task.evaluation, scope == "reference"
     absent = _NO_REFERENCE if reference else _NOTHING_VARIES
     cliffs, draws = (reportable_cliffs(findings), findings.draws) if findings else ({}, None)
-    verdict, cause = judged(draws, cliffs, evaluation, rule) if draws else ("not assessed", None)
+    verdict, cause = judged(draws, cliffs, task) if draws else ("not assessed", None)
     spread = _spread(draws.log10_lr) if draws else None
     content: dict[str, Any] = {
         "verdict": verdict,
@@ -70,7 +59,7 @@ def describe_scope(
     }
     if not content["raw_spread"]:
         content["raw_spread_reason"] = "too few draws gave a value" if draws else absent
-    counts = _counts(draws, conclusion_of(evaluation, rule)) if draws else None
+    counts = _counts(draws, task.conclusion) if draws else None
     for name in (*PROBABILITIES.values(), "weaker"):
         content |= _probability(
             name, Share(counts[name], content["draws"]) if counts else None, evaluation
@@ -83,7 +72,7 @@ def describe_scope(
         )
         content[f"{key}_reason"] = None if cliff else why
     content["cliffs"] = {change.key: None for change in Change} | {
-        change.key: _cliff(change, cliff, varied, evaluation, rule, scope == "combined")
+        change.key: _cliff(change, cliff, task, scope == "combined")
         for change, cliff in cliffs.items()
     }
     sobol = findings.sobol if findings else absent
@@ -113,10 +102,9 @@ def reportable_cliffs(findings: Findings) -> dict[Change, Cliff]:
     }
 
 
-def describe_factor(
-    factor: Factor, sweep: Sweep | None, varied: PerturbedCase, evaluation: Evaluation, on_raw: bool
-) -> FactorContent:
+def describe_factor(factor: Factor, sweep: Sweep | None, task: AuditTask) -> FactorContent:
     """A factor's uncertainty, and what moving it alone does."""
+    evaluation, varied, on_raw = task.evaluation, task.varied, task.on_raw
     quantities = varied.case.quantities
     below, above = (0.0, 0.0)
     if sweep:
@@ -158,18 +146,16 @@ def describe_factor(
     }
 
 
-def judged(
-    draws: Draws, cliffs: dict[Change, Cliff], evaluation: Evaluation, rule: VerdictRule
-) -> tuple[str, str | None]:
+def judged(draws: Draws, cliffs: dict[Change, Cliff], task: AuditTask) -> tuple[str, str | None]:
     """The verdict on these draws and cliffs, and its cause."""
-    if evaluation.withheld:
+    if task.evaluation.withheld:
         return "withheld", None
-    if evaluation.supports == "neither":
+    if task.evaluation.supports == "neither":
         return "neutral", None
-    counts = _counts(draws, conclusion_of(evaluation, rule))
+    counts = _counts(draws, task.conclusion)
     shares = {f"{name}_share": counts[name] / len(draws) for name in ("flip", "weaker", "withheld")}
     distances = {c.key: cliff.distance for c, cliff in cliffs.items() if c != Change.BAND_CHANGE}
-    return rule.judge(Stability(**shares, **distances))
+    return task.rule.judge(Stability(**shares, **distances))
 
 
 def _counts(draws: Draws, conclusion: Conclusion) -> dict[str, int]:
@@ -225,21 +211,14 @@ def _why_none(change: Change, evaluation: Evaluation) -> str:
     return f"none was found within {REACH:g} standard deviations"
 
 
-def _cliff(
-    change: Change,
-    cliff: Cliff,
-    varied: PerturbedCase,
-    evaluation: Evaluation,
-    rule: VerdictRule,
-    printed: bool,
-) -> CliffContent:
+def _cliff(change: Change, cliff: Cliff, task: AuditTask, printed: bool) -> CliffContent:
+    evaluation, varied = task.evaluation, task.varied
     moved, here = varied.moved_quantities(cliff.scores), varied.case.quantities
     inputs = evaluation.model.inputs_giving(varied.case, moved)
     results = varied.case.run(varied.at(cliff.scores[None]))
-    conclusion = conclusion_of(evaluation, rule)
 
     def changes(log10_lr: FloatArray) -> BoolArray:
-        return np.asarray(conclusion.changes(log10_lr)[change])
+        return np.asarray(task.conclusion.changes(log10_lr)[change])
 
     short = short_point(varied.case, moved, changes)
     # Only the combined scope's cliffs are printed, and each try prepares the case again.

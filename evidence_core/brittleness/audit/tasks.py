@@ -1,10 +1,10 @@
 """An audit that is yet to be made, in this process or another."""
 
+import math
 from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.audit.summary import conclusion_of
 from evidence_core.brittleness.perturbed_case import PerturbedCase
 from evidence_core.brittleness.search.response import Conclusion
 from evidence_core.brittleness.verdict import VerdictRule
@@ -27,6 +27,7 @@ _HELPERS_FITS = SettingsCache()
 class AuditTask:
     evaluation: Evaluation
     varied: PerturbedCase
+    conclusion: Conclusion
     rule: VerdictRule
     seed: int
     draws: int
@@ -39,11 +40,10 @@ class AuditTask:
         draws = whole_number("draws", evaluation.model.draws if draws is None else draws, DRAWS)
         seed = whole_number("seed", seed, SEEDS)
         with located(evaluation.request.place):
-            return cls(evaluation, PerturbedCase.of(evaluation.prepared), rule, seed, draws)
-
-    @property
-    def conclusion(self) -> Conclusion:
-        return conclusion_of(self.evaluation, self.rule)
+            varied = PerturbedCase.of(evaluation.prepared)
+        fold = math.log10(rule.fold_change)
+        conclusion = Conclusion(evaluation.signed_log10_lr, evaluation.scale.signed_band, fold)
+        return cls(evaluation, varied, conclusion, rule, seed, draws)
 
     @property
     def on_raw(self) -> bool:

@@ -1,8 +1,9 @@
 """A case's LR as a function of normal scores, and the nearest change seen at any evaluation."""
 
+import math
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 
 import attrs
 import numpy as np
@@ -14,6 +15,9 @@ from evidence_core.scales import MAX_STATED_LOG10_LR, ROUNDING
 BATCH_CELLS = 2**19
 MAX_BATCH_ROWS = 2**14
 GRADIENT_STEP = 1e-3
+_BEYOND_ALL_BANDS = 100.0
+# Each round gains 8 bits, so these reach the last digit of a double.
+_BAND_ROUNDS = 8
 
 
 @attrs.frozen(eq=False)
@@ -69,7 +73,7 @@ class Change(IntEnum):
         return self.name.lower()
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Conclusion:
     """The case's reported log10 LR (NaN if withheld), and what counts as departing from it."""
 
@@ -77,25 +81,37 @@ class Conclusion:
     band_of: Callable[[FloatArray], IntArray]
     log10_fold: float
 
+    @cached_property
+    def band_ends(self) -> tuple[float, float]:
+        """The least and greatest log10 LR in the case's band, found once to spare each draw."""
+        own, ends = self.band_of(np.array([self.log10_lr]))[0], []
+        for far in (-_BEYOND_ALL_BANDS, _BEYOND_ALL_BANDS):
+            inside, outside = np.clip(self.log10_lr, -_BEYOND_ALL_BANDS, _BEYOND_ALL_BANDS), far
+            if self.band_of(np.array([far]))[0] == own:
+                inside = outside = far * np.inf
+            for _ in range(_BAND_ROUNDS * (inside != outside)):
+                stops = np.linspace(inside, outside, 257)
+                first = (self.band_of(stops) != own).argmax()
+                inside, outside = stops[first - 1], stops[first]
+            ends.append(float(inside))
+        return ends[0], ends[1]
+
     def changes(self, log10_lr: FloatArray) -> BoolArray:
         """Which changes each value makes, shape (changes, rows).
 
         A withheld LR has no side, band or size, so withholding is a change of its own kind only.
         """
-        changed = np.zeros((len(Change), len(log10_lr)), dtype=bool)
-        withheld = np.isnan(log10_lr)
-        if np.isnan(self.log10_lr):
+        own, changed = self.log10_lr, np.zeros((len(Change), len(log10_lr)), dtype=bool)
+        if math.isnan(own):
             changed[Change.WITHHOLDING] = np.isfinite(log10_lr)
             return changed
-        own = self.log10_lr
-        values = np.append(np.where(withheld, own, log10_lr), own)
-        bands = self.band_of(values)
-        stated = values.clip(-MAX_STATED_LOG10_LR, MAX_STATED_LOG10_LR)
+        most, (low, high) = MAX_STATED_LOG10_LR, self.band_ends
         if abs(own) > ROUNDING:
-            changed[Change.FLIP] = values[:-1] < -ROUNDING if own > 0 else values[:-1] > ROUNDING
-        changed[Change.BAND_CHANGE] = bands[:-1] != bands[-1]
-        changed[Change.FOLD_CHANGE] = abs(stated[:-1] - stated[-1]) >= self.log10_fold
-        changed[Change.WITHHOLDING] = withheld
+            changed[Change.FLIP] = log10_lr < -ROUNDING if own > 0 else log10_lr > ROUNDING
+        changed[Change.BAND_CHANGE] = (log10_lr < low) | (log10_lr > high)
+        moves = abs(log10_lr.clip(-most, most) - min(max(own, -most), most))
+        changed[Change.FOLD_CHANGE] = moves >= self.log10_fold
+        changed[Change.WITHHOLDING] = np.isnan(log10_lr)
         return changed
 
     def weaker(self, log10_lr: FloatArray) -> BoolArray:

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import evidence_core as ec
 from evidence_core.brittleness.audit.monte_carlo import Draws, quantiles
-from evidence_core.brittleness.search.response import Conclusion, Reading
+from evidence_core.brittleness.search.response import Change, Conclusion, Reading
 
 
 @pytest.mark.parametrize("others", [[], [np.nan], [np.inf, np.nan], [-np.inf, np.inf, np.inf]])
@@ -21,3 +22,13 @@ def test_figures_quantiles_and_extremes(size, others):
         assert extreme(draws.extremes.support) == extreme(reading.support)
         raw = draws.extremes.raw
         assert extreme(raw[np.isfinite(raw)]) == extreme(-figures)
+
+
+@pytest.mark.parametrize("name", list(ec.installed().scales))
+def test_a_band_changes_exactly_where_the_scale_says(name):
+    scale = ec.installed().scale(name)
+    edges = np.array([0, *scale.log10_edges])[:, None] + [-2e-12, -5e-13, 0, 5e-13, 2e-12, 0.1]
+    values = np.array([*edges.flat, *-edges.ravel(), 400, -400, np.inf, -np.inf])
+    for own in values[1::3].tolist() + values[-4:].tolist():
+        changed = Conclusion(own, scale.signed_band, 1.0).changes(values)[Change.BAND_CHANGE]
+        assert (changed == (scale.signed_band(values) != scale.signed_band(own))).all()
