@@ -93,8 +93,15 @@ class Sources:
         if not self.named:
             return np.ones(truth.size)
         low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
-        test = _numbered(2 * (low * self.count + high if self.paired else low) + truth)
-        return np.asarray(1 / np.bincount(test)[test])
+        test = 2 * (low * self.count + high if self.paired else low) + truth
+        if not self.paired:
+            return np.asarray(1 / np.bincount(test)[test])
+        # Pairs are too many to count in a table, and few of them are tried twice.
+        order = np.argsort(test, kind="stable")
+        runs = np.diff(np.flatnonzero(np.diff(test[order], prepend=-1, append=-1)))
+        weights = np.empty(test.size)
+        weights[order] = (1 / runs).repeat(runs)
+        return weights
 
     def kinds(self, truth: BoolArray) -> IntArray:
         """For each source: 1 if it has positive rows alone, -1 if negative ones, 0 if both."""

@@ -8,12 +8,20 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import FloatArray
+from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.validation.calibration.logistic import Logistic
 from evidence_core.validation.metrics.hull import Hull
 from evidence_core.validation.stored import Finite, Share, parsed, require
 
 CURVES: Mapping[str, type[Hull] | type[Logistic]] = {"hull": Hull, "logistic": Logistic}
+
+# A step of the log10 LR, from one known score to the next, that marks a gap between the classes.
+GREAT_STEP = 2
+
+
+def is_gap(lower: FloatArray, upper: FloatArray) -> BoolArray:
+    """Whether the unbounded log10 LRs of neighbouring known scores change side by a great step."""
+    return np.asarray((lower < 0) & (upper > 0) & (upper > lower + GREAT_STEP))
 
 
 class StoredCalibrator(TypedDict):
@@ -43,6 +51,16 @@ class Calibrator:
     @property
     def eligibility_factor(self) -> float:
         return self.answered[0] / self.answered[1]
+
+    @property
+    def above_gap(self) -> float | None:
+        """The known score at which a hull changes side by a great step, if it does so."""
+        if not isinstance(self.curve, Hull):
+            return None
+        log10_lrs = self.unbounded(self.curve.score)
+        return next(
+            iter(self.curve.score[:-1][is_gap(log10_lrs[1:], log10_lrs[:-1])].tolist()), None
+        )
 
     def unbounded(self, scores: ArrayLike) -> FloatArray:
         """The log10 LRs before the bounds. They may be infinite, and are not for reporting."""

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import ArrayLike
 
 from evidence_core.arrays import Array, BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError, unknown
 from evidence_core.validation.calibration.bounds import Tests, bounds_of
-from evidence_core.validation.calibration.calibrator import CURVES, Calibrator
+from evidence_core.validation.calibration.calibrator import CURVES, Calibrator, is_gap
 from evidence_core.validation.calibration.logistic import logistic_of
 from evidence_core.validation.labelled_scores import (
     Classes,
@@ -20,14 +20,12 @@ from evidence_core.validation.labelled_scores import (
     checked_labels,
     checked_scores,
 )
-from evidence_core.validation.metrics.hull import hull_of
+from evidence_core.validation.metrics.hull import Hull, hull_of
 from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR, Threshold, threshold_of
 from evidence_core.validation.sources import Sources, generator
 
 DEFAULT_FOLDS = 5
 MAX_FOLDS = 100
-# A step of the log10 LR, from one known score to the next, that marks a gap between the classes.
-GREAT_STEP = 2
 
 # Which rows to fit to: a mask, or how many copies of each row. None is every row once.
 Copies = BoolArray | IntArray | None
@@ -46,6 +44,7 @@ class KnownScores:
     labels: BoolArray
     sources: Sources
     answered: BoolArray
+    _shared: "_Rows | None" = None
 
     @classmethod
     def of(
@@ -59,23 +58,23 @@ class KnownScores:
         given = np.ones_like(truth) if answered is None else checked_flags(answered, "answer")
         return cls(values, truth, Sources.of(sources, truth.size), given)
 
-    @cached_property
-    def _ascending(self) -> list[IntArray]:
-        """The answered rows of each class, positives first, from the lowest score."""
-        classes = (np.flatnonzero(self.answered & each) for each in (self.labels, ~self.labels))
-        return [rows[np.argsort(self.scores[rows])] for rows in classes]
+    def rescored(self, scores: ArrayLike) -> Self:
+        """Other scores for the same rows, whose sources need not be counted again."""
+        values, _ = checked_scores(scores, self.labels)
+        return evolve(self, scores=values, shared=self._rows)
 
     @cached_property
-    def _weights(self) -> FloatArray:
-        return self.sources.weights(self.labels)
+    def _rows(self) -> "_Rows":
+        return self._shared or _Rows(self.labels, self.sources, self.answered)
+
+    @cached_property
+    def _ascending(self) -> list[IntArray]:
+        """The answered rows of each class, from the lowest score."""
+        return [rows[np.argsort(self.scores[rows])] for rows in self._rows.of_classes]
 
     @cached_property
     def _ordered(self) -> FloatArray:
         return np.sort(self.scores[self.answered])
-
-    @cached_property
-    def _withheld(self) -> list[IntArray]:
-        return [np.flatnonzero(~self.answered & each) for each in (self.labels, ~self.labels)]
 
     @cached_property
     def _sources_by_kind(self) -> list[IntArray]:
@@ -92,18 +91,22 @@ class KnownScores:
         """A `hull` (PAV) or `logistic` curve, within the bounds that these sources support."""
         if method not in CURVES:
             raise unknown("calibration method", method, CURVES)
-        chosen = self._chosen(copies)
-        classes = Classes(*(self.scores[rows] for rows in chosen))
+        rows = self._rows
+        if copies is None and rows.even:
+            # Then the weights need not follow the scores, and sorting alone is much faster.
+            chosen = rows.of_classes
+            ascending = [np.sort(self.scores[own]) for own in chosen]
+        else:
+            chosen = self._chosen(copies)
+            ascending = [self.scores[own] for own in chosen]
+        classes = Classes(*ascending)
         curve = hull_of(classes.tally()) if method == "hull" else logistic_of(classes)
-        withheld = [r if copies is None else r.repeat(copies[r]) for r in self._withheld]
+        withheld = [r if copies is None else r.repeat(copies[r]) for r in rows.withheld]
         first, second = (a.size / (a.size + w.size) for a, w in zip(chosen, withheld, strict=True))
         unbounded = Calibrator(curve, (-np.inf, np.inf), (first, second))
-        # The curve rises, so the calibrated classes are still sorted.
         tests = (
-            Tests(unbounded.apply(scores), self._weights[rows], self._weights[others].sum())
-            for scores, rows, others in zip(
-                (classes.positives, classes.negatives), chosen, withheld, strict=True
-            )
+            _tests(unbounded, scores, rows.weights[own], rows.weights[others].sum())
+            for scores, own, others in zip(ascending, chosen, withheld, strict=True)
         )
         return Calibrator(curve, bounds_of(*tests), unbounded.answered)
 
@@ -114,8 +117,7 @@ class KnownScores:
     def in_gap(self, calibrator: Calibrator, scores: FloatArray) -> BoolArray:
         """Where the curve changes side by a great step. A hull gives a gap to the lower side."""
         next_known = self._ordered[np.searchsorted(self._ordered[:-1], scores)]
-        here, there = calibrator.unbounded(scores), calibrator.unbounded(next_known)
-        return np.asarray((here < 0) & (there > 0) & (there > here + GREAT_STEP))
+        return is_gap(calibrator.unbounded(scores), calibrator.unbounded(next_known))
 
     def redrawn(self, rng: np.random.Generator) -> IntArray:
         """Each row's copies when the sources are drawn again, with replacement.
@@ -154,6 +156,40 @@ class KnownScores:
                 test = test & self.answered
                 answers[test] = fit(train)(self.scores[test])
         return answers
+
+
+@frozen(eq=False)
+class _Rows:
+    """What a calibration needs to know of its rows, whatever their scores. Positives come first."""
+
+    labels: BoolArray
+    sources: Sources
+    answered: BoolArray
+
+    @cached_property
+    def of_classes(self) -> list[IntArray]:
+        return [np.flatnonzero(self.answered & each) for each in (self.labels, ~self.labels)]
+
+    @cached_property
+    def withheld(self) -> list[IntArray]:
+        return [np.flatnonzero(~self.answered & each) for each in (self.labels, ~self.labels)]
+
+    @cached_property
+    def weights(self) -> FloatArray:
+        return self.sources.weights(self.labels)
+
+    @cached_property
+    def even(self) -> bool:
+        """Whether each class has answered rows, and they all weigh the same."""
+        return all(rows.size and not np.ptp(self.weights[rows]) for rows in self.of_classes)
+
+
+def _tests(curve: Calibrator, ascending: FloatArray, weights: FloatArray, withheld: float) -> Tests:
+    """The curve rises, so the LRs are still sorted. A hull gives one for each of its segments."""
+    if isinstance(curve.curve, Hull):
+        firsts = curve.curve.firsts(ascending)
+        ascending, weights = ascending[firsts], np.add.reduceat(weights, firsts)
+    return Tests(curve.apply(ascending), weights, withheld)
 
 
 def splits(

@@ -62,7 +62,11 @@ def logistic_of(classes: Classes, platt: bool = False) -> Logistic:
             "logistic calibration does not converge, as the scores span too many powers of ten; "
             "take their logarithm, or calibrate by the hull"
         )
-    sign, doubts, weights = (np.repeat(each, sizes) for each in ([1, -1], doubt, 1 / sizes))
+    # The scores are sorted, and each run of equal ones in a class is one weighted row.
+    rows = np.union1d(np.flatnonzero(np.diff(x)) + 1, [0, positives.size])
+    side, x = (rows >= positives.size).astype(np.intp), x[rows]
+    sign, doubts = 1 - 2 * side, doubt[side]
+    weights = np.diff(rows, append=sizes.sum()) / sizes[side]
 
     def log_loss(line: FloatArray, scaled: FloatArray) -> tuple[float, list[float]]:
         margin = sign * (line[0] + line[1] * scaled)

@@ -1,6 +1,7 @@
 """The ROC convex hull, whose slopes are the pool-adjacent-violators (PAV) likelihood ratios."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, NotRequired, Self, TypedDict
 
 import msgspec
@@ -54,21 +55,29 @@ class Hull:
     def tpr(self) -> FloatArray:
         return np.asarray(np.cumsum(self.positives) / self.positives.sum())
 
-    @property
+    @cached_property
     def log10_lr(self) -> FloatArray:
         """The slopes, unbounded: infinite for a segment that holds one class only."""
         rise, run = self.positives * self.negatives.sum(), self.negatives * self.positives.sum()
         with np.errstate(divide="ignore"):
             return np.asarray(np.log10(rise / run))
 
-    def segment(self, scores: ArrayLike) -> IntArray:
-        """The segment that covers each score: the first to end at or below it, or else the last."""
+    @cached_property
+    def _lowered_ends(self) -> FloatArray:
         ends = self.score[:-1]
         gaps = ends - self.score[1:]
         room = SHARE_OF_GAP * np.minimum(gaps, np.append(np.inf, gaps[:-1]))
         allowance = np.minimum(ROUNDING * np.maximum(np.abs(ends), 1), room)
-        lowered = ends - np.where(np.isfinite(ends), allowance, 0)
-        return np.asarray(np.searchsorted(-lowered, -np.asarray(scores, dtype=np.float64)))
+        return np.asarray(ends - np.where(np.isfinite(ends), allowance, 0))
+
+    def segment(self, scores: ArrayLike) -> IntArray:
+        """The segment that covers each score: the first to end at or below it, or else the last."""
+        return np.asarray(np.searchsorted(-self._lowered_ends, -np.asarray(scores, np.float64)))
+
+    def firsts(self, ascending: FloatArray) -> IntArray:
+        """The place of the first of these scores in each segment that covers any."""
+        places = np.unique(np.append(0, np.searchsorted(ascending, self._lowered_ends)))
+        return places[places < len(ascending)]
 
     def apply(self, scores: FloatArray) -> FloatArray:
         return np.where(np.isnan(scores), np.nan, self.log10_lr[self.segment(scores)])
@@ -107,18 +116,14 @@ def pool_adjacent_violators(
     positives: IntArray, negatives: IntArray
 ) -> tuple[IntArray, IntArray, IntArray]:
     """Pool ascending bins until their slopes rise. Gives each pool's first bin and its counts."""
-    from scipy.optimize import isotonic_regression
-
-    totals = positives + negatives
-    occupied = np.flatnonzero(totals > 0)
-    weights = totals[occupied].astype(np.float64)
-    starts = occupied[
-        isotonic_regression(positives[occupied] / weights, weights=weights).blocks[:-1]
-    ]
-    # Rounding can leave two pools with one slope.
-    turns = _turns(np.add.reduceat(positives, starts), np.add.reduceat(negatives, starts))
-    starts = starts[np.append(True, turns)]
-    return starts, np.add.reduceat(positives, starts), np.add.reduceat(negatives, starts)
+    # Every run of violators is pooled at once, in whole numbers, so that nothing is rounded.
+    starts = np.flatnonzero(positives + negatives)
+    positives, negatives = positives[starts], negatives[starts]
+    while not (turns := _turns(positives, negatives)).all():
+        kept = np.flatnonzero(np.concatenate([[True], turns]))
+        starts = starts[kept]
+        positives, negatives = np.add.reduceat(positives, kept), np.add.reduceat(negatives, kept)
+    return starts, positives, negatives
 
 
 def hull_of(tally: Tally) -> Hull:
