@@ -12,6 +12,7 @@ from elemental_errors import zadora_tables
 from evidence_core.tables import read_table, write_table
 from evidence_glass.elemental.measurements import Layout
 from evidence_glass.elemental.pairs import validate_pairs
+from evidence_glass.elemental.scores.covariance import Levels
 from evidence_glass.elemental.scores.methods import METHODS, fit_scorer
 from evidence_glass.elemental.simulation import simulate_study
 from harness import duration, program, row, run, seconds, shared, speedup
@@ -25,7 +26,9 @@ def beside_lir():
     background, duplo, triplo = (Layout.of(tables[0]).read(table).items for table in tables)
 
     def ours():
-        return fit_scorer(background, "kernel").all_pairs(duplo.means, triplo.means, 2, 3)
+        return fit_scorer(Levels.of(background), "kernel").all_pairs(
+            duplo.means, triplo.means, 2, 3
+        )
 
     x, y = (each.values.reshape(len(each), -1, len(each.variables)) for each in (duplo, triplo))
     x, y = np.repeat(x, len(y), axis=0), np.tile(y, (len(x), 1, 1))

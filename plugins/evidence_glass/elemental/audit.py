@@ -8,8 +8,8 @@ import numpy as np
 from evidence_core import Factor, FloatArray, Normal, PreparedCase, Quantities, Specification
 from evidence_glass.elemental.fitting.background import Background
 from evidence_glass.elemental.grouping import Grouping
-from evidence_glass.elemental.items import Glasses
-from evidence_glass.elemental.matrix import FIELDS, SIDES, glasses_in
+from evidence_glass.elemental.items import SIDES, Glasses
+from evidence_glass.elemental.matrix import FIELDS, glasses_in
 from evidence_glass.elemental.scores.covariance import square_root
 from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
 

@@ -30,7 +30,10 @@ Source = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Names the items; Item or Source.")
 ]
 Transform = Annotated[str, typer.Option(help="none, or log10 for raw concentrations.")]
-Bandwidth = Annotated[float | None, typer.Option(help="The kernels' width h.")]
+Bandwidth = Annotated[
+    float | None,
+    typer.Option(help="How much the background is smoothed, as a share of its spread."),
+]
 
 
 def compare(
@@ -58,7 +61,7 @@ def compare(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Apply a match criterion to every known item against every questioned one."""
+    """Apply a match criterion to elemental readings."""
     from evidence_core.document import publish, template_overrides
     from evidence_core.laboratory import load_laboratory
     from evidence_glass.elemental.matching.comparison import compare_items
@@ -98,7 +101,7 @@ def fit(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Fit, calibrate and validate an elemental system once, for cases to name."""
+    """Fit and validate an elemental background once."""
     from evidence_glass.elemental.fitting.stored import fit_elemental
 
     with progress("Fitting") as advance:
@@ -137,7 +140,7 @@ def validate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Validate the elemental model on every control against every recovered item."""
+    """Test the elemental model on new glasses."""
     from evidence_core.document import publish, template_overrides
     from evidence_core.laboratory import load_laboratory
     from evidence_core.tables import write_table

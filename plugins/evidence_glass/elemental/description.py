@@ -42,11 +42,19 @@ def describe_case(
         for row, result in enumerate(criterion.results(controls, groups))
     ]
     best = int(log10_lrs.argmax())
-    calibration = system.calibration(m[best], n[best])
-    validation = system.validation(m[best], n[best]) | {"notes": [note("cross-validation")]}
+    designs = list(map(system.design, m, n))
+    calibration = system.calibration(designs[best])
+    validation = system.validation(designs[best]) | {"notes": [note("cross-validation")]}
     caveats = []
     if len(pairs) > 1 and not withheld.any():
         caveats.append(caution("search", pairs=pairs))
+    scores, closenesses = (np.asarray(compared.terms[f"log10_{k}"]) for k in ("score", "closeness"))
+    if undecided := [
+        pair
+        for pair, design, *values in zip(pairs, designs, scores, closenesses, strict=True)
+        if pair["log10_lr"] == 0 and system.calibration(design).in_gap(*values)
+    ]:
+        caveats.append(caution("gap", pairs=undecided, several=len(pairs) > 1))
     if disagreeing := [pair for pair in pairs if _disagrees(pair)]:
         caveats.append(caution("disagreement", pairs=disagreeing, several=len(pairs) > 1))
     if any(side.unassigned for side in sides):

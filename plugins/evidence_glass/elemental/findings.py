@@ -14,9 +14,9 @@ from evidence_glass.elemental.fitting.background import UNITS, Background
 from evidence_glass.elemental.fitting.strays import require_one_glass_each
 from evidence_glass.elemental.fitting.units import ADVICE, require_usual_units
 from evidence_glass.elemental.grouping import Grouping
-from evidence_glass.elemental.items import Glasses
+from evidence_glass.elemental.items import SIDES, Glasses
 from evidence_glass.elemental.matching.criteria import CaseCriterion
-from evidence_glass.elemental.matrix import FIELDS, SIDES, compare_pairs
+from evidence_glass.elemental.matrix import FIELDS, compare_pairs
 from evidence_glass.elemental.measurements import Measured
 
 MAX_PAIRS = 200

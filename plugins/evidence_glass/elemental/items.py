@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 
 from evidence_core import Array, BoolArray, FloatArray, IntArray
 
+SIDES = ("control", "recovered")
+#: How often an audit draws the background again. Each draw fits, chooses and calibrates anew.
+REDRAWS = 20
+
 
 @attrs.frozen(eq=False)
 class Items:
@@ -62,6 +66,12 @@ class Items:
         return sorted(set(self.counts.tolist()))
 
     @cached_property
+    def distinct(self) -> tuple[IntArray, FloatArray]:
+        """The first item of each source, and how many copies of it there are."""
+        _, firsts, copies = np.unique(self.sources, return_index=True, return_counts=True)
+        return firsts, copies.astype(np.float64)
+
+    @cached_property
     def item_of_fragment(self) -> IntArray:
         return np.repeat(np.arange(len(self)), self.counts)
 
@@ -83,7 +93,7 @@ class Items:
     @cached_property
     def residuals(self) -> FloatArray:
         """Each fragment less the mean of its item."""
-        return self.values - self.means[self.item_of_fragment]
+        return self.values - self.means.repeat(self.counts, axis=0)
 
     def rows_by_item(self) -> list[FloatArray]:
         return np.split(self.rows, _starts(np.bincount(self.item_of_row))[1:])
@@ -91,13 +101,15 @@ class Items:
     def take(self, items: IntArray | BoolArray) -> Self:
         """The items picked by a mask, or by indices that may repeat."""
         fragments = _ranges(self.starts[items], self.counts[items])
-        rows = _ranges(_starts(self.readings)[fragments], self.readings[fragments])
+        rows = fragments
+        if len(self.rows) > len(self.readings):
+            rows = _ranges(_starts(self.readings)[fragments], self.readings[fragments])
         return attrs.evolve(
             self,
             names=self.names[items],
             counts=self.counts[items],
             readings=self.readings[fragments],
-            rows=self.rows[rows],
+            rows=self.rows.take(rows, axis=0),
             places=self.places[rows],
             sources=self.sources[items],
         )

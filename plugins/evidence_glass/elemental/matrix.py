@@ -5,9 +5,8 @@ import numpy as np
 
 from evidence_core import Array, BoolArray, FloatArray, Outcome, Quantities
 from evidence_glass.elemental.fitting.background import Background
-from evidence_glass.elemental.items import Glasses
+from evidence_glass.elemental.items import SIDES, Glasses
 
-SIDES = ("control", "recovered")
 FIELDS = tuple(attrs.fields_dict(Glasses))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -28,14 +28,13 @@ from evidence_core import (
     Rows,
     Specification,
     Text,
+    located,
     measurement,
     setting,
 )
 from evidence_core.document import Block
 from evidence_core.tables import Table, write_table
-from evidence_glass.elemental import audit, findings, section
-from evidence_glass.elemental.fitting.background import Background, fit_background
-from evidence_glass.elemental.fitting.stored import load_system
+from evidence_glass.elemental.items import REDRAWS, SIDES
 from evidence_glass.elemental.matching.criteria import (
     CRITERIA,
     LEAST_RSDS,
@@ -43,10 +42,12 @@ from evidence_glass.elemental.matching.criteria import (
     CaseCriterion,
     Criterion,
 )
-from evidence_glass.elemental.matrix import SIDES, compare_cases
 from evidence_glass.elemental.measurements import MAX_REPLICATES, SOURCE_COLUMNS, TRANSFORMS
 from evidence_glass.elemental.scores.methods import MAX_BANDWIDTH, METHODS, MIN_BANDWIDTH
-from evidence_glass.elemental.simulation import simulate_examination, simulate_study
+
+# Every command that names a model loads this module, so the numerics are imported when used.
+if TYPE_CHECKING:
+    from evidence_glass.elemental.fitting.background import Background
 
 FITTING = ("method", "variables", "transform", "bandwidth", "source")
 REPLICATES = Domain(1, MAX_REPLICATES, whole=True)
@@ -127,7 +128,7 @@ def _of_side(side: str) -> dict[str, Quantity]:
 
 class Elemental(Model):
     name = "glass.elemental"
-    version = "2"
+    version = "3"
     title = "Elemental composition of glass, by the two-level model"
     level = "source"
     prosecution = "the recovered glass and the control glass have one source"
@@ -223,10 +224,12 @@ class Elemental(Model):
     )
     # Each draw visits every background item.
     draws = 10_000
-    # Each fits, chooses and calibrates anew.
-    resamples = 20
+    resamples = REDRAWS
 
-    def fit(self, settings: Mapping[str, Any]) -> Background:
+    def fit(self, settings: Mapping[str, Any]) -> "Background":
+        from evidence_glass.elemental.fitting.background import fit_background
+        from evidence_glass.elemental.fitting.stored import load_system
+
         self.alternatives[0].check([name for name, value in settings.items() if value is not None])
         options = {name: settings[name] for name in FITTING if settings[name] is not None}
         if settings["system"] is None:
@@ -235,29 +238,41 @@ class Elemental(Model):
         if options.get("transform") == background.layout.transform:
             del options["transform"]
         if options:
-            raise InputError(f"inputs.{min(options)}: a fitted system has its own; leave this out")
+            with located(f"inputs.{min(options)}"):
+                raise InputError("a fitted system has its own; leave this out")
         return background
 
-    def prepare(self, inputs: Inputs, fitted: Background) -> Reduction:
+    def prepare(self, inputs: Inputs, fitted: "Background") -> Reduction:
+        from evidence_glass.elemental import findings
+
         transformed = fitted.layout.transform == "log10"
         if transformed and inputs.logarithms:
-            raise InputError("inputs.logarithms: tables of logarithms take no log10 transform")
+            with located("inputs.logarithms"):
+                raise InputError("tables of logarithms take no log10 transform")
         rule = Criterion.of(inputs.criterion, inputs.multiplier, inputs.least_rsd)
         criterion = CaseCriterion(rule, transformed or inputs.logarithms)
         return findings.reduce_case(inputs.control, inputs.recovered, fitted, criterion)
 
     def batch_quantities(
-        self, table: Table, shared: Mapping[str, Any], fitted: Background
+        self, table: Table, shared: Mapping[str, Any], fitted: "Background"
     ) -> Mapping[str, ArrayLike]:
+        from evidence_glass.elemental import findings
+
         return findings.reduce_batch(table, shared, fitted)
 
-    def compute(self, q: Quantities, fitted: Background) -> Outcome:
+    def compute(self, q: Quantities, fitted: "Background") -> Outcome:
+        from evidence_glass.elemental.matrix import compare_cases
+
         return compare_cases(q, fitted)
 
     def factors(self, case: PreparedCase) -> Sequence[Factor]:
+        from evidence_glass.elemental import audit
+
         return [audit.error_factor(side, case) for side in SIDES]
 
     def specifications(self, case: PreparedCase) -> Iterable[Specification]:
+        from evidence_glass.elemental import audit
+
         return audit.specifications(case)
 
     def resampled(self, case: PreparedCase, rng: np.random.Generator) -> Specification:
@@ -266,18 +281,28 @@ class Elemental(Model):
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: PreparedCase
     ) -> Mapping[str, ArrayLike]:
+        from evidence_glass.elemental import audit
+
         return audit.simulate_means(rng, size, prosecution, case.quantities, case.fitted)
 
     def terminal_section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
+        from evidence_glass.elemental import section
+
         return section.matrix_blocks(evaluation)
 
     def findings_section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
+        from evidence_glass.elemental import section
+
         return section.findings_blocks(evaluation)
 
     def section(self, evaluation: Mapping[str, Any]) -> Sequence[Block]:
+        from evidence_glass.elemental import section
+
         return section.annex_blocks(evaluation)
 
     def write_example_files(self, folder: Path) -> None:
+        from evidence_glass.elemental.simulation import simulate_examination, simulate_study
+
         study = simulate_study()
         write_table(folder / "simulated_background.csv", study["background"])
         for side, name in zip(SIDES, ("controls", "recovered"), strict=True):

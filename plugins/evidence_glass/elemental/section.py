@@ -16,7 +16,7 @@ from evidence_core.document import (
     blocks_from,
     figure,
 )
-from evidence_core.validation import Calibrator
+from evidence_glass.elemental.fitting.calibration import Curve
 from evidence_glass.elemental.notes import TEMPLATES, caution
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _draw_differences(canvas: Canvas, names: list[str], differences: FloatArray)
     axes.set_ylabel("Difference, in\nstandard errors")
 
 
-def _curves(evaluation: Mapping[str, Any]) -> dict[str, tuple[Calibrator, float | None]]:
+def _curves(evaluation: Mapping[str, Any]) -> dict[str, tuple[Curve, float | None]]:
     """Each calibrator, with the case's value unless its LR is withheld."""
     stored, terms = evaluation["details"].get("calibrators"), evaluation["terms"]
     given = evaluation["log10_lr"] is not None
@@ -97,12 +97,12 @@ def _curves(evaluation: Mapping[str, Any]) -> dict[str, tuple[Calibrator, float 
         stored = {"raw value": evaluation["validation"]["calibrator"]}
         terms = {"log10_raw value": evaluation["raw_log10_lr"]}
     return {
-        name: (Calibrator.from_json(curve), terms[f"log10_{name}"] if given else None)
+        name: (Curve.from_json(curve), terms[f"log10_{name}"] if given else None)
         for name, curve in stored.items()
     }
 
 
-def _draw_calibration(axes: "Axes", curves: Mapping[str, tuple[Calibrator, float | None]]) -> None:
+def _draw_calibration(axes: "Axes", curves: Mapping[str, tuple[Curve, float | None]]) -> None:
     from matplotlib.ticker import MaxNLocator
 
     marked = [value for _, value in curves.values() if value is not None]

@@ -100,5 +100,8 @@ def test_the_command_gives_a_matrix_tables_and_a_picture(evidence, tmp_path):
     ]
     run = evidence("glass", "compare", *paths, "--out", tmp_path / "report.html")
     lines = [" ".join(line.split()) for line in run.out.splitlines()]
-    assert "Q2 indistinguishable differs in 1" in lines and "Zr 200 176 to 224 400 differs" in lines
+    assert (
+        "Q2 indistinguishable differs in 1 element" in lines
+        and "Zr 200 176 to 224 400 differs" in lines
+    )
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<figure") >= 2

@@ -152,8 +152,10 @@ def test_one_concentration_among_logarithms_is_no_difference(case):
 
 
 def test_a_method_for_the_other_side_is_named_and_makes_the_result_brittle(case):
+    # With fewer variables the trials overlap, so each method changes side at a place of its own.
+    case |= {"variables": NAMES[1:5]}
     prepared = evaluated(case).prepared
-    shifts = np.linspace(0, 0.3, 300)[:, None] * np.eye(6)[4]
+    shifts = np.kron(np.eye(4), np.linspace(-0.3, 0.3, 300)[:, None])
     q = prepared.quantities.replace(
         {"recovered_mean": prepared.quantities["recovered_mean"] + shifts}
     )
@@ -161,13 +163,36 @@ def test_a_method_for_the_other_side_is_named_and_makes_the_result_brittle(case)
         Elemental().compute(q, prepared.fitted.with_method(method)).log10_lr
         for method in ("kernel", "heavy-tailed")
     )
-    recovered = scaled(case["recovered"], 10 ** shifts[np.argmin(own * other)])
+    recovered = scaled(case["recovered"], 10 ** np.r_[0, shifts[np.argmin(own * other)], 0])
     request = {"model": "glass.elemental", "inputs": case | {"recovered": recovered}}
     (result,) = audit({"evaluation": [request]}, draws=500)
     rows = {row["label"]: row["log10_lr"] for row in result["audit"]["specifications"]}
     assert rows["the heavy-tailed method"] * result["log10_lr"] < 0
     assert (result["audit"]["verdict"], result["audit"]["cautious_log10_lr"]) == ("brittle", 0)
     assert "the heavy-tailed method" in " ".join(result["audit"]["sentences"])
+
+
+def test_glass_between_the_two_kinds_of_trial_counts_for_neither_side(case):
+    """The simulated background's trials are well apart, and a hull gives the gap its lowest LR."""
+    prepared = evaluated(case).prepared
+    shifts = np.linspace(0, 0.6, 600)[:, None] * np.eye(6)[4]
+    means = {"recovered_mean": prepared.quantities["recovered_mean"] + shifts}
+    outcome = prepared.run(prepared.quantities.replace(means)).outcome
+    system = prepared.fitted.system
+    trials = system.trials(system.design(3, 2), 4)
+    least_of_one, most_of_two = (
+        extreme(trials.closeness[trials.same_source == same])
+        for extreme, same in ((np.min, True), (np.max, False))
+    )
+    closeness = outcome.terms["log10_closeness"]
+    between = (most_of_two < closeness) & (closeness < least_of_one)
+    assert between.any() and (outcome.terms["log10_lr_of_closeness"][between] == 0).all()
+    assert (outcome.log10_lr[closeness < most_of_two] < -1).all()
+
+    first = np.flatnonzero(between & (outcome.log10_lr == 0))[0]
+    result = evaluated(case, recovered=scaled(case["recovered"], 10 ** shifts[first]))
+    assert result.log10_lr == 0
+    assert "counts for neither side" in result.to_dict()["statement"]
 
 
 def test_a_result_says_when_its_precision_could_not_be_checked(case):

@@ -15,6 +15,7 @@ from evidence_glass import compare_items
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.measurements import Layout
 from evidence_glass.elemental.pairs import validate_pairs
+from evidence_glass.elemental.scores.covariance import Levels
 from evidence_glass.elemental.scores.methods import fit_scorer
 
 
@@ -36,7 +37,7 @@ def test_agrees_with_r(shared, method, column):
         bandwidth = (4 / ((2 * p + 1) * 200)) ** (1 / (p + 4)) if method == "kernel" else None
         values = layout.values(table)  # R takes every row as a replicate, whatever its fragment.
         items = Items.from_rows(values, names, layout.variables)
-        return values, fit_scorer(items, method, bandwidth)
+        return values, fit_scorer(Levels.of(items), method, bandwidth)
 
     with (shared / "reference/two_level.csv").open() as file:
         cases = list(csv.DictReader(file))
@@ -65,7 +66,7 @@ def test_agrees_with_r(shared, method, column):
 
 def test_agrees_with_lir(nfi):
     background, duplo, triplo = (Layout.of(nfi[0]).read(table).items for table in nfi)
-    matrix = fit_scorer(background, "kernel").all_pairs(duplo.means, triplo.means, 2, 3)
+    matrix = fit_scorer(Levels.of(background), "kernel").all_pairs(duplo.means, triplo.means, 2, 3)
     place = {int(name): index for index, name in enumerate(duplo.names)}
     expected = {
         (1, 1): 8.47957168,

@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 from evidence_core.errors import InputError
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.scores.covariance import between_covariance, within_covariance
+from evidence_glass.elemental.scores.covariance import Levels, between_covariance, within_covariance
 from evidence_glass.elemental.scores.heavy_tailed import fit_errors
 from evidence_glass.elemental.scores.methods import METHODS, fit_scorer
 
@@ -44,7 +44,7 @@ def test_the_lr_is_the_two_level_formula(method, p):
 
     expected = stats.multivariate_normal.logpdf(x - y, np.zeros(p), within / m + within / n)
     expected += population((m * x + n * y) / (m + n), m + n) - population(x, m) - population(y, n)
-    scorer = fit_scorer(background, method, h if method == "kernel" else None)
+    scorer = fit_scorer(Levels.of(background), method, h if method == "kernel" else None)
     assert scorer.combined(**scorer.densities(x, y, m, n)) == pytest.approx(
         expected / np.log(10), abs=1e-9
     )
@@ -65,7 +65,7 @@ def test_the_heavy_tailed_score_is_its_formula(p):
 
     difference = stats.multivariate_t.pdf(x - y, np.zeros(p), scale / m + scale / n, degrees)
     expected = np.log10(difference / np.sqrt(population(x, m) * population(y, n)))
-    scorer = fit_scorer(background, "heavy-tailed", 0.3)
+    scorer = fit_scorer(Levels.of(background), "heavy-tailed", 0.3)
     assert scorer.combined(**scorer.densities(x, y, m, n)) == pytest.approx(expected, abs=1e-9)
 
 
@@ -84,7 +84,7 @@ def test_replicates_tied_at_a_detection_limit_do_not_collapse_the_errors():
     values = items_of([3] * 60).values
     values[9:, 0] = 90
     background = Items.from_rows(values, np.arange(180) // 3, ("a", "b", "c"))
-    scores = fit_scorer(background, "heavy-tailed").all_pairs(values, values + 0.1, 1, 1)
+    scores = fit_scorer(Levels.of(background), "heavy-tailed").all_pairs(values, values + 0.1, 1, 1)
     assert np.isfinite(scores).all()
 
 
@@ -93,7 +93,7 @@ def test_replicates_tied_at_a_detection_limit_do_not_collapse_the_errors():
 def test_all_pairs_equal_the_pairs_one_by_one_in_either_order(method, between):
     """With no variation between items C is indefinite; with much, the kernels underflow."""
     background = items_of([1, 2, 5] * 12, between=between)
-    scorer = fit_scorer(background, method, None if method == "normal" else 0.02)
+    scorer = fit_scorer(Levels.of(background), method, None if method == "normal" else 0.02)
     x, y = background.means[:9] + 0.5, background.means[4:11]
     matrix = scorer.all_pairs(x, y, 2, 3)
     rows = np.repeat(x, len(y), axis=0), np.tile(y, (len(x), 1))
@@ -111,7 +111,7 @@ def test_the_units_of_the_variables_change_nothing(method):
         background.values * [1e-6, 1, 1e5] + [0, 7, 0], background.item_of_fragment, ("a", "b", "c")
     )
     one, other = (
-        fit_scorer(each, method).all_pairs(each.values[:6], each.means[:6], 1, 2)
+        fit_scorer(Levels.of(each), method).all_pairs(each.values[:6], each.means[:6], 1, 2)
         for each in (background, moved)
     )
     assert one == pytest.approx(other, abs=1e-7)
@@ -128,7 +128,7 @@ def test_both_covariances_are_unbiased_in_an_unbalanced_background():
 def test_items_that_differ_less_than_their_replicates_give_an_lr_of_one():
     background = Items.from_rows([[-1.0], [1.0]] * 20, np.arange(40) // 2, ("a",))
     x, y = np.array([[0.0], [3.0]]), np.array([[0.0], [-1.0]])
-    scorer = fit_scorer(background, "normal")
+    scorer = fit_scorer(Levels.of(background), "normal")
     assert scorer.combined(**scorer.densities(x, y, 1, 2)) == pytest.approx([0, 0], abs=1e-12)
 
 
@@ -143,4 +143,4 @@ def test_a_variable_that_adds_nothing_is_refused(third, message):
     background = items_of([3] * 20)
     background.values[:, 2] = third(background.values)
     with pytest.raises(InputError, match=message):
-        fit_scorer(background, "normal")
+        fit_scorer(Levels.of(background), "normal")

@@ -130,8 +130,8 @@ def test_a_fragment_read_once_is_allowed_its_greater_error(study):
 
     x, y = glasses(2, 9), glasses(1, 1)
     as_if_read_nine_times = attrs.evolve(y, readings=9 * y.readings)
-    assert (fitted.compare(x, y).log10_lr < 0).mean() < 0.1
-    assert (fitted.compare(x, as_if_read_nine_times).log10_lr < 0).mean() > 0.2
+    assert (fitted.compare(x, y).log10_lr <= 0).mean() < 0.1
+    assert (fitted.compare(x, as_if_read_nine_times).log10_lr <= 0).mean() > 0.2
 
 
 def test_a_precise_laboratorys_fragments_are_grouped_by_its_own_scatter(case, levels):

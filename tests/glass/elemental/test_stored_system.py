@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evidence_core import InputError, Laboratory, evaluate, evaluate_inputs
+from evidence_core import InputError, Laboratory, audit_evaluation, evaluate, evaluate_inputs
 from evidence_glass import fit_elemental
-from evidence_glass.elemental.fitting import system as systems
+from evidence_glass.elemental.fitting.stored import load_system
+from evidence_glass.elemental.fitting.system import System
+from evidence_glass.elemental.fitting.trials import all_designs
 from evidence_glass.elemental.model import Elemental
 from evidence_glass.elemental.simulation import simulate_study
 
@@ -33,7 +35,7 @@ def named(case, system):
 def test_a_case_gets_the_result_of_the_background_without_any_trial(case, named, monkeypatch, m, n):
     sides = {"control": case["control"][:m], "recovered": case["recovered"][:n]}
     direct = evaluate_inputs(Elemental(), case | sides | {"method": None})
-    monkeypatch.setattr(systems, "run_trials", None)
+    monkeypatch.setattr(System, "trials", None)
     stored = evaluate_inputs(Elemental(), named | sides)
     assert (stored.log10_lr, stored.raw_log10_lr) == pytest.approx(
         (direct.log10_lr, direct.raw_log10_lr)
@@ -48,6 +50,16 @@ def test_the_audit_resamples_a_stored_system_as_it_does_the_background(case, nam
         return Elemental().resampled(prepared, np.random.default_rng(3)).fitted.ranking
 
     assert redrawn(named) == pytest.approx(redrawn(case | {"method": None}))
+
+
+def test_a_default_audit_needs_no_trial_and_equals_that_of_the_background(case, named, monkeypatch):
+    def audited(inputs):
+        audit = audit_evaluation(evaluate_inputs(Elemental(), inputs), draws=100)
+        return [row["log10_lr"] for row in audit["specifications"]], audit["reference"]
+
+    specifications, redrawn = audited(case | {"method": None})
+    monkeypatch.setattr(System, "trials", None)
+    assert audited(named) == (pytest.approx(specifications), redrawn)
 
 
 def test_the_command_writes_the_same_file_each_time(evidence, study, tmp_path):
@@ -79,7 +91,7 @@ def test_a_case_cannot_change_what_was_fitted(named, extra):
 
 @pytest.mark.parametrize(
     "change",
-    [{"format_version": 2}, {"items": ["a"]}, {"designs": []}, {"bandwidth": -1}, {"data": None}],
+    [{"format_version": 3}, {"items": ["a"]}, {"designs": []}, {"bandwidth": -1}, {"data": None}],
 )
 def test_a_changed_header_is_refused(named, tmp_path, change):
     with zipfile.ZipFile(named["system"]) as old, zipfile.ZipFile(tmp_path / "new", "w") as new:
@@ -105,10 +117,27 @@ def test_a_damaged_file_is_refused_or_gives_the_same_lr(named, tmp_path):
     assert refusals > 20
 
 
-def test_the_sample_of_format_1_gives_its_old_answers():
-    expected = json.loads((SAMPLE / "answers.json").read_text())
-    results = evaluate(SAMPLE / "case.toml")
-    assert [each.log10_lr for each in results] == pytest.approx(expected)
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_of_each_format_gives_its_old_answers(version):
+    sample = SAMPLE.with_name(f"elemental_system_{version}")
+    expected = json.loads((sample / "answers.json").read_text())
+    assert [each.log10_lr for each in evaluate(sample / "case.toml")] == pytest.approx(expected)
+
+
+def test_a_system_of_format_1_finds_its_gaps_again(named, tmp_path):
+    with zipfile.ZipFile(named["system"]) as new, zipfile.ZipFile(tmp_path / "old", "w") as old:
+        header = json.loads(new.read("system.json")) | {"format_version": 1}
+        del header["variants"]
+        gaps = [each["closeness"].pop("gap", None) for each in header["designs"]]
+        for each in header["designs"]:
+            each["score"].pop("gap", None)
+        old.writestr("system.json", json.dumps(header))
+        for name in new.namelist()[1:]:
+            old.writestr(name, new.read(name))
+    system = load_system(tmp_path / "old").system
+    found = [system.calibration(design).closeness.gap for design in all_designs(system.background)]
+    assert any(gaps)
+    assert found == [gap and pytest.approx(tuple(gap)) for gap in gaps]
 
 
 def test_an_evaluation_by_version_1_of_the_model_is_described_as_it_was():

@@ -1,7 +1,8 @@
 """A background table, read and fitted: everything that a case or a validation needs from it."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
@@ -9,10 +10,11 @@ import numpy as np
 
 from evidence_core import BoolArray, FloatArray, Outcome, located
 from evidence_core.tables import Table
+from evidence_glass.elemental.fitting.calibration import Calibration
 from evidence_glass.elemental.fitting.scope import Precision, Scope, pooled_spread
 from evidence_glass.elemental.fitting.strays import without_strays
 from evidence_glass.elemental.fitting.system import System, fit_system, require_enough
-from evidence_glass.elemental.fitting.trials import blocks
+from evidence_glass.elemental.fitting.trials import Design, MockCases, blocks
 from evidence_glass.elemental.fitting.units import ADVICE, in_other_units, powers_of_ten_apart
 from evidence_glass.elemental.items import Glasses, Items
 from evidence_glass.elemental.measurements import Layout
@@ -26,8 +28,8 @@ OUTSIDE = (
     "The glass lies so far outside the background that it cannot say what a likeness is worth."
 )
 UNITS = f"A glass seems to be given in other units than the rest; {ADVICE}."
-# A resampled background is split once if it is large: that adds noise, and saves most of the time.
-ITEMS_TRIED_IN_A_RESAMPLE = 400
+#: The method of a variant, and its calibration for each design.
+Calibrated = tuple[str, Mapping[Design, Calibration]]
 
 
 @attrs.frozen(eq=False)
@@ -37,7 +39,7 @@ class Background:
     `ranking` holds each method's Cllr on the trials, and is empty if a method was named.
     `rejected` and `strays` are the readings that were left out. `grouping` is the share of one
     item's fragments that lie near enough to be grouped. The audit's variants are not `validated`.
-    `identity` is that of a stored system.
+    `identity` is that of a stored system, and `stored` looks up what its file holds of a variant.
     """
 
     layout: Layout
@@ -52,8 +54,9 @@ class Background:
     grouping: float = 0.95
     validated: bool = True
     identity: dict[str, Any] | None = None
+    stored: Callable[[str], Calibrated | None] = lambda name: None
     # The audits of several cases on one background ask for the same variants.
-    _variants: dict[object, Self] = attrs.field(factory=dict, init=False)
+    variants: dict[str, Self] = attrs.field(factory=dict, init=False)
 
     @classmethod
     def of(
@@ -74,22 +77,31 @@ class Background:
         # Only items with two or more fragments can be tried, so their number is kept.
         kinds = np.flatnonzero(items.counts > 1), np.flatnonzero(items.counts == 1)
         drawn = np.sort(np.concatenate([rng.choice(kind, len(kind)) for kind in kinds]))
-        if (key := drawn.tobytes()) not in self._variants:
-            method = None if self.ranking else self.system.method
-            fitted = fit_system(
-                items.take(drawn), method, self.bandwidth, ITEMS_TRIED_IN_A_RESAMPLE
+        name = f"drawn {hashlib.sha256(drawn.astype('<i8').tobytes()).hexdigest()}"
+        if name not in self.variants:
+            method, calibrations = self.stored(name) or (
+                None if self.ranking else self.system.method,
+                {},
             )
-            self._variants[key] = self.of(self.layout, *fitted, self.bandwidth, validated=False)
-        return self._variants[key]
+            system, ranking = fit_system(
+                MockCases(items.take(drawn)), method, self.bandwidth, is_resample=True
+            )
+            system.calibrations.update(calibrations)
+            self.variants[name] = self.of(
+                self.layout, system, ranking, self.bandwidth, validated=False
+            )
+        return self.variants[name]
 
     def with_method(self, method: str, bandwidth: float | None = None, curve: str = "hull") -> Self:
         """The same items under another method, bandwidth or curve for the score."""
-        if (key := (method, bandwidth, curve)) not in self._variants:
+        if (name := f"{method} {bandwidth} {curve}") not in self.variants:
             system = self.system
             if method != system.method or bandwidth is not None:
-                system, _ = fit_system(system.background, method, bandwidth)
-            self._variants[key] = self.variant(system=system.with_curve(curve))
-        return self._variants[key]
+                system, _ = fit_system(system.mock_cases, method, bandwidth)
+            system = system.with_curve(curve)
+            system.calibrations.update((self.stored(name) or (method, {}))[1])
+            self.variants[name] = self.variant(system=system)
+        return self.variants[name]
 
     def variant(self, **changes: Any) -> Self:
         return attrs.evolve(self, validated=False, **changes)
@@ -210,7 +222,7 @@ def fit_background(
     with located(table.source):
         require_enough(measured.items)
         items, strays = without_strays(measured.items, measured.table)
-        system, ranking = fit_system(_in_order_of_composition(items), method, bandwidth)
+        system, ranking = fit_system(MockCases(_in_order_of_composition(items)), method, bandwidth)
     return Background.of(
         layout, system, ranking, bandwidth, rejected=measured.rejected, strays=strays
     )

@@ -126,10 +126,9 @@ class Scope:
     @classmethod
     def of(cls, background: Items, within: FloatArray) -> Self:
         white = whitening(np.cov(background.means, rowvar=False) + within)
-        means = background.means[np.unique(background.sources, return_index=True)[1]]
+        means = background.means[background.distinct[0]]
         centres = (means - (origin := means.mean(axis=0))) @ white
-        # An item's nearest centre is its own.
-        neighbours = reduce_distances(centres, centres, lambda rows: np.partition(rows, 1)[:, 1])
+        neighbours = reduce_distances(centres, centres, _second_least)
         median, usual, rare = np.quantile(np.sqrt(neighbours), [0.5, USUAL_DISTANCE, 0.99]).tolist()
         return cls(
             lowest=background.rows.min(axis=0),
@@ -151,7 +150,7 @@ class Scope:
         squares: FloatArray = np.square(points - nearest).sum(axis=1)
         far = ~(squares <= min(self.usual_distance, self.distance_limit / 2) ** 2)
         squares[far] = reduce_distances(points[far], self.centres, lambda rows: rows.min(axis=1))
-        return np.sqrt(squares)
+        return np.sqrt(np.abs(squares))
 
     def unlikeness(self, distance: FloatArray) -> FloatArray:
         return _ramp(np.log(np.maximum(distance / self.usual_distance, 1)))
@@ -171,6 +170,12 @@ def pooled_spread(x: Glasses, y: Glasses) -> tuple[FloatArray, FloatArray]:
     squares = [np.nan_to_num(g.spread) ** 2 * f for g, f in zip((x, y), freedoms, strict=True)]
     freedom = np.where((total := np.add(*freedoms)) > 0, total, np.nan)
     return np.sqrt(np.add(*squares) / freedom).clip(SMALLEST_SPREAD), freedom
+
+
+def _second_least(squares: FloatArray) -> FloatArray:
+    """Each item's squared distance to its neighbour. The nearest centre of all is its own."""
+    squares[np.arange(len(squares)), squares.argmin(axis=1)] = np.inf
+    return np.asarray(np.abs(squares.min(axis=1)))
 
 
 def _scatter(items: Items, white: FloatArray) -> FloatArray:

@@ -7,9 +7,9 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import combinations_with_replacement
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,22 +18,25 @@ import msgspec
 import numpy as np
 
 from evidence_core import (
+    Advance,
     Array,
     InputError,
     PathLike,
     protecting_files,
     read_bytes,
+    reference_generator,
     require_free,
     write_file,
 )
 from evidence_core.document import Block, blocks_from
 from evidence_core.tables import TableSource, read_table
-from evidence_core.validation import Calibrator, DataIdentity, Summary, identify, summary_blocks
-from evidence_glass.elemental.fitting.background import Background, fit_background
-from evidence_glass.elemental.fitting.calibration import Calibration
+from evidence_core.validation import DataIdentity, Summary, identify, summary_blocks
+from evidence_glass.elemental.audit import other_systems
+from evidence_glass.elemental.fitting.background import Background, Calibrated, fit_background
+from evidence_glass.elemental.fitting.calibration import Calibration, Curve
 from evidence_glass.elemental.fitting.system import System
-from evidence_glass.elemental.fitting.trials import SIDES, Design, design_for
-from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.fitting.trials import Design, MockCases, all_designs
+from evidence_glass.elemental.items import REDRAWS, Items
 from evidence_glass.elemental.measurements import SOURCE_COLUMNS, Layout
 from evidence_glass.elemental.notes import TEMPLATES, note
 from evidence_glass.elemental.scores.covariance import Axes
@@ -47,22 +50,39 @@ UNREADABLE = (zipfile.BadZipFile, msgspec.DecodeError, KeyError, ValueError, EOF
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 
-class StoredDesign(msgspec.Struct, forbid_unknown_fields=True):
+Method = Literal["normal", "kernel", "heavy-tailed"]
+
+
+class StoredCalibration(msgspec.Struct, forbid_unknown_fields=True):
     design: Design
     score: dict[str, Any]
     closeness: dict[str, Any]
     common_rarity: float
     variance: Positive
+
+    def calibration(self) -> Calibration:
+        curves = Curve.from_json(self.score), Curve.from_json(self.closeness)
+        return Calibration(*curves, self.common_rarity, self.variance)
+
+
+class StoredDesign(StoredCalibration, forbid_unknown_fields=True):
     validation: Summary
 
 
+class StoredVariant(msgspec.Struct, forbid_unknown_fields=True):
+    """A specification or a redrawn background of the default audit."""
+
+    method: Method
+    designs: list[StoredCalibration]
+
+
 class Header(msgspec.Struct, forbid_unknown_fields=True):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     data: DataIdentity
     source: str
     variables: tuple[str, ...]
     transform: Literal["none", "log10"]
-    method: Literal["normal", "kernel", "heavy-tailed"]
+    method: Method
     cllr_by_method: dict[str, float]
     named_bandwidth: Positive | None
     bandwidth: Positive
@@ -71,6 +91,8 @@ class Header(msgspec.Struct, forbid_unknown_fields=True):
     rejected: list[dict[str, str]]
     strays: list[str]
     designs: list[StoredDesign]
+    # Only an audit decodes these.
+    variants: dict[str, msgspec.Raw] = {}
 
 
 @attrs.frozen(eq=False)
@@ -83,7 +105,7 @@ class FittedSystem:
         """The validation with every item's fragments halved, and the system under `model`."""
         system = self.background.system
         half = system.background.counts.max() / 2
-        validation = system.validation(half, half)
+        validation = system.validation(system.design(half, half))
         notes = [note("cross-validation"), *self.background.notes()]
         return {**validation, "notes": notes, "model": self.background.describe()}
 
@@ -105,11 +127,12 @@ def fit_elemental(
     transform: str = "none",
     seed: int = 0,
     force: bool = False,
-    advance: Callable[[int, int], None] = lambda done, total: None,
+    advance: Advance | None = None,
 ) -> FittedSystem:
     """Fit, choose, calibrate and validate for any numbers of fragments, and write the system.
 
-    `seed` moves only the validation's intervals.
+    The file also holds the calibrations that a default audit needs. `seed` moves only the
+    validation's intervals.
     """
     table = read_table(background, [*SOURCE_COLUMNS, *filter(None, [source]), *(variables or ())])
     require_free(out, force)
@@ -121,11 +144,23 @@ def fit_elemental(
         source=source,
         transform=transform,
     )
-    sides = list(combinations_with_replacement(SIDES, 2))
-    for done, counts in enumerate(sides, 1):
-        fitted.system.validation(*counts, seed)
-        fitted.system.forget_trials()
-        advance(done, len(sides))
+    designs = all_designs(fitted.system.background)
+    systems = [fitted.system, *(each.fitted.system for each in other_systems(fitted))]
+    steps = len(designs) + REDRAWS
+    for done, design in enumerate(designs, 1):
+        fitted.system.validation(design, seed)
+        for system in systems:
+            system.calibration(design)
+        for system in systems:
+            system.forget_trials()
+        if advance:
+            advance(done, steps)
+    for draw in range(REDRAWS):
+        system = fitted.resampled(reference_generator(0, draw)).system
+        for design in all_designs(system.background):
+            system.calibration(design)
+        if advance:
+            advance(len(designs) + draw + 1, steps)
     write_file(out, _encoded(fitted, identify(background, table)), force)
     return FittedSystem(load_system(Path(out)))
 
@@ -137,10 +172,25 @@ def load_system(path: Path) -> Background:
 # Cases that name one system share it, and with it the fits that their audits make.
 @lru_cache(maxsize=1)
 def _loaded(path: Path, content: bytes) -> Background:
-    try:
+    with _reading(path):
         header, arrays = _decoded(content)
         identity = {"file": path.name, "sha256": hashlib.sha256(content).hexdigest()}
-        return _background(header, arrays, identity | {"data": header.data})
+        stored = partial(_variant, path, header.variants)
+        return _background(header, arrays, identity=identity | {"data": header.data}, stored=stored)
+
+
+def _variant(path: Path, variants: Mapping[str, msgspec.Raw], name: str) -> Calibrated | None:
+    if name not in variants:
+        return None
+    with _reading(path):
+        variant = msgspec.json.decode(variants[name], type=StoredVariant)
+        return variant.method, {each.design: each.calibration() for each in variant.designs}
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UNREADABLE as error:
         raise InputError(
             f"{path} is no system from `evidence glass fit`, is damaged, or is from a later "
@@ -148,22 +198,24 @@ def _loaded(path: Path, content: bytes) -> Background:
         ) from None
 
 
+def _designs(system: System) -> list[dict[str, Any]]:
+    return [
+        {
+            "design": design,
+            "score": each.raw.to_json(),
+            "closeness": each.closeness.to_json(),
+            "common_rarity": each.common_rarity,
+            "variance": each.variance,
+        }
+        for design, each in system.calibrations.items()
+    ]
+
+
 def _encoded(background: Background, data: DataIdentity) -> bytes:
     system, layout = background.system, background.layout
     scorer, items = system.scorer, system.background
-    designs = [
-        StoredDesign(
-            design,
-            dict(each.raw.to_json()),
-            dict(each.closeness.to_json()),
-            each.common_rarity,
-            each.variance,
-            system.validations[design],
-        )
-        for design, each in system.calibrations.items()
-    ]
     header = {
-        "format_version": 1,
+        "format_version": 2,
         "data": data,
         **attrs.asdict(layout),
         "method": system.method,
@@ -174,7 +226,13 @@ def _encoded(background: Background, data: DataIdentity) -> bytes:
         "items": list(map(str, items.names)),
         "rejected": background.rejected,
         "strays": background.strays,
-        "designs": msgspec.to_builtins(designs),
+        "designs": [
+            each | {"validation": system.validations[each["design"]]} for each in _designs(system)
+        ],
+        "variants": {
+            name: {"method": each.system.method, "designs": _designs(each.system)}
+            for name, each in background.variants.items()
+        },
     }
     arrays = items.counts, items.readings, items.rows, *attrs.astuple(scorer.axes), scorer.centres
     stream = io.BytesIO()
@@ -197,7 +255,7 @@ def _decoded(content: bytes) -> tuple[Header, list[Array]]:
         return header, [np.load(file, allow_pickle=False) for file in files]
 
 
-def _background(header: Header, arrays: list[Array], identity: dict[str, Any]) -> Background:
+def _background(header: Header, arrays: list[Array], **more: Any) -> Background:
     counts, readings, rows, origin, rotation, between, centres = arrays
     k, p = len(header.items), len(header.variables)
     numbers = all(a.dtype.kind == "i" and a.size and a.min() > 0 for a in arrays[:2]) and all(
@@ -213,17 +271,23 @@ def _background(header: Header, arrays: list[Array], identity: dict[str, Any]) -
     items = Items(
         header.variables, names, counts, readings, rows, np.arange(len(rows)), np.arange(k)
     )
-    if {each.design for each in header.designs} != {
-        design_for(items, *sides) for sides in combinations_with_replacement(SIDES, 2)
-    }:
+    if {each.design for each in header.designs} != set(all_designs(items)):
         raise ValueError("its calibrations do not fit its items")
-    parts = Axes(origin, rotation, between), centres, header.bandwidth
+    parts = (
+        Axes(origin, rotation, between),
+        centres,
+        np.full(kernels, 1 / kernels),
+        header.bandwidth,
+    )
     degrees = header.degrees_of_freedom
     scorer = TwoLevel(*parts) if degrees is None else HeavyTailed(*parts, degrees)
-    system = System(items, header.method, scorer)
+    system = System(MockCases(items), header.method, scorer)
     for each in header.designs:
-        curves = Calibrator.from_json(each.score), Calibrator.from_json(each.closeness)
-        system.calibrations[each.design] = Calibration(*curves, each.common_rarity, each.variance)
+        calibration = each.calibration()
+        curves = calibration.raw.calibrator, calibration.closeness.calibrator
+        # Format 1 did not say where a gap begins, so a case that needs it runs the trials again.
+        if header.format_version > 1 or all(curve.above_gap is None for curve in curves):
+            system.calibrations[each.design] = calibration
         system.validations[each.design] = each.validation
     return Background.of(
         Layout(header.source, header.variables, header.transform),
@@ -232,5 +296,5 @@ def _background(header: Header, arrays: list[Array], identity: dict[str, Any]) -
         header.named_bandwidth,
         rejected=header.rejected,
         strays=header.strays,
-        identity=identity,
+        **more,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import FloatArray, InputError, IntArray
+from evidence_core import FloatArray, InputError
 from evidence_core.validation import Summary, cllr, validate_lrs
 from evidence_glass.elemental.fitting.calibration import (
     Calibration,
@@ -17,10 +17,9 @@ from evidence_glass.elemental.fitting.calibration import (
 from evidence_glass.elemental.fitting.trials import (
     FOLDS,
     Design,
+    MockCases,
     Trials,
-    assign_folds,
     design_for,
-    run_trials,
     sizes_tried,
 )
 from evidence_glass.elemental.items import Items
@@ -33,6 +32,8 @@ MAX_ITEMS = 10_000
 # So the items are split again, until this many have been tried.
 ENOUGH_ITEMS_TRIED = 2_500
 MOST_REPEATS = 4
+# A resampled background is split once if it is large: that adds noise, and saves most of the time.
+ITEMS_TRIED_IN_A_RESAMPLE = 400
 # Fewer than a validation report takes, since every case waits for these.
 RESAMPLES = 200
 
@@ -41,48 +42,52 @@ RESAMPLES = 200
 class System:
     """A scorer, with a calibration and a validation for each design, made when first needed."""
 
-    background: Items
+    mock_cases: MockCases
     method: str
     scorer: Scorer
     curve: str = "hull"
-    items_tried: int = ENOUGH_ITEMS_TRIED
+    is_resample: bool = False
     calibrations: dict[Design, Calibration] = attrs.Factory(dict)
     validations: dict[Design, Summary] = attrs.Factory(dict)
-    _folds: dict[int, tuple[IntArray, list[Scorer]]] = attrs.Factory(dict)
-    _trials: dict[tuple[Design, int], Trials] = attrs.Factory(dict)
+    _scorers: dict[int, list[Scorer]] = attrs.Factory(dict)
+    _scores: dict[tuple[Design, int], FloatArray] = attrs.Factory(dict)
     _curves: dict[tuple[Design, int], Calibration] = attrs.field(factory=dict, init=False)
 
-    def trials(self, design: Design, repeat: int = 0) -> Trials:
-        if repeat not in self._folds:
-            folds = assign_folds(self.background, repeat)
-            training = (self.background.take(folds != fold) for fold in range(FOLDS))
-            self._folds[repeat] = folds, [self.scorer.refitted(items) for items in training]
-        if (design, repeat) not in self._trials:
-            self._trials[design, repeat] = run_trials(self.background, *self._folds[repeat], design)
-        return self._trials[design, repeat]
+    @property
+    def background(self) -> Items:
+        return self.mock_cases.background
 
-    def calibration(self, m: float, n: float) -> Calibration:
-        """From mock cases as like one of m against n fragments as the background allows."""
-        design = design_for(self.background, m, n)
+    def trials(self, design: Design, repeats: int = 1) -> Trials:
+        """Held-out items against themselves and each other, by fits that never saw them."""
+        scores = np.hstack([self._scored(design, repeat) for repeat in range(repeats)])
+        return Trials(self.mock_cases.comparisons(design, repeats), *scores)
+
+    def design(self, m: float, n: float) -> Design:
+        """Mock cases as like one of m against n fragments as the background allows."""
+        return design_for(self.background, m, n)
+
+    def calibration(self, design: Design) -> Calibration:
         if design not in self.calibrations:
+            enough = ITEMS_TRIED_IN_A_RESAMPLE if self.is_resample else ENOUGH_ITEMS_TRIED
             repeated = int((self.background.counts > 1).sum())
-            repeats = min(math.ceil(self.items_tried / repeated), MOST_REPEATS)
+            repeats = min(math.ceil(enough / repeated), MOST_REPEATS)
             self.calibrations[design] = self._calibrated(design, repeats)
+            if self.is_resample:
+                self.forget_trials()
         return self.calibrations[design]
 
-    def validation(self, m: float, n: float, seed: int = 0) -> Summary:
+    def validation(self, design: Design, seed: int = 0) -> Summary:
         """The held-out LRs' measures, beside the bounds that a case gets."""
-        design = design_for(self.background, m, n)
         if design not in self.validations:
-            trials, calibration = self.trials(design), self.calibration(m, n)
+            trials, calibration = self.trials(design), self.calibration(design)
             self.validations[design] = (
                 validate_lrs(
                     held_out_log10_lrs(trials),
                     trials.same_source,
-                    trials.items,
+                    trials.comparisons.items,
                     resamples=RESAMPLES,
                     seed=seed,
-                    calibrator=attrs.evolve(calibration.raw, bounds=calibration.bounds),
+                    calibrator=attrs.evolve(calibration.raw.calibrator, bounds=calibration.bounds),
                     folds=FOLDS,
                 )
                 .summary()
@@ -90,13 +95,16 @@ class System:
             )
         return self.validations[design]
 
+    @property
+    def halved(self) -> Design:
+        """The design that halves every item's fragments. It depends on no case."""
+        most = int(self.background.counts.max())
+        return self.design(most, most)
+
     @cached_property
     def cllr(self) -> float:
-        """Of one split's trials, with every item's fragments halved. It depends on no case."""
-        most = int(self.background.counts.max())
-        design = design_for(self.background, most, most)
-        trials = self.trials(design)
-        calibration = self._calibrated(design, 1)
+        """Of one split's trials, with every item's fragments halved."""
+        trials, calibration = self.trials(self.halved), self._calibrated(self.halved, 1)
         log10_lrs = calibration.log10_lrs(trials.closeness, trials.raw - trials.closeness)
         return cllr(np.minimum(*log10_lrs), trials.same_source)
 
@@ -114,7 +122,8 @@ class System:
         then also weighed as common glass whose errors are `error_scale` times the background's,
         and the weaker result stands.
         """
-        calibration, variance = self.calibration(*counts), 1 / counts[0] + 1 / counts[1]
+        calibration = self.calibration(self.design(*counts))
+        variance = 1 / counts[0] + 1 / counts[1]
         # More fragments than the trials had can show a difference, but add no support.
         variances = {variance, max(variance, calibration.variance)}
 
@@ -143,30 +152,48 @@ class System:
 
     def forget_trials(self) -> None:
         """Free the trials' memory, once their design is calibrated and validated."""
-        self._trials.clear()
+        self._scores.clear()
+        self.mock_cases.forget()
 
     def with_curve(self, curve: str) -> "System":
         """The same trials under another curve for the score."""
         return attrs.evolve(self, curve=curve, calibrations={}, validations={})
 
+    def _scored(self, design: Design, repeat: int) -> FloatArray:
+        if repeat not in self._scorers:
+            self._scorers[repeat] = list(
+                map(self.scorer.refitted, self.mock_cases.training(repeat))
+            )
+        if (scores := self._scores.get((design, repeat))) is None:
+            scorers, sets = self._scorers[repeat], self.mock_cases.split(design, repeat)
+            scores = self._scores[design, repeat] = np.hstack(
+                [each.scored(scorers[each.fold]) for each in sets]
+            )
+        return scores
+
     def _calibrated(self, design: Design, repeats: int) -> Calibration:
         if (design, repeats) not in self._curves:
             sizes = sizes_tried(self.background, design)[self.background.counts > 1]
-            trials = Trials.joined([self.trials(design, repeat) for repeat in range(repeats)])
+            trials = self.trials(design, repeats)
             variance = float(np.median((1 / sizes).sum(axis=1)))
             self._curves[design, repeats] = Calibration.of(trials, variance, self.curve)
         return self._curves[design, repeats]
 
 
 def fit_system(
-    background: Items,
+    mock_cases: MockCases,
     method: str | None = None,
     bandwidth: float | None = None,
-    items_tried: int = ENOUGH_ITEMS_TRIED,
+    is_resample: bool = False,
 ) -> tuple[System, dict[str, float]]:
     """The named method, or else the one with the lowest Cllr, and the Cllr of each one tried."""
     systems = [
-        System(background, name, fit_scorer(background, name, bandwidth), items_tried=items_tried)
+        System(
+            mock_cases,
+            name,
+            fit_scorer(mock_cases.levels, name, bandwidth),
+            is_resample=is_resample,
+        )
         for name in (METHODS if method is None else [method])
     ]
     if method is not None:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
-from typing import Self
+from functools import cache, cached_property
+from itertools import combinations_with_replacement, product
 
 import attrs
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from evidence_core import Array, BoolArray, FloatArray, IntArray
 from evidence_core.validation import KnownScores
 from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.covariance import Levels
 from evidence_glass.elemental.scores.distances import squared_distances
 from evidence_glass.elemental.scores.methods import Scorer
 
@@ -28,26 +29,121 @@ Design = tuple[tuple[int, tuple[int, int]], ...]
 
 
 @attrs.frozen(eq=False)
-class Trials:
-    """A row a comparison, with its raw value and its closeness."""
+class HeldOut:
+    """A set of one fold's items, with their fragments divided between control and recovered.
 
-    raw: FloatArray
-    closeness: FloatArray
+    `x` and `y` are means of `m` and `n` fragments, by division and source. The first division
+    gives the `pairs`, as cells of a matrix of sources. In the others, each item is compared only
+    with itself, and `own` is its source.
+    """
+
+    fold: int
+    x: FloatArray
+    y: FloatArray
+    m: IntArray
+    n: IntArray
+    pairs: IntArray
+    own: IntArray
     items: IntArray  # (comparisons, 2)
-    fold: IntArray
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*map(attrs.astuple, parts), strict=True)))
+    def of(cls, background: Items, fold: int, members: IntArray, sizes: IntArray) -> "HeldOut":
+        # Copies of an item get the same scores, which are worked out once.
+        _, firsts, own = np.unique(background.sources[members], True, True)
+        m, n = sizes[members[firsts]].T
+        # Each pair is tried once, and two copies of one item are no pair.
+        i, j = np.nonzero(np.eye(len(members), dtype=bool) | np.less.outer(own, own))
+        items = [np.concatenate([members[k], *[members] * (DIVISIONS - 1)]) for k in (i, j)]
+        x, y = _divided_means(background, members[firsts], m, n)
+        return cls(fold, x, y, m, n, own[i] * len(m) + own[j], own, np.array(items).T)
+
+    def scored(self, scorer: Scorer) -> tuple[FloatArray, FloatArray]:
+        """Each comparison's raw value and closeness."""
+        sources = len(self.m)
+        raw, later = np.empty((sources, sources)), np.empty((DIVISIONS - 1, sources))
+        for m, n, rows, columns in blocks(self.m, self.n):
+            x, y = self.x[0, rows], self.y[0, columns]
+            raw[rows[:, None], columns] = scorer.all_pairs(x, y, m, n)
+            if (both := np.intersect1d(rows, columns, assume_unique=True)).size:
+                x, y = (each[1:, both].reshape(-1, x.shape[1]) for each in (self.x, self.y))
+                values = scorer.combined(**scorer.densities(x, y, m, n))
+                later[:, both] = values.reshape(-1, len(both))
+        x, y = scorer.axes.project(self.x), scorer.axes.project(self.y)
+        variance = 1 / self.m[:, None] + 1 / self.n
+        closeness = scorer.closeness(squared_distances(x[0], y[0]), variance)
+        later_squares = np.square(x[1:] - y[1:]).sum(axis=2)
+        later_closeness = scorer.closeness(later_squares, variance.diagonal())
+        return (
+            np.append(raw.take(self.pairs), later[:, self.own]),
+            np.append(closeness.take(self.pairs), later_closeness[:, self.own]),
+        )
+
+
+@attrs.frozen(eq=False)
+class Comparisons:
+    """The mock cases of one design, from one or more splits of the items into folds."""
+
+    sets: Sequence[HeldOut]
+
+    @cached_property
+    def items(self) -> IntArray:
+        return np.concatenate([each.items for each in self.sets])
+
+    @cached_property
+    def fold(self) -> IntArray:
+        return np.concatenate([np.full(len(each.items), each.fold) for each in self.sets])
+
+    @cached_property
+    def known(self) -> KnownScores:
+        """Without their scores. Trying a pair again does not widen the bounds."""
+        same_source = self.items[:, 0] == self.items[:, 1]
+        return KnownScores.of(np.zeros(len(same_source)), same_source, self.items)
+
+
+@attrs.frozen(eq=False)
+class Trials:
+    """Each comparison's raw value and closeness, by one method."""
+
+    comparisons: Comparisons
+    raw: FloatArray
+    closeness: FloatArray
 
     @property
     def same_source(self) -> BoolArray:
-        return np.equal(self.items[:, 0], self.items[:, 1])
+        return self.comparisons.known.labels
 
     def known(self) -> list[KnownScores]:
-        """The raw values and the closenesses. Trying a pair again does not widen the bounds."""
-        raw = KnownScores.of(self.raw, self.same_source, self.items)
-        return [raw, attrs.evolve(raw, scores=self.closeness)]
+        return [self.comparisons.known.rescored(each) for each in (self.raw, self.closeness)]
+
+
+class MockCases:
+    """A background's folds and mock cases, made when first needed. All the methods share them."""
+
+    def __init__(self, background: Items) -> None:
+        self.background = background
+        self.training = cache(self._training)
+        self.split = cache(self._split)
+        self.comparisons = cache(self._comparisons)
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels.of(self.background)
+
+    def forget(self) -> None:
+        for kept in (self.training, self.split, self.comparisons):
+            kept.cache_clear()
+
+    def _training(self, repeat: int) -> list[Levels]:
+        """For each fold of this split, the items outside it."""
+        fold = assign_folds(self.background, repeat)
+        return [Levels.of(self.background.take(fold != number)) for number in range(FOLDS)]
+
+    def _split(self, design: Design, repeat: int) -> list[HeldOut]:
+        items, sizes = self.background, sizes_tried(self.background, design)
+        return [HeldOut.of(items, *each, sizes) for each in _sets(assign_folds(items, repeat))]
+
+    def _comparisons(self, design: Design, repeats: int) -> Comparisons:
+        return Comparisons([each for r in range(repeats) for each in self.split(design, r)])
 
 
 def assign_folds(background: Items, repeat: int) -> IntArray:
@@ -75,6 +171,12 @@ def design_for(background: Items, m: float, n: float) -> Design:
     return tuple((r, divide(r, m, n)) for r in background.distinct_counts if r > 1)
 
 
+def all_designs(background: Items) -> list[Design]:
+    """Those that cases of any numbers of fragments can have."""
+    sides = combinations_with_replacement(SIDES, 2)
+    return list(dict.fromkeys(design_for(background, m, n) for m, n in sides))
+
+
 def sizes_tried(background: Items, design: Design) -> IntArray:
     """How many of each item's fragments play the control and the recovered glass."""
     sizes = np.zeros((background.counts.max() + 1, 2), dtype=np.int64)
@@ -83,46 +185,10 @@ def sizes_tried(background: Items, design: Design) -> IntArray:
     return sizes[background.counts]
 
 
-def run_trials(
-    background: Items, fold: IntArray, scorers: Sequence[Scorer], design: Design
-) -> Trials:
-    """Compare held-out items with themselves and each other. `scorers[i]` never saw fold i."""
-    sizes, parts = sizes_tried(background, design), []
-    for number, members in _sets(fold):
-        # Copies of an item get the same scores, which are worked out once.
-        _, firsts, copy = np.unique(background.sources[members], True, True)
-        (m, n), scorer = sizes[members[firsts]].T, scorers[number]
-        own = np.eye(len(members), dtype=bool)
-        for division in range(DIVISIONS):
-            x, y = _divided_means(background, members[firsts], m, n, division)
-            # Each pair is tried once, and two copies of one item are no pair.
-            rows = np.nonzero(own if division else own | np.less.outer(copy, copy))
-            i, j = copy[rows[0]], copy[rows[1]]
-            squares = squared_distances(scorer.axes.project(x), scorer.axes.project(y))[i, j]
-            closeness = scorer.closeness(squares, 1 / m[i] + 1 / n[j])
-            raw = _raw_values(scorer, x, y, m, n)[i, j]
-            parts.append(
-                Trials(raw, closeness, members[np.stack(rows, 1)], np.full(len(i), number))
-            )
-    return Trials.joined(parts)
-
-
 def blocks(m: Array, n: Array) -> Iterator[tuple[float, float, IntArray, IntArray]]:
     """Blocks of pairs that share their counts: the two counts, the rows and the columns."""
     for (one, rows), (other, columns) in product(_runs(m), _runs(n)):
         yield one, other, rows, columns
-
-
-def _raw_values(
-    scorer: Scorer, x: FloatArray, y: FloatArray, m: IntArray, n: IntArray
-) -> FloatArray:
-    """Every x against every y, where each mean has its own number of fragments."""
-    if not (np.ptp(m) or np.ptp(n)):
-        return scorer.all_pairs(x, y, m[0], n[0])
-    raw = np.empty((len(x), len(y)))
-    for one, other, rows, columns in blocks(m, n):
-        raw[np.ix_(rows, columns)] = scorer.all_pairs(x[rows], y[columns], one, other)
-    return raw
 
 
 def _runs(counts: Array) -> Iterator[tuple[float, IntArray]]:
@@ -141,19 +207,19 @@ def _sets(fold: IntArray) -> Iterator[tuple[int, IntArray]]:
 
 
 def _divided_means(
-    background: Items, members: IntArray, m: IntArray, n: IntArray, division: int
+    background: Items, members: IntArray, m: IntArray, n: IntArray
 ) -> tuple[FloatArray, FloatArray]:
     """Means of two separate runs of each item's fragments, as far apart as they can lie.
 
     Neighbouring rows were often measured together, and would flatter the method if divided.
     """
-    counts = background.counts[members]
+    counts, division = background.counts[members], np.arange(DIVISIONS)[:, None]
 
     def mean_of_run(start: IntArray, length: IntArray) -> FloatArray:
         steps = np.arange(length.max())
-        rows = background.starts[members, None] + (start[:, None] + steps) % counts[:, None]
+        rows = background.starts[members, None] + (start[..., None] + steps) % counts[:, None]
         weights = (steps < length[:, None]) / length[:, None]
-        return np.asarray(np.einsum("is,isv->iv", weights, background.values[rows]))
+        return np.asarray(np.einsum("is,disv->div", weights, background.values.take(rows, axis=0)))
 
     second = (division + 1) * m + (counts - m - n) // 2
     return mean_of_run(division * m, m), mean_of_run(second, n)

@@ -1,5 +1,8 @@
 """The two levels of variation, and the axes along which both are uncorrelated."""
 
+from functools import cached_property
+from typing import Self
+
 import attrs
 import numpy as np
 
@@ -12,6 +15,35 @@ SMALLEST_RELATIVE_SD = 1e-10
 SMALLEST_CORRELATION_EIGENVALUE = 1e-10
 
 
+@attrs.frozen(eq=False)
+class Levels:
+    """Some items with their covariances U and C, worked out once for all the methods."""
+
+    items: Items
+    within: FloatArray
+    between: FloatArray
+
+    @classmethod
+    def of(cls, items: Items) -> Self:
+        within = within_covariance(items)
+        return cls(items, within, between_covariance(items, within))
+
+    @cached_property
+    def axes(self) -> "Axes":
+        return self.axes_for(self.within)
+
+    def axes_for(self, errors: FloatArray) -> "Axes":
+        """Diagonalise `errors` and C together. Any negative variance of C becomes 0."""
+        white = whitening(errors)
+        variances, directions = np.linalg.eigh(white.T @ self.between @ white)
+        return Axes(self.items.means.mean(axis=0), white @ directions, np.maximum(variances, 0))
+
+    def kernels(self, axes: "Axes") -> tuple[FloatArray, FloatArray]:
+        """Each source's centre in these axes, and its share of the items."""
+        firsts, copies = self.items.distinct
+        return axes.project(self.items.means[firsts]), copies / len(self.items)
+
+
 def within_covariance(background: Items) -> FloatArray:
     """U, the pooled covariance of replicates about their item's mean."""
     residuals = background.residuals
@@ -22,8 +54,9 @@ def within_covariance(background: Items) -> FloatArray:
 
 def between_covariance(background: Items, within: FloatArray) -> FloatArray:
     """C = cov(item means) - U/r. The mean of 1/r keeps it unbiased where r differs by item."""
-    means = np.atleast_2d(np.cov(background.means, rowvar=False))
-    return means - within * float(np.mean(1 / background.counts))
+    means = background.means - background.means.mean(axis=0)
+    between = means.T @ means / (len(means) - 1) - within * np.mean(1 / background.counts)
+    return np.asarray(between)
 
 
 def whitening(covariance: FloatArray) -> FloatArray:
@@ -55,23 +88,20 @@ class Axes:
 
     def log10_densities(self, **log_densities: FloatArray) -> dict[str, FloatArray]:
         """Natural logs of densities in these coordinates, as log10 in the variables' own units."""
-        log_jacobian = np.linalg.slogdet(self.rotation).logabsdet
         return {
-            f"log10_{name}": (log + log_jacobian) / LN_10 for name, log in log_densities.items()
+            f"log10_{name}": (log + self._log_jacobian) / LN_10
+            for name, log in log_densities.items()
         }
 
-
-def principal_axes(origin: FloatArray, within: FloatArray, between: FloatArray) -> Axes:
-    """Diagonalise U and C together. Where C is indefinite, its negative variances become 0."""
-    white = whitening(within)
-    variances, directions = np.linalg.eigh(white.T @ between @ white)
-    return Axes(origin, white @ directions, np.maximum(variances, 0))
+    @cached_property
+    def _log_jacobian(self) -> float:
+        return float(np.linalg.slogdet(self.rotation).logabsdet)
 
 
 def _require_full_rank(within: FloatArray, background: Items) -> None:
     names = np.array(background.variables)
     sd = np.sqrt(np.diag(within))
-    constant = sd <= SMALLEST_RELATIVE_SD * np.abs(background.rows).max(axis=0)
+    constant = sd <= SMALLEST_RELATIVE_SD * np.abs(background.rows.T, order="C").max(axis=1)
     if constant.any():
         raise InputError(
             f"too few items vary between replicates in {', '.join(names[constant])} to estimate "

@@ -4,19 +4,14 @@ x and y are means of m control and n recovered replicates, a row a mean.
 """
 
 import math
+from functools import partial
 
 import attrs
 import numpy as np
 
 from evidence_core import FloatArray
 from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.scores.covariance import (
-    Axes,
-    between_covariance,
-    principal_axes,
-    whitening,
-    within_covariance,
-)
+from evidence_glass.elemental.scores.covariance import Axes, Levels, whitening
 from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
 from evidence_glass.formulas import LN_10
 
@@ -35,6 +30,7 @@ class HeavyTailed:
 
     axes: Axes
     centres: FloatArray
+    shares: FloatArray
     bandwidth: float
     degrees: float
 
@@ -69,13 +65,12 @@ class HeavyTailed:
         """log10 of the density of the difference alone, where `variance` is 1/m + 1/n."""
         return self._log_difference(squares, variance) / LN_10
 
-    def refitted(self, items: Items) -> "HeavyTailed":
+    def refitted(self, levels: Levels) -> "HeavyTailed":
         """Fitted to other items, with the same bandwidth and degrees of freedom."""
-        within = within_covariance(items)
         start = np.linalg.inv(self.axes.rotation @ self.axes.rotation.T).astype(np.float64)
-        scale, _ = _fit_scale(_errors(items), self.degrees, start, SMALLEST_SHARE_OF_U * within)
-        axes = principal_axes(items.means.mean(axis=0), scale, between_covariance(items, within))
-        return attrs.evolve(self, axes=axes, centres=axes.project(items.means))
+        floor = SMALLEST_SHARE_OF_U * levels.within
+        axes = levels.axes_for(_fit_scale(*_errors(levels.items), self.degrees, start, floor)[0])
+        return HeavyTailed(axes, *levels.kernels(axes), self.bandwidth, self.degrees)
 
     def _log_difference(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
         """t(x - y; S/m + S/n), from the squared length of x - y."""
@@ -85,10 +80,9 @@ class HeavyTailed:
     def _log_population(self, z: FloatArray, q: float) -> FloatArray:
         """K(z, q) = mean over i of t(z - centre_i; h² C + S/q), with 2 degrees of freedom."""
         scale = _kernel_scale(self.axes, self.bandwidth, q)
-        sums = reduce_distances(
-            z / scale, self.centres / scale, lambda squares: _log_kernel_sum(squares, len(scale))
-        )
-        return sums - float(np.log(len(self.centres)) + np.log(scale).sum())
+        log_sum = partial(_log_kernel_sum, shares=self.shares, p=len(scale))
+        sums = reduce_distances(z / scale, self.centres / scale, log_sum)
+        return sums - float(np.log(scale).sum())
 
 
 def log_student(squares: FloatArray, degrees: float, p: int) -> FloatArray:
@@ -98,71 +92,86 @@ def log_student(squares: FloatArray, degrees: float, p: int) -> FloatArray:
     return constant - power * np.log1p(squares / degrees)
 
 
-def fit_heavy_tailed(background: Items, bandwidth: float | None = None) -> HeavyTailed:
-    within = within_covariance(background)
-    degrees, scale = fit_errors(background, within)
-    between = between_covariance(background, within)
-    axes = principal_axes(background.means.mean(axis=0), scale, between)
-    centres = axes.project(background.means)
+def fit_heavy_tailed(levels: Levels, bandwidth: float | None = None) -> HeavyTailed:
+    degrees, scale = fit_errors(levels.items, levels.within)
+    axes = levels.axes_for(scale)
     if bandwidth is None:
-        bandwidth = max(BANDWIDTHS, key=lambda h: _left_out_likelihood(background, axes, h))
-    return HeavyTailed(axes, centres, bandwidth, degrees)
+        bandwidth = _likeliest_bandwidth(levels, axes)
+    return HeavyTailed(axes, *levels.kernels(axes), bandwidth, degrees)
 
 
 def fit_errors(background: Items, within: FloatArray) -> tuple[float, FloatArray]:
     """The likeliest degrees of freedom and scale matrix of a replicate's error."""
     errors, fits, scale = _errors(background), [], within
     for degrees in ERROR_DEGREES:
-        scale, likelihood = _fit_scale(errors, degrees, scale, SMALLEST_SHARE_OF_U * within)
+        scale, likelihood = _fit_scale(*errors, degrees, scale, SMALLEST_SHARE_OF_U * within)
         fits.append((likelihood, degrees, scale))
     return max(fits, key=lambda fit: fit[0])[1:]
 
 
-def _errors(items: Items) -> FloatArray:
-    """The fragments' residuals, scaled up to the size of their errors."""
-    counts = items.counts[items.item_of_fragment]
-    repeated = counts[counts > 1]
-    return np.asarray(items.residuals[counts > 1] * np.sqrt(repeated / (repeated - 1))[:, None])
+def _errors(items: Items) -> tuple[FloatArray, FloatArray]:
+    """The fragments' residuals, scaled up to the size of their errors, a column each.
+
+    Those of an item's copies stand once, so each comes with its share of them all.
+    """
+    firsts, copies = items.distinct
+    of_item = np.zeros(len(items))
+    of_item[firsts] = copies * (items.counts[firsts] > 1)
+    rows = np.flatnonzero(weights := of_item.repeat(items.counts))
+    counts = items.counts[items.item_of_fragment[rows]]
+    errors = np.ascontiguousarray(items.residuals.take(rows, axis=0).T)
+    return errors * np.sqrt(counts / (counts - 1)), weights[rows] / weights.sum()
 
 
 def _fit_scale(
-    errors: FloatArray, degrees: float, scale: FloatArray, floor: FloatArray
+    errors: FloatArray, shares: FloatArray, degrees: float, scale: FloatArray, floor: FloatArray
 ) -> tuple[FloatArray, float]:
     """The scale matrix of a t about zero, by reweighting, and its mean log likelihood."""
-    p, likelihood = errors.shape[1], -math.inf
+    likelihood = -math.inf
     for _ in range(MOST_ITERATIONS):
         white = whitening(scale)
-        squares = np.square(errors @ white).sum(axis=1)
-        previous = likelihood
-        likelihood = float(log_student(squares, degrees, p).mean() + np.log(np.diag(white)).sum())
+        whitened = white.T @ errors
+        squares = np.einsum("vi,vi->i", whitened, whitened)
+        previous, log_densities = likelihood, log_student(squares, degrees, len(errors))
+        likelihood = float(shares @ log_densities + np.log(white.diagonal()).sum())
         if likelihood - previous < 1e-5:
             break
-        weights = 1 / (degrees + squares)
-        scale = (errors.T * weights) @ errors / weights.sum() + floor
+        weights = shares / (degrees + squares)
+        scale = (errors * weights) @ errors.T / weights.sum() + floor
     return scale, likelihood
 
 
-def _left_out_likelihood(items: Items, axes: Axes, bandwidth: float) -> float:
-    """Mean log density of evenly spaced items under other sources' kernels, less a constant."""
-    scale = _kernel_scale(axes, bandwidth, int(np.median(items.counts)))
-    centres = axes.project(items.means) / scale
-    left_out = slice(0, None, math.ceil(len(items) / MOST_LEFT_OUT))
-    squares = squared_distances(centres[left_out], centres)
-    squares[items.sources[left_out, None] == items.sources] = np.inf
-    return float(_log_kernel_sum(squares, len(scale)).mean() - np.log(scale).sum())
+def _likeliest_bandwidth(levels: Levels, axes: Axes) -> float:
+    """That under which evenly spaced items are likeliest, by the other sources' kernels."""
+    items, (centres, shares) = levels.items, levels.kernels(axes)
+    spaced = items.sources[:: math.ceil(len(items) / MOST_LEFT_OUT)]
+    left_out = np.searchsorted(items.sources[items.distinct[0]], spaced)
+    fragments = int(np.median(items.counts))
+
+    def likelihood(bandwidth: float) -> float:
+        scale = _kernel_scale(axes, bandwidth, fragments)
+        squares = squared_distances(centres[left_out] / scale, centres / scale)
+        squares[np.arange(len(left_out)), left_out] = np.inf
+        return float(_log_kernel_sum(squares, shares, len(scale)).mean() - np.log(scale).sum())
+
+    return max(BANDWIDTHS, key=likelihood)
 
 
 def _kernel_scale(axes: Axes, bandwidth: float, q: float) -> FloatArray:
     return np.sqrt(bandwidth**2 * axes.between + 1 / q)
 
 
-def _log_kernel_sum(squares: FloatArray, p: int) -> FloatArray:
-    """Log of each row's sum of t densities, worked as shares of its nearest kernel's."""
+def _log_kernel_sum(squares: FloatArray, shares: FloatArray, p: int) -> FloatArray:
+    """Log of each row's mean t density, worked as multiples of its nearest kernel's."""
     nearest = squares.min(axis=1)
-    ratios = (KERNEL_DEGREES + nearest[:, None]) / (KERNEL_DEGREES + squares)
-    # ratios ** ((degrees + p) / 2), by multiplying: several times faster than a general power.
-    whole, half = divmod(KERNEL_DEGREES + p, 2)
-    shares = np.sqrt(ratios) if half else np.ones_like(ratios)
-    for _ in range(whole):
-        shares *= ratios
-    return np.asarray(log_student(nearest, KERNEL_DEGREES, p) + np.log(shares.sum(axis=1)))
+    squares += KERNEL_DEGREES
+    ratios = np.divide(KERNEL_DEGREES + nearest[:, None], squares, out=squares)
+    # ratios ** ((degrees + p) / 2), by squaring: several times faster than a general power.
+    exponent = KERNEL_DEGREES + p
+    base, exponent = (np.sqrt(ratios), exponent) if exponent % 2 else (ratios, exponent // 2)
+    kernels = base
+    for bit in f"{exponent:b}"[1:]:
+        kernels = np.square(kernels, out=None if kernels is base else kernels)
+        if bit == "1":
+            kernels *= base
+    return np.asarray(log_student(nearest, KERNEL_DEGREES, p) + np.log(kernels @ shares))

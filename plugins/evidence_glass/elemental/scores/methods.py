@@ -1,7 +1,7 @@
 """The three ways to score a pair, by name."""
 
 from evidence_core import InputError, unknown
-from evidence_glass.elemental.items import Items
+from evidence_glass.elemental.scores.covariance import Levels
 from evidence_glass.elemental.scores.heavy_tailed import HeavyTailed, fit_heavy_tailed
 from evidence_glass.elemental.scores.two_level import TwoLevel, fit_kernel, fit_normal
 
@@ -24,11 +24,11 @@ def check_method(method: str | None, bandwidth: float | None) -> None:
         )
 
 
-def fit_scorer(background: Items, method: str, bandwidth: float | None = None) -> Scorer:
+def fit_scorer(levels: Levels, method: str, bandwidth: float | None = None) -> Scorer:
     """One method fitted to a background. Its values are raw: neither calibrated nor bounded."""
     check_method(method, bandwidth)
     if method == "normal":
-        return fit_normal(background)
+        return fit_normal(levels)
     if method == "kernel":
-        return fit_kernel(background, bandwidth)
-    return fit_heavy_tailed(background, bandwidth)
+        return fit_kernel(levels, bandwidth)
+    return fit_heavy_tailed(levels, bandwidth)

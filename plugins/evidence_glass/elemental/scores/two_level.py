@@ -3,35 +3,33 @@
 x and y are means of m control and n recovered replicates, a row a mean.
 """
 
+from functools import partial
+
 import attrs
 import numpy as np
 
 from evidence_core import FloatArray
-from evidence_glass.elemental.items import Items
-from evidence_glass.elemental.scores.covariance import (
-    Axes,
-    between_covariance,
-    principal_axes,
-    within_covariance,
-)
+from evidence_glass.elemental.scores.covariance import Axes, Levels
 from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
 from evidence_glass.formulas import LN_10
 
-# A product of two factors of at least exp(-350) cannot underflow. Raising smaller factors to that
-# floor changes no digit of a sum above exp(-300); smaller sums are worked out one by one.
-LOG_FLOOR = -350.0
+# A product of two factors of at least exp(-345), and a share, cannot underflow. Raising smaller
+# factors to that floor changes no digit of a sum above exp(-300); smaller sums are worked out one
+# by one.
+LOG_FLOOR = -345.0
 SMALLEST_EXACT_SUM = float(np.exp(-300))
 
 
 @attrs.frozen(eq=False)
 class TwoLevel:
-    """Sources are an equal mixture of normals with covariance h² C; errors are normal, with U.
+    """Sources are a mixture of normals with covariance h² C; errors are normal, with U.
 
     The normal method is the mixture of one, at the overall mean, with h = 1.
     """
 
     axes: Axes
     centres: FloatArray
+    shares: FloatArray
     bandwidth: float
 
     @property
@@ -70,9 +68,9 @@ class TwoLevel:
         """log10 of the density of the difference alone, where `variance` is 1/m + 1/n."""
         return self._log_difference(squares, variance) / LN_10
 
-    def refitted(self, items: Items) -> "TwoLevel":
+    def refitted(self, levels: Levels) -> "TwoLevel":
         """Fitted to other items, with the same bandwidth."""
-        return fit_kernel(items, self.bandwidth) if len(self.centres) > 1 else fit_normal(items)
+        return fit_kernel(levels, self.bandwidth) if len(self.centres) > 1 else fit_normal(levels)
 
     def _log_difference(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
         """N(x - y; 0, U/m + U/n), from the squared length of x - y."""
@@ -82,7 +80,12 @@ class TwoLevel:
     def _log_population(self, z: FloatArray, q: float) -> FloatArray:
         """F(z, q) = mean over i of N(z; centre_i, h² C + U/q)."""
         sd = self._kernel_sd(q)
-        return reduce_distances(z / sd, self.centres / sd, _log_kernel_sum) - self._log_mass(sd)
+        return self._log_kernel_sums(z / sd, self.centres / sd) - _log_mass(sd)
+
+    def _log_kernel_sums(self, points: FloatArray, centres: FloatArray) -> FloatArray:
+        if len(centres) == 1:
+            return np.asarray(-np.vecdot(points - centres, points - centres) / 2)
+        return reduce_distances(points, centres, partial(_log_kernel_sum, shares=self.shares))
 
     def _log_population_of_pairs(
         self, x: FloatArray, y: FloatArray, m: float, n: float
@@ -95,20 +98,17 @@ class TwoLevel:
         a, b = m / (m + n), n / (m + n)
         sd = self._kernel_sd(m + n)
         x, y, centres = x / sd, y / sd, self.centres / sd
-        x_factors, x_peak = _relative_kernels(a * squared_distances(x, centres))
-        y_factors, y_peak = _relative_kernels(b * squared_distances(y, centres))
+        x_factors, x_peak = _relative_kernels(squared_distances(x, centres), a)
+        y_factors, y_peak = _relative_kernels(squared_distances(y, centres), b)
+        x_factors *= self.shares
         sums = x_factors @ y_factors.T
         log_sums = np.log(sums) + x_peak[:, None] + y_peak + a * b / 2 * squared_distances(x, y)
         i, j = np.nonzero(sums < SMALLEST_EXACT_SUM)
-        log_sums[i, j] = reduce_distances(a * x[i] + b * y[j], centres, _log_kernel_sum)
-        return log_sums - self._log_mass(sd)
+        log_sums[i, j] = self._log_kernel_sums(a * x[i] + b * y[j], centres)
+        return log_sums - _log_mass(sd)
 
     def _kernel_sd(self, q: float) -> FloatArray:
         return np.sqrt(self.bandwidth**2 * self.axes.between + 1 / q)
-
-    def _log_mass(self, sd: FloatArray) -> float:
-        """What a sum of bare kernels integrates to."""
-        return float(np.log(len(self.centres)) + np.log(np.sqrt(2 * np.pi) * sd).sum())
 
 
 def silverman_bandwidth(items: int, variables: int) -> float:
@@ -116,29 +116,30 @@ def silverman_bandwidth(items: int, variables: int) -> float:
     return float((4 / ((variables + 2) * items)) ** (1 / (variables + 4)))
 
 
-def fit_normal(background: Items) -> TwoLevel:
-    return TwoLevel(_fit_axes(background), np.zeros((1, len(background.variables))), 1.0)
+def fit_normal(levels: Levels) -> TwoLevel:
+    return TwoLevel(levels.axes, np.zeros((1, len(levels.within))), np.ones(1), 1.0)
 
 
-def fit_kernel(background: Items, bandwidth: float | None = None) -> TwoLevel:
+def fit_kernel(levels: Levels, bandwidth: float | None = None) -> TwoLevel:
     if bandwidth is None:
-        bandwidth = silverman_bandwidth(len(background), len(background.variables))
-    axes = _fit_axes(background)
-    return TwoLevel(axes, axes.project(background.means), bandwidth)
+        bandwidth = silverman_bandwidth(len(levels.items), len(levels.within))
+    return TwoLevel(levels.axes, *levels.kernels(levels.axes), bandwidth)
 
 
-def _fit_axes(background: Items) -> Axes:
-    within = within_covariance(background)
-    between = between_covariance(background, within)
-    return principal_axes(background.means.mean(axis=0), within, between)
+def _log_mass(sd: FloatArray) -> float:
+    """What a bare kernel integrates to."""
+    return float(np.log(np.sqrt(2 * np.pi) * sd).sum())
 
 
-def _relative_kernels(squares: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """exp(-squares/2) as a share of each row's largest, and the log of that largest."""
+def _relative_kernels(squares: FloatArray, power: float = 1.0) -> tuple[FloatArray, FloatArray]:
+    """exp(-power squares/2) as a share of each row's largest, and the log of that largest."""
     nearest = squares.min(axis=1)
-    return np.exp(np.maximum((nearest[:, None] - squares) / 2, LOG_FLOOR)), -nearest / 2
+    squares -= nearest[:, None]
+    squares *= -power / 2
+    squares.clip(LOG_FLOOR, 0, out=squares)
+    return np.exp(squares, out=squares), -power * nearest / 2
 
 
-def _log_kernel_sum(squares: FloatArray) -> FloatArray:
-    shares, log_largest = _relative_kernels(squares)
-    return np.asarray(log_largest + np.log(shares.sum(axis=1)))
+def _log_kernel_sum(squares: FloatArray, shares: FloatArray) -> FloatArray:
+    kernels, log_largest = _relative_kernels(squares)
+    return np.asarray(log_largest + np.log(kernels @ shares))
