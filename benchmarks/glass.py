@@ -6,15 +6,40 @@ import numpy as np
 from scipy.stats import gaussian_kde
 
 from evidence_core.casework.batches import batch_table
+from evidence_core.tables import write_table
 from evidence_glass.formulas.population import KernelPopulation
 from harness import duration, row, seconds, speedup
 
 ROWS = 1_000_000
 PEER_ROWS = 20_000
+MANY_WINDOWS = """[[evaluation]]
+model = "glass.evett"
+[evaluation.inputs]
+control = {controls}
+recovered = {recovered}
+grouping = true
+expected_fragments = 3
+background = "background.csv"
+p_survey = "survey.csv"
+s_survey = "survey.csv"
+"""
 
 
 def cpu(work):
     return seconds(work, clock=time.process_time)
+
+
+def many_windows_case(folder):
+    """Evett's model at its limits, all simulated: 6 windows, and 90 fragments in 30 groups."""
+    rng = np.random.default_rng(0)
+    write_table(folder / "background.csv", {"ri": rng.normal(1.5182, 4e-3, 2000).round(6)})
+    survey = {"type": [*"PPPPPSSSSS"], "n": [0, 1, 2, 3, 4, 1, 2, 3, 4, 6]}
+    write_table(folder / "survey.csv", survey | {"count": [64, 24, 8, 3, 1, 60, 15, 5, 3, 1]})
+    glasses = 1.512 + 4e-4 * np.arange(30)
+    controls = rng.normal(glasses[2::5, None], 4e-5, (6, 10)).round(6).tolist()
+    recovered = rng.normal(glasses.repeat(3), 4e-5).round(6).tolist()
+    (folder / "case.toml").write_text(MANY_WINDOWS.format(controls=controls, recovered=recovered))
+    return folder / "case.toml"
 
 
 def main():

@@ -1,4 +1,4 @@
-"""How often each glass model misleads on real glass: the table in docs/guides/glass.md.
+"""How often each glass model misleads on real glass: the table in docs/reference/error-rates.md.
 
 Every model has its defaults. With --index, only the refractive-index models are run.
 """

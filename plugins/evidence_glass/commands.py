@@ -99,11 +99,10 @@ def transfer(
         ),
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the terms to a .png file.")] = None,
-    seed: Annotated[int, typer.Option(help="Has no effect: nothing is drawn at random.")] = 0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Give the probabilities of finding 0, 1, 2, ... fragments, by Curran's model."""
+    """Give the probability of each number of fragments."""
     from evidence_glass.presentation import transfer_figure
     from evidence_glass.transfer import transfer_probabilities
 

@@ -24,8 +24,10 @@ Summary = Mapping[str, Any]
 # Glass further than this from every control is plainly different.
 _NEAR = 4e-4
 _TALLEST, _TALLEST_IN_A_STATEMENT, _LEAST_ROW = 8.0, 2.2, 0.14
-_LONGEST_LABEL = 24
+_LONGEST_LABEL = 28
 _LIKENESS = ("match", "near", "small", "unlike")
+_LIKE = {"match": "like", "near": "close to", "small": "close to"}
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _NEGLIGIBLE = 1e-3
 # What the models' first versions did not record.
 _UNRECORDED: Mapping[str, Any] = {
@@ -40,6 +42,12 @@ def statement_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
     values = _values(evaluation)
     windows, groups = values["windows"], values["groups"]
     names = values["sample_names"]
+    if len(groups) > 1 and values["pairs"]:
+        likenesses = (_likest(values, group["number"]) for group in groups)
+        names = names[: len(windows)] + [
+            f"{name}, {_LIKE[likeness]} {' and '.join(like)}" if like else f"{name}, no match"
+            for name, (likeness, like) in zip(names[len(windows) :], likenesses, strict=True)
+        ]
     plot = [fragments_figure(windows, groups, names, _TALLEST_IN_A_STATEMENT)] if groups else []
     return blocks_from(
         "evidence_glass/statement.jinja", **values, tallies=_tallies(values), plot=plot
@@ -48,7 +56,9 @@ def statement_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
 
 def findings_blocks(evaluation: Mapping[str, Any]) -> list[Block]:
     """Every fragment, each comparison, and what was estimated from tables."""
-    return blocks_from("evidence_glass/findings.jinja", **_values(evaluation), plot=[])
+    return blocks_from(
+        "evidence_glass/findings.jinja", **_values(evaluation), subscripts=_SUBSCRIPTS
+    )
 
 
 def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,21 +106,25 @@ def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
 
 def _tallies(values: Mapping[str, Any]) -> list[dict[str, Any]]:
     """How many fragments are how like which windows."""
-    counts: Counter[tuple[int, tuple[str, ...]]] = Counter()
+    counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
     for number, size in enumerate(values["sizes"] if values["pairs"] else (), 1):
-        pairs = [pair for pair in values["pairs"] if pair["group"] == number]
-        best = min(_LIKENESS.index(_likeness(pair)) for pair in pairs)
-        windows = [
-            values["window_names"][window - 1]
-            for pair in pairs
-            if _likeness(pair) == _LIKENESS[best] != "unlike"
-            for window in pair.get("windows", [pair["window"]])
-        ]
-        counts[best, tuple(windows)] += size
+        counts[_likest(values, number)] += size
     return [
-        {"likeness": _LIKENESS[rank], "windows": windows, "count": counts[rank, windows]}
-        for rank, windows in sorted(counts)
+        {"likeness": likeness, "windows": windows, "count": counts[likeness, windows]}
+        for likeness, windows in sorted(counts, key=lambda key: (_LIKENESS.index(key[0]), key[1]))
     ]
+
+
+def _likest(values: Mapping[str, Any], group: int) -> tuple[str, tuple[str, ...]]:
+    """How like a group is to the windows that it is most like, and their names."""
+    pairs = [pair for pair in values["pairs"] if pair["group"] == group]
+    best = min(map(_likeness, pairs), key=_LIKENESS.index)
+    return best, tuple(
+        values["window_names"][window - 1]
+        for pair in pairs
+        if _likeness(pair) == best != "unlike"
+        for window in pair.get("windows", [pair["window"]])
+    )
 
 
 def _likeness(pair: Mapping[str, Any]) -> str:

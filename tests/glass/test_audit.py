@@ -63,6 +63,26 @@ def test_each_reading_moves_by_sigma_however_well_they_agree():
     )
 
 
+@pytest.mark.parametrize("readings", [4, 10, 30])
+def test_errors_that_undo_the_scatter_shrink_it_no_more_than_chance_would(readings):
+    control = np.random.default_rng(0).normal(1.51955, 4e-5, readings)
+    case = ec.evaluate_inputs("glass.walsh", inputs_of(control=control, **SURVEYED)).prepared
+    errors = 0.999 * (control.mean() - control)
+    moved = case.model.inputs_giving(case, {"control_errors": errors})["control"]
+    chance = stats.norm.sf(np.linalg.norm(errors) / 4e-5)
+    rarest = 4e-5 * np.sqrt(stats.chi2.ppf(chance, readings - 1) / (readings - 1))
+    assert moved.std(ddof=1) == pytest.approx(min(rarest, control.std(ddof=1)), rel=0.1)
+    assert moved.mean() == pytest.approx(control.mean(), abs=1e-12)
+
+
+def test_readings_that_agree_well_put_no_flip_where_no_draw_goes():
+    control = 1.51916 + 1e-5 * np.array([0, 3, -1, 1, 2, -2, 1, -1, 1, 0])
+    inputs = inputs_of(control=control, recovered=[1.51919, 1.51915, 1.51917, 1.51912], **SURVEYED)
+    audit = ec.audit_evaluation(ec.evaluate_inputs("glass.walsh", inputs), draws=2000)
+    assert audit["measurement"]["flip_probability"] < 0.005
+    assert audit["measurement"]["distance_to_flip"] > 2
+
+
 def test_a_reading_that_regroups_the_fragments_makes_the_result_brittle():
     together, apart = (
         ec.evaluate_inputs(

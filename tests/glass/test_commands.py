@@ -126,7 +126,7 @@ def test_section_shows_every_fragment_matching_or_not(model, changes):
     _, samples, pairs, p_terms, _ = [block for block in blocks if isinstance(block, Table)]
     assert all(f"{index:.6f}" in str(samples.rows) for index in FRAGMENTS)
     assert [row[:2] for row in pairs.rows] == [("1", "3"), ("2", "2"), ("3", "1")]
-    assert [row[0] for row in p_terms.rows] == ["P0", "P1", "P2", "P3", "P4"]
+    assert [row[0] for row in p_terms.rows] == ["P₀", "P₁", "P₂", "P₃", "P₄"]
     assert sum(isinstance(block, Figure) for block in blocks) == 1
     assert "40 other glasses" in str(blocks)
 

@@ -144,7 +144,9 @@ def test_table_of_windows_and_groups(matches, lr):
     links = np.where([matches], np.log(0.6 / (0.029 * 0.03)), -np.inf)
     _, windows, groups = links.shape
     log_p = np.log([[0.636, 0.238, 0.087][: groups + 1]])
-    log_lr, _ = sum_over_ways(np.log([[0.2] * windows]), links, Chance(log_p, np.array([groups])))
+    log_lr = sum_over_ways(
+        np.log([[0.2] * windows]), links, Chance(log_p, np.array([groups]), windows)
+    )
     assert np.exp(log_lr[0]) == pytest.approx(lr, abs=5e-3 if lr > 1 else 1e-12)
 
 
@@ -159,7 +161,9 @@ def test_general_sum_equals_enumeration(windows, groups):
             rest = groups - len(taken)
             way = math.prod(t0[w] if g is None else links[w, g] for w, g in enumerate(left))
             expected += way * p[rest] * math.factorial(rest) / (p[groups] * math.factorial(groups))
-    found, _ = sum_over_ways(np.log([t0]), np.log([links]), Chance(np.log([p]), np.array([groups])))
+    found = sum_over_ways(
+        np.log([t0]), np.log([links]), Chance(np.log([p]), np.array([groups]), windows)
+    )
     assert np.exp(found[0]) == pytest.approx(expected)
 
 

@@ -96,7 +96,7 @@ def test_the_whole_case_goes_to_a_report(evidence, glass, tmp_path):
     inputs = casework(glass, {"gp": "R"}) | {"grouping": True, "expected_fragments": 4}
     inputs |= {"p_survey": roux, "s_survey": roux}
     text = report(evidence, tmp_path, {"glass.walsh": inputs, "glass.evett": inputs})
-    assert "4 groups, of 2, 3, 4 and 1" in text
+    assert "fall into 4 groups" in text
     assert ec.evaluate_inputs("glass.walsh", inputs).to_dict()["left_out"] == []
 
 

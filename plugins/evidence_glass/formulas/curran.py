@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evidence_core import FloatArray
+from evidence_glass.formulas.tabulated import Tabulated
 from evidence_glass.formulas.transfer import poisson_log_transfer
 
 #: The largest count that the grid resolves.
@@ -58,8 +59,7 @@ def curran_log_transfer(
         for count in np.unique(n[n <= MAX_COUNT]):
             cells = (distance == metres) & (n == count)
             log_means = centre[cells][:, None] + np.sqrt(variance[cells])[:, None] * _NODES
-            table = _log_terms(float(count), float(metres), or_more)
-            terms = np.exp(np.interp(log_means, _LOG_MEANS, table))
+            terms = np.exp(_log_terms(float(count), float(metres), or_more)(log_means))
             log_t[cells] = np.log(terms @ _WEIGHTS / _WEIGHTS.sum())
     return log_t
 
@@ -112,10 +112,10 @@ def _scatter(distance: float) -> FloatArray:
 
 
 @lru_cache(maxsize=2048)
-def _log_terms(n: float, distance: float, or_more: bool) -> FloatArray:
+def _log_terms(n: float, distance: float, or_more: bool) -> Tabulated:
     """Log Tn at each of `_LOG_MEANS`, averaged over the scatter."""
     steps = np.arange(len(_LOG_MEANS) + len(_LOG_SCATTERS) - 1)
     means = np.exp(_LOG_MEANS[0] + _LOG_SCATTERS[0] + _STEP * steps)
     terms = np.exp(poisson_log_transfer(np.array(n), means, or_more))
-    log_terms: FloatArray = np.log(np.correlate(terms, _scatter(distance)).clip(min=1e-300))
-    return log_terms
+    log_terms = np.log(np.correlate(terms, _scatter(distance)).clip(min=1e-300))
+    return Tabulated(_LOG_MEANS[0], _STEP, log_terms)

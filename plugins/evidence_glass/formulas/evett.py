@@ -20,4 +20,4 @@ def evett_lr(
     chance. Sn: such a group has n fragments. f: the share of other glass that would match.
     """
     log_link = np.where(match, log_tn - log_sn - np.log(f), -np.inf)
-    return sum_over_ways(log_t0, log_link, p)  # T0 + link · P0 / P1, for one group
+    return sum_over_ways(log_t0, log_link, p), log_link  # T0 + link · P0 / P1, for one group

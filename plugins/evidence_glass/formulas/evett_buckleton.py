@@ -1,32 +1,38 @@
 """Evett and Buckleton (1990): the sum over windows and groups behind Evett's and Walsh's LRs."""
 
-from functools import reduce
-from typing import NamedTuple
+from functools import cached_property
 
+import attrs
 import numpy as np
 
 from evidence_core import FloatArray, IntArray
 
-#: A log LR, and the terms from which it can be worked again.
-Sum = tuple[FloatArray, dict[str, FloatArray]]
+#: A log LR, and the log links from which it can be worked again.
+Sum = tuple[FloatArray, FloatArray]
 
 
-class Chance(NamedTuple):
+@attrs.frozen(eq=False)
+class Chance:
     """Log P0, P1, ...: that a person carries so many groups by chance. G groups were found."""
 
     log_p: FloatArray
     groups: IntArray
+    windows: int
 
-    def log_ratios(self, most: int) -> FloatArray:
-        """Log P(G - k) (G - k)! / (P(G) G!) for k from 0 to `most`: P0 / P1 where G = k = 1."""
-        log_factorials = np.log(np.arange(self.log_p.shape[1]).clip(min=1)).cumsum()
-        left = np.maximum(self.groups[:, None] - np.arange(most + 1), 0)
-        log_left = np.take_along_axis(self.log_p + log_factorials, left, axis=1)
-        log_ratios: FloatArray = log_left - log_left[:, :1]
+    @cached_property
+    def log_ratios(self) -> FloatArray:
+        """Log P(G - k) (G - k)! / (P(G) G!), a row for each k from 0 to the number of windows.
+
+        It is P0 / P1 where G = k = 1.
+        """
+        log_factorials = np.log(np.maximum(np.arange(self.log_p.shape[1]), 1)).cumsum()
+        left = np.maximum(self.groups - np.arange(self.windows + 1)[:, None], 0)
+        log_left = self.log_p[np.arange(len(self.log_p)), left] + log_factorials[left]
+        log_ratios: FloatArray = log_left - log_left[0]
         return log_ratios
 
 
-def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> Sum:
+def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> FloatArray:
     """The sum over every way in which the windows may have left the groups.
 
     A window leaves at most one group. A way in which k of the G groups came from windows adds
@@ -38,21 +44,23 @@ def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> 
                not; for Walsh, T g / (S f1)
     """
     _, windows, groups = log_links.shape
+    if windows == groups == 1:
+        none, one = chance.log_ratios
+        log_lr: FloatArray = np.logaddexp(none + log_t0[:, 0], one + log_links[:, 0, 0])
+        return log_lr
     # Each window's links are scaled by its largest, so that the sums need no logarithms.
     largest = log_links.max(axis=2, initial=-np.inf)
     largest[largest == -np.inf] = 0
     ways = _ways(np.exp(log_links - largest[..., None]))
-    log_ratios = chance.log_ratios(windows)
+    log_scales = np.zeros((1, max(len(log_t0), len(largest))))
+    for unused, used in zip(log_t0.T, largest.T, strict=True):
+        log_scales = np.concatenate([log_scales + unused, log_scales + used])
+    sets = np.flatnonzero(np.bitwise_count(np.arange(2**windows)) <= groups)
     with np.errstate(divide="ignore"):
-        terms = [
-            log_ratios[:, used.bit_count()]
-            + np.log(ways[used])
-            + sum((largest if used >> w & 1 else log_t0)[:, w] for w in range(windows))
-            for used in range(2**windows)
-            if used.bit_count() <= groups
-        ]
-    parts = {"t0": np.exp(log_t0), "link": np.exp(log_links), "p": np.exp(chance.log_p)}
-    return reduce(np.logaddexp, terms), parts
+        terms = chance.log_ratios[np.bitwise_count(sets)] + np.log(ways[sets]) + log_scales[sets]
+        peak = terms.max(axis=0)
+        peak[np.isinf(peak)] = 0
+        return np.asarray(peak + np.log(np.exp(terms - peak).sum(axis=0)))
 
 
 def _ways(links: FloatArray) -> FloatArray:
@@ -64,8 +72,9 @@ def _ways(links: FloatArray) -> FloatArray:
     ways = np.zeros((2**windows, rows))
     ways[0] = 1
     for of_group in np.ascontiguousarray(links.T):
-        before = ways.copy()
-        for window in np.flatnonzero(of_group.any(axis=1)):
+        linked = np.flatnonzero(of_group.any(axis=1))
+        before = ways.copy() if len(linked) > 1 else ways
+        for window in linked:
             without_and_with = (-1, 2, 2**window, rows)
             added = before.reshape(without_and_with)[:, 0] * of_group[window]
             ways.reshape(without_and_with)[:, 1] += added

@@ -1,6 +1,9 @@
 """Whether fragments are one glass, and how to split them where they are not."""
 
+from functools import lru_cache
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from evidence_core import BoolArray, FloatArray, IntArray
@@ -15,11 +18,7 @@ def too_wide(
     # No median of chi-square is under 0.45 df, so a usual spread need not load scipy.
     if significance <= 0.5 and not np.any(statistic > 0.45 * np.maximum(df, 1)):
         return np.zeros(statistic.shape, dtype=bool)
-    from scipy.special import chdtri
-
-    distinct = np.unique(df)
-    limits = chdtri(np.maximum(distinct, 1), significance)
-    wide: BoolArray = statistic > limits[np.searchsorted(distinct, df)]
+    wide: BoolArray = statistic > _chi_square_points(np.maximum(df, 1), significance)
     return wide
 
 
@@ -37,9 +36,7 @@ def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
 
 def scott_knott_limit(k: int, significance: float) -> float:
     """The between-group sum of squares, in variances, past which k values are cut (1974)."""
-    from scipy.special import chdtri
-
-    return float(chdtri(k / (np.pi - 2), significance) * 2 * (np.pi - 2) / np.pi)
+    return _chi_square_point(k / (np.pi - 2), significance) * 2 * (np.pi - 2) / np.pi
 
 
 def divide(
@@ -50,21 +47,20 @@ def divide(
     The last axis holds a case's fragments. A set too wide for one glass is cut even where no single
     cut is significant, so that every group passes the test for a mixture.
     """
-    from scipy.special import chdtri
-
     order, k = np.argsort(indices, axis=-1), indices.shape[-1]
     ordered = np.take_along_axis(indices, order, axis=-1).ravel() / tolerated_sd
     # Each set's length stands at its first fragment. Sets of one length are tested together.
-    lengths = np.zeros(indices.size, dtype=np.int64)
+    lengths = np.zeros(indices.size, dtype=np.min_scalar_type(k))
     lengths[:: k or 1] = k
     pending = {k}
     while (length := max(pending, default=0)) > 1:
         starts = np.flatnonzero(lengths == length)
-        sets = ordered[starts[:, None] + np.arange(length)]
+        sets = sliding_window_view(ordered, length)[starts]
         residuals = sets - (sets @ np.full(length, 1 / length))[:, None]
         cuts, between = best_cut(residuals)
         cut = between > scott_knott_limit(length, cut_significance)
-        cut |= np.einsum("ij,ij->i", residuals, residuals) > chdtri(length - 1, spread_significance)
+        squares = np.einsum("ij,ij->i", residuals, residuals)
+        cut |= squares > _chi_square_point(length - 1, spread_significance)
         pending.remove(length)
         if cut.any():
             starts, cuts = starts[cut], cuts[cut]
@@ -78,8 +74,19 @@ def divide(
 
 def least_sd(sd: FloatArray, n: FloatArray, confidence: float) -> FloatArray:
     """The lower confidence limit of a standard deviation. It is NaN for a single value."""
+    least: FloatArray = sd * np.sqrt((n - 1) / _chi_square_points(n - 1, 1 - confidence))
+    return least
+
+
+@lru_cache(maxsize=4096)
+def _chi_square_point(df: float, tail: float) -> float:
+    """The value that chi-square exceeds with probability `tail`."""
     from scipy.special import chdtri
 
-    df = np.unique(n) - 1
-    least: FloatArray = sd * np.sqrt(df / chdtri(df, 1 - confidence))[np.searchsorted(df, n - 1)]
-    return least
+    return float(chdtri(df, tail))
+
+
+def _chi_square_points(df: FloatArray, tail: float) -> FloatArray:
+    distinct = np.unique(df)
+    points = np.array([_chi_square_point(one, tail) for one in distinct.tolist()])
+    return np.asarray(points[np.searchsorted(distinct, df)])

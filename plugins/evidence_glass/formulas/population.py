@@ -1,11 +1,12 @@
 """How refractive index is distributed over the glass that a person might carry by chance."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import attrs
 import numpy as np
 
 from evidence_core import FloatArray
+from evidence_glass.formulas.tabulated import Tabulated
 
 # No instrument resolves less, and a background of tied values must still get a width.
 SMALLEST_BANDWIDTH = 2e-5
@@ -67,6 +68,8 @@ class KernelPopulation:
         self, index: FloatArray, error_variance: FloatArray | float = 0.0
     ) -> FloatArray:
         position = _LEVELS_PER_DOUBLING * np.log2(1 + error_variance / self.bandwidth**2)
+        if not position.any():
+            return np.log(self._table(0)(index))
         index, position = np.broadcast_arrays(index, position)
         levels = position.astype(np.intp)
         present = np.flatnonzero(np.bincount(levels.ravel())).tolist()
@@ -74,17 +77,13 @@ class KernelPopulation:
         for level in present:
             rows = levels == level if len(present) > 1 else ...
             at = index[rows]
-            narrower, wider = self._look_up(level, at), self._look_up(level + 1, at)
+            narrower, wider = self._table(level)(at), self._table(level + 1)(at)
             density[rows] = narrower + (position[rows] - level) * (wider - narrower)
         return np.log(density)
 
     def share_between(self, low: FloatArray, high: FloatArray) -> FloatArray:
         """The integral of f from `low` to `high`, or 1 if that is less."""
-        start, step, table = self._table(0)
-        floor = table[0]
-        grid = start + step * np.arange(len(table))
-        below = step * (np.cumsum(table - floor) - (table - floor) / 2)
-        between = np.interp(high, grid, below) - np.interp(low, grid, below)
+        between, floor = self._below(high) - self._below(low), self._table(0).values[0]
         share: FloatArray = np.minimum(between + floor * (high - low), 1)
         return share
 
@@ -92,16 +91,15 @@ class KernelPopulation:
         entries = rng.choice(self._values, size, p=self._counts / self.size)
         return rng.normal(entries, self.bandwidth)
 
-    def _look_up(self, level: int, index: FloatArray) -> FloatArray:
-        start, step, table = self._table(level)
-        position = np.clip((index - start) / step, 0, len(table) - 2)
-        cell = position.astype(np.intp)
-        left = table[cell]
-        density: FloatArray = left + (position - cell) * (table[cell + 1] - left)
-        return density
+    @cached_property
+    def _below(self) -> Tabulated:
+        """The integral of f up to each index, without the extra entry."""
+        f = self._table(0)
+        own = f.values - f.values[0]
+        return Tabulated(f.start, f.step, f.step * (np.cumsum(own) - own / 2))
 
-    def _tabulate(self, level: int) -> tuple[float, float, FloatArray]:
-        """The start and step of an even grid, and f on it, by linear binning and convolution."""
+    def _tabulate(self, level: int) -> Tabulated:
+        """f, by linear binning and convolution."""
         width = self.bandwidth * 2 ** (level / _LEVELS_PER_DOUBLING / 2)
         step, reach = width / self._steps, self._steps * _WIDTHS_OF_REACH
         position = (self._values - self._values[0]) / step
@@ -111,7 +109,7 @@ class KernelPopulation:
         binned += np.bincount(cell + 1, self._counts * share, cells)
         kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / self._steps) ** 2)
         table = (1 + np.convolve(binned, kernel)) / ((self.size + 1) * width * np.sqrt(2 * np.pi))
-        return float(self._values[0] - reach * step), step, table
+        return Tabulated(float(self._values[0] - reach * step), step, table)
 
 
 Population = NormalPopulation | KernelPopulation

@@ -7,9 +7,9 @@ from evidence_core import FloatArray
 
 def geometric_log_transfer(n: FloatArray, mean: FloatArray, or_more: bool = False) -> FloatArray:
     """Tn = mean^n / (1 + mean)^(n + 1): the law that assumes least for a given mean."""
-    from scipy.special import xlogy
-
-    log_t: FloatArray = xlogy(n, mean / (1 + mean)) - (0 if or_more else np.log1p(mean))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_tail = np.where(n == 0, 0, n * np.log(mean / (1 + mean)))
+    log_t: FloatArray = log_tail - (0 if or_more else np.log1p(mean))
     return log_t
 
 

@@ -26,7 +26,7 @@ def walsh_lr(
     the means. f1: the population's density at the recovered mean.
     """
     log_link = np.where(large, log_tl - log_sl + log_g - log_f1, -np.inf)
-    return sum_over_ways(log_t0, log_link, p)  # T0 + link · P0 / P1, for one group
+    return sum_over_ways(log_t0, log_link, p), log_link  # T0 + link · P0 / P1, for one group
 
 
 def log_tail_limit(test: Welch, s: FloatArray) -> FloatArray:
@@ -36,6 +36,8 @@ def log_tail_limit(test: Welch, s: FloatArray) -> FloatArray:
     tail would keep the LR above 1 for glass that is plainly different.
     """
     z = np.abs(test.t) * test.standard_error / s
+    if not (z > TAIL_FROM).any():
+        return np.zeros_like(z)
     start = attrs.evolve(test, t=TAIL_FROM * s / test.standard_error)
     normal = start.log_falloff() - (z**2 - TAIL_FROM**2) / 2
     return np.where(z > TAIL_FROM, np.minimum(normal - test.log_falloff(), 0), 0)

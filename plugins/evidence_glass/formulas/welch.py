@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from evidence_core import FloatArray
+from evidence_glass.formulas.tabulated import Tabulated
 
 
 @attrs.frozen(eq=False)
@@ -29,7 +30,7 @@ class Welch:
 
     def critical_t(self, significance: float) -> FloatArray:
         """The largest size of t that a two-sided test still calls a match."""
-        critical: FloatArray = np.exp(np.interp(1 / self.df, *_log_critical_t(significance)))
+        critical: FloatArray = np.exp(_log_critical_t(significance)(1 / self.df))
         return critical
 
 
@@ -45,18 +46,21 @@ def welch(
     Where neither side has any spread, t and df are NaN.
     """
     lone = n == 1
-    control_error = control_sd / np.sqrt(m)
-    standard_error = np.hypot(control_error, np.where(lone, control_sd, recovered_sd) / np.sqrt(n))
-    standard_error = np.where(standard_error > 0, standard_error, np.nan)
-    share = (control_error / standard_error) ** 2
+    of_control, of_recovered = control_sd**2 / m, recovered_sd**2 / n
+    if any_lone := np.any(lone):
+        of_recovered = np.where(lone, control_sd**2, of_recovered)
+    variance = of_control + of_recovered
+    variance = np.where(variance > 0, variance, np.nan)
+    share, standard_error = of_control / variance, np.sqrt(variance)
     df = 1 / (share**2 / (m - 1) + (1 - share) ** 2 / np.maximum(n - 1, 1))
-    return Welch(difference / standard_error, np.where(lone, m - 1, df), standard_error)
+    df = np.where(lone, m - 1, df) if any_lone else df
+    return Welch(difference / standard_error, df, standard_error)
 
 
 @lru_cache(maxsize=16)
-def _log_critical_t(significance: float) -> tuple[FloatArray, FloatArray]:
+def _log_critical_t(significance: float) -> Tabulated:
     """A table over 1/df, good to about six figures, as an audit meets a new df in every draw."""
     from scipy.special import stdtrit
 
-    reciprocals = np.linspace(1e-9, 1, 1025)
-    return reciprocals, np.log(-stdtrit(1 / reciprocals, significance / 2))
+    reciprocals, step = np.linspace(1e-9, 1, 1025, retstep=True)
+    return Tabulated(1e-9, float(step), np.log(-stdtrit(1 / reciprocals, significance / 2)))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
-from evidence_core.document import text_from
+from evidence_core.document import Block, blocks_from, text_from
 from evidence_core.tables import Table
 from evidence_glass import examinations
 from evidence_glass.grouping import split
@@ -46,8 +46,11 @@ NOTATION = {
     "p_survey_error": ("", "standard error of the shape for groups"),
     "s_survey_shape": ("", "zeta shape fitted to the survey of group sizes"),
     "s_survey_error": ("", "standard error of the shape for group sizes"),
-    "link": ("L", "weight of a group's having come from a window"),
-    "t": ("t", "Welch's statistic for the difference of two means"),
+    "link": (
+        "L",
+        "weight of a group's having come from a window (a row a window, a column a group)",
+    ),
+    "t": ("t", "Welch's statistic for the difference of a window's and a group's means"),
     "df": ("", "degrees of freedom of Welch's statistic"),
     "G": ("G", "number of groups found; the sum is for several groups or windows"),
     "k": ("k", "number of groups that came from windows, in one way of accounting for them"),
@@ -69,12 +72,14 @@ _FEWEST_SURVEY_TERMS = 5
 class Weighed:
     """The log LR with the windows taken as these `sources`, as reported and as published.
 
-    `sizes` and each of `pairs` broadcast to (rows, sources, groups).
+    `sizes` and each of `pairs` broadcast to (rows, sources, groups). The terms of the working are
+    `terms` and the exponentials of `log_terms`, which only a single case needs.
     """
 
     log_lr: FloatArray
     log_published: FloatArray
     withheld: Mapping[str, ArrayLike]
+    log_terms: Mapping[str, FloatArray]
     terms: Mapping[str, FloatArray]
     sources: Sources
     sizes: FloatArray
@@ -97,9 +102,10 @@ class ActivityModel(GlassModel):
         "search, and for the search itself.",
     )
     limits: Sequence[str] = (
-        "Transfer probabilities are an examiner's judgement, and can change the result greatly.",
+        "A match means only that refractive index cannot tell two glasses apart. Many panes share "
+        "one index.",
+        "Transfer probabilities are an examiner's judgement, and can change the result greatly. "
         "Secondary transfer and contamination are not modelled.",
-        "Refractive index alone is compared. Many panes share one index.",
     )
     reduced: Mapping[str, ec.Quantity] = {
         **GlassModel.reduced,
@@ -242,6 +248,13 @@ class ActivityModel(GlassModel):
         fitted = background.fitted if background else None
         return ec.Specification("the reference data drawn again", fitted=fitted, quantities=surveys)
 
+    def terminal_section(self, evaluation: ec.RecordedEvaluation) -> Sequence[Block]:
+        """How the fragments were grouped, which a report says among its findings."""
+        details = evaluation["details"]
+        if not details["grouped"] or sum(details["sizes"]) < 2:
+            return ()
+        return blocks_from("evidence_glass/grouping.jinja", sizes=details["sizes"])
+
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase
     ) -> Mapping[str, ArrayLike] | None:
@@ -275,15 +288,18 @@ def _combined(
     q: ec.Quantities, fitted: Fitted, weighings: Sequence[tuple[FloatArray, Weighed]]
 ) -> ec.Outcome:
     """The weighted mean of the log LRs. The published value keeps the windows apart."""
-    log_lr, held, withheld = np.zeros(1), np.zeros(1, dtype=bool), dict[str, ArrayLike]()
-    for weight, one in weighings:
-        counts = weight > 0
-        log_lr = log_lr + np.where(counts, weight * one.log_lr, 0)
-        held = held | np.logical_and(counts, one.held)
-        for reason, rows in one.withheld.items():
-            withheld[reason] = np.logical_and(counts, rows) | withheld.get(reason, False)
-    published, terms = weighings[0][1].log_published, _heaviest(weighings).terms
-    return outcome(q, fitted, log_lr, published, held, withheld, terms)
+    apart = main = weighings[0][1]
+    log_lr, held, withheld = apart.log_lr, apart.held, dict(apart.withheld)
+    if len(weighings) > 1:
+        main, log_lr, held, withheld = _heaviest(weighings), np.zeros(1), False, {}
+        for weight, one in weighings:
+            counts = weight > 0
+            log_lr = log_lr + np.where(counts, weight * one.log_lr, 0)
+            held = np.logical_and(counts, one.held) | held
+            for reason, rows in one.withheld.items():
+                withheld[reason] = np.logical_and(counts, rows) | withheld.get(reason, False)
+    terms = {name: np.exp(log) for name, log in main.log_terms.items() if q.cases == 1}
+    return outcome(q, fitted, log_lr, apart.log_published, held, withheld, {**terms, **main.terms})
 
 
 def _heaviest(weighings: Sequence[tuple[FloatArray, Weighed]]) -> Weighed:

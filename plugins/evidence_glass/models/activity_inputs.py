@@ -20,7 +20,9 @@ ONE = 1 + 1e-9
 # Over more refractive index than this, the density of real glass can change several times over.
 SAME_DENSITY_WITHIN = 1e-3
 _WINDOWS = kinds.Samples(one=kinds.CONTROL, each="window")
-GROUPS = kinds.Samples(one=kinds.RECOVERED, each="group, or [] if no glass was found")
+GROUPS = kinds.Samples(
+    one=kinds.RECOVERED, each="group, or [] if no glass was found", none="No glass was found"
+)
 
 
 def side_input(side: str, **default: Any) -> Any:

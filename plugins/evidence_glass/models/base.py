@@ -52,7 +52,7 @@ class Settings:
         default=None,
     )
     spread_limit: float = ec.setting(
-        "how many times sigma the fragments of one glass may spread",
+        "how many times their usual standard deviation the fragments of one glass may spread",
         indices.SPREAD_LIMIT,
         default=indices.USUAL_SPREAD_LIMIT,
     )
@@ -215,7 +215,7 @@ class GlassModel(ec.Model):
             if own := rest.keys() & {f"{side}_mean", f"{side}_errors"}:
                 rest = {name: values for name, values in rest.items() if name not in own}
                 samples = findings.samples(side)
-                readings = single_readings.layout_of(findings, side).readings(q, side)[0]
+                readings = single_readings.layout_of(findings, side).readings(q)[0]
                 parts = np.split(readings, np.cumsum([len(sample) for sample in samples])[:-1])
                 grouped = side == "recovered" and case.fitted.settings.get("grouping")
                 typed[side] = readings if grouped or len(parts) == 1 else parts

@@ -214,16 +214,17 @@ def _weighed(q: ec.Quantities, fitted: Fitted, found: _Matching) -> Weighed:
     log_t0, log_tn = transfer_terms.log_t0_and_tn(q, fitted, found.sources, sizes)
     log_s = _log_s(q, sizes, found.measured)
     own = found.measured is None or found.measured.origin is None
-    chance = chance_groups(q, fitted, sizes, own)
-    log_lr, terms = evett_lr(log_t0, log_tn, chance, log_s, found.f, match)
+    chance = chance_groups(q, fitted, found.sources, sizes, own)
+    log_lr, log_link = evett_lr(log_t0, log_tn, chance, log_s, found.f, match)
     withheld = {
         **found.withheld,
         _BEYOND_TABLE: (match & np.isnan(log_tn)).any(axis=(1, 2)),
-        activity.NO_P_TERM: np.isnan(chance.log_ratios(0)[:, 0]),
+        activity.NO_P_TERM: np.isnan(chance.log_ratios[0]),
     }
-    terms |= {"t_n": np.exp(log_tn), "s_n": np.exp(log_s), "f": found.f, **found.terms}
-    pairs = {"match": match, "f": found.f, **found.terms}
-    return Weighed(log_lr, log_lr, withheld, terms, found.sources, found.sizes, pairs)
+    logs = {"t0": log_t0, "link": log_link, "p": chance.log_p, "t_n": log_tn, "s_n": log_s}
+    terms = {"f": found.f, **found.terms}
+    pairs = {"match": match, **terms}
+    return Weighed(log_lr, log_lr, withheld, logs, terms, found.sources, found.sizes, pairs)
 
 
 def _as_declared(q: ec.Quantities, fitted: Fitted) -> _Matching:
@@ -257,6 +258,7 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
     critical = np.minimum(test.critical_t(level), furthest / test.standard_error)
     # A group may be wholly from one of the pooled windows, and so lie about that window's mean.
     critical = critical + measured.pooled_within / test.standard_error
+    match = np.abs(test.t) <= critical
     if "f" in q or not fitted.population:
         typed = for_each(q, "f", sum(map(len, measured.sources)), "window")
         f = np.stack([typed[:, list(one)].max(axis=1) for one in measured.sources], axis=1)[
@@ -271,7 +273,6 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
         activity.TOO_ALIKE: (present & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
     }
     terms = {"t": test.t, "df": test.df, "critical_t": critical}
-    match = np.abs(test.t) <= critical
     return _Matching(measured.sources, measured.n, match, f, withheld, terms, measured)
 
 

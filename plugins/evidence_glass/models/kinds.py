@@ -52,6 +52,12 @@ class Samples(ec.Groups):
     one: Sample
     each: str
     domain: ec.Domain = INDEX
+    #: What a form calls an empty list, where that is a finding.
+    none: str = ""
+
+    @property
+    def entry(self) -> ec.Entry:
+        return ec.Entry(typed="numbers", file="column", several=True, none=self.none)
 
     def parse(self, raw: Any, reader: ec.InputReader) -> Any:
         raw = raw.tolist() if isinstance(raw, np.ndarray) else raw
@@ -113,6 +119,7 @@ class OtherGlass:
 
 @attrs.frozen
 class Background(ec.Vector):
+    entry = ec.Entry(file="column")
     domain: ec.Domain = INDEX
 
     def parse(self, raw: Any, reader: ec.InputReader) -> Any:
@@ -172,8 +179,7 @@ class SurveyCounts(ec.Kind):
         raise ec.InputError(f"{name} is a table; give it in a case file, or give {name}_shape")
 
     def shown(self, value: Survey) -> Any:
-        form = "inflated zeta" if value.share else "zeta"
-        return f"{form} shape {value.shape:.4g}, fitted to {value.size:,} observations"
+        return f"{value.size:,} {'people' if self.type == 'P' else 'groups'} surveyed"
 
     def __str__(self) -> str:
         return "a table of type, n and count, as a path or { file, where, fit }"

@@ -40,6 +40,11 @@ _CIRCUMSTANCES = {
     ),
     "recovery": ("transfer_recovery", "share of the remaining fragments that the search finds"),
 }
+_ASKED_FOR = {
+    "transferred": "Mean number of fragments transferred",
+    "hours": "Hours until the search",
+    "distance": "Distance from the window (m)",
+}
 _FACTORS = {"transferred": 1.5, "hours": 1.3, "persistent": 1.5}
 _LEAST_RATE_SD = 0.02
 
@@ -49,6 +54,7 @@ class Transfer(ec.Groups):
     """For one window or for each: the list T0, T1, T2 and so on, or the circumstances."""
 
     reads_files = True
+    entry = ec.Entry(typed="numbers", file="column", several=True, keys=_ASKED_FOR)
     domain: ec.Domain = ec.PROBABILITY
 
     def parse(self, raw: Any, reader: ec.InputReader) -> Any:

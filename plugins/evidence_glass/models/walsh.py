@@ -181,9 +181,9 @@ class Walsh(ActivityModel):
         log_f1 = _log_f1(q, fitted, measured)
         log_t0, log_tl = log_t0_and_tl(q, fitted, measured.sources)
         log_tl, log_sl = log_tl[..., None], _log_sl(q)[..., None]
-        chance = chance_groups(q, fitted, measured.n, measured.origin is None)
+        chance = chance_groups(q, fitted, measured.sources, measured.n, measured.origin is None)
         log_published, _ = walsh_lr(log_t0, log_tl, chance, log_sl, log_g, log_f1, large)
-        log_lr, terms = walsh_lr(log_t0, log_tl, chance, log_sl, log_limited, log_f1, large)
+        log_lr, log_link = walsh_lr(log_t0, log_tl, chance, log_sl, log_limited, log_f1, large)
         # T0 keeps the LR from vanishing. Without it, a normal tail alone would take it there.
         at_limit, held = fitted.at_limit(log_lr)
         held = held & np.isneginf(log_t0).any(axis=1)
@@ -195,15 +195,23 @@ class Walsh(ActivityModel):
             _TOO_FEW: ~large.any(axis=(1, 2)) & (present.sum(axis=(1, 2)) == 1),
             NO_SPREAD: (large & np.isnan(log_g)).any(axis=(1, 2)),
             activity.TOO_ALIKE: (large & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
-            activity.NO_P_TERM: np.isnan(chance.log_ratios(0)[:, 0]),
+            activity.NO_P_TERM: np.isnan(chance.log_ratios[0]),
             _SMALL_AND_ALIKE: unweighed.any(axis=(1, 2)) & (log_lr <= 0),
         }
         compared = {"t": test.t, "df": test.df, "g": np.exp(log_limited), "f1": np.exp(log_f1)}
-        terms |= compared | {"t_l": np.exp(log_tl), "s_l": np.exp(log_sl)}
+        logs = {"t0": log_t0, "link": log_link, "p": chance.log_p, "t_l": log_tl, "s_l": log_sl}
         pairs = compared | {"small": ~large, "unweighed": unweighed}
         log_lr = np.where(held, at_limit, log_lr)
         return Weighed(
-            log_lr, log_published, withheld, terms, measured.sources, measured.n, pairs, held
+            log_lr,
+            log_published,
+            withheld,
+            logs,
+            compared,
+            measured.sources,
+            measured.n,
+            pairs,
+            held,
         )
 
     def own_quantities(self, fitted: Fitted) -> dict[str, Any]:

@@ -76,9 +76,12 @@ class Measured:
             )
             return [means, counts, moved_sds(q, name, fitted.findings)]
 
-        x, m, control_sd = (values[:, :, None] for values in side("control", "window"))
+        # The cases lie side by side in memory, or numpy would loop over a few groups at a time.
+        x, m, control_sd = (
+            np.asfortranarray(values)[:, :, None] for values in side("control", "window")
+        )
         recovered, origin = _grouped_again(q, fitted) or (side("recovered", "group"), None)
-        y, n, recovered_sd = (values[:, None, :] for values in recovered)
+        y, n, recovered_sd = (np.asfortranarray(values)[:, None] for values in recovered)
         return cls(x, m, control_sd, y, n, recovered_sd, each_apart(x.shape[1]), origin)
 
     def welch(self) -> Welch:
@@ -142,7 +145,9 @@ class Measured:
         return attrs.evolve(self, x=x, m=m, control_sd=sd, sources=sources, pooled_within=within)
 
 
-def chance_groups(q: ec.Quantities, fitted: Fitted, sizes: FloatArray, own: bool = True) -> Chance:
+def chance_groups(
+    q: ec.Quantities, fitted: Fitted, sources: Sources, sizes: FloatArray, own: bool
+) -> Chance:
     """The P terms for these groups. Unless they are the case's `own`, a term may be NaN.
 
     Recovered surfaces that cannot be weighed count as one more group.
@@ -152,16 +157,19 @@ def chance_groups(q: ec.Quantities, fitted: Fitted, sizes: FloatArray, own: bool
     if own and most > MAX_GROUPS:
         raise ec.InputError(f"a case takes at most {MAX_GROUPS} groups, and this has {most}")
     if "p_survey_shape" in q:
-        return Chance(zeta_log_probability(np.arange(1.0, most + 2), *survey_fit(q, "p")), found)
+        log_p = zeta_log_probability(np.arange(1.0, most + 2), *survey_fit(q, "p"))
+        return Chance(log_p, found, len(sources))
     parts = [listed_in(q, name) for name in ["p0", "p1", *["p2"] * ("p2" in q)]]
     if own and sum(part.shape[1] for part in parts) <= most:
         raise ec.InputError(
             f"{most} groups need the terms up to P{most}: "
             "give p2 as the list of P2, P3 and so on, or give p_survey"
         )
-    rows, parts = max(map(len, parts)), [*parts, np.full((1, most), np.nan)]
-    p = np.hstack([np.broadcast_to(part, (rows, part.shape[1])) for part in parts])
-    return Chance(np.log(p[:, : most + 1]), found)
+    p = np.full((max(map(len, parts)), most + 1), np.nan)
+    p[:, :1], p[:, 1:2] = parts[:2]
+    for later in parts[2:]:
+        p[:, 2 : 2 + later.shape[1]] = later[:, : max(most - 1, 0)]
+    return Chance(np.log(p), found, len(sources))
 
 
 def survey_fit(q: ec.Quantities, kind: str) -> tuple[FloatArray, FloatArray]:
@@ -176,12 +184,10 @@ def _grouped_again(q: ec.Quantities, fitted: Fitted) -> tuple[list[FloatArray], 
     groups = fitted.findings.groups
     if not fitted.settings["grouping"] or "recovered_errors" not in q:
         return None
-    means, counts = listed_in(q, "recovered_mean"), [len(group) for group in groups]
-    if not listed_in(q, "recovered_errors").any() and np.allclose(
-        means, [group.mean() for group in groups], rtol=0, atol=1e-14
-    ):
+    layout, means = layout_of(fitted.findings, "recovered"), listed_in(q, "recovered_mean")
+    if not listed_in(q, "recovered_errors").any() and (abs(means - layout.means) <= 1e-14).all():
         return None
-    readings = layout_of(fitted.findings, "recovered").readings(q, "recovered")
+    readings = layout.readings(q)
     labels = fitted.divide(readings) - 1
     rows, most = len(readings), int(labels.max()) + 1
     cells = (labels + most * np.arange(rows)[:, None]).ravel()
@@ -193,10 +199,10 @@ def _grouped_again(q: ec.Quantities, fitted: Fitted) -> tuple[list[FloatArray], 
     n = totals()
     y = np.where(n > 0, totals(readings) / n, groups[0][0])
     sd = np.sqrt(totals((readings - np.take_along_axis(y, labels, 1)) ** 2) / (n - 1))
-    origin = totals(np.repeat(np.arange(len(counts)) * 1.0, counts)) / n.clip(min=1)
+    origin = totals(layout.member @ np.arange(len(groups))) / n.clip(min=1)
     found = [y, n, np.where(n > 1, sd, np.nan)]
     # A simulated case with another number of fragments keeps its one group.
-    if (other := (listed_in(q, "n") != counts).any(axis=1, keepdims=True)).any():
+    if (other := (listed_in(q, "n") != layout.counts).any(axis=1, keepdims=True)).any():
         first = np.arange(most) == 0
         for index, name in enumerate(("recovered_mean", "n", "recovered_sd")):
             found[index] = np.where(other & first, listed_in(q, name), found[index])
