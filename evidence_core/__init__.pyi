@@ -92,7 +92,6 @@ from .contract.uncertainty import Uncertainty as Uncertainty
 from .contract.values import checked_number as checked_number
 from .contract.values import checked_table as checked_table
 from .contract.values import checked_text as checked_text
-from .cores import Advance as Advance
 from .cores import map_on_cores as map_on_cores
 from .document.blocks import Block as Block
 from .document.blocks import Paragraph as Paragraph
@@ -126,6 +125,8 @@ from .laboratory import load_laboratory as load_laboratory
 from .preassessment.assessing import Preassessment as Preassessment
 from .preassessment.assessing import preassess as preassess
 from .preassessment.validating import validate_model as validate_model
+from .progress import Advance as Advance
+from .progress import stage as stage
 from .record import Record as Record
 from .record import make_record as make_record
 from .registry import installed as installed

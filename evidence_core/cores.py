@@ -1,4 +1,4 @@
-"""Long work: its progress, and its share of the machine's cores.
+"""Sharing long work among the machine's cores.
 
 Audits and figures hold Python's lock, so threads do not speed them up, and a fork can hang once
 polars or BLAS has started threads. Helpers are therefore fresh processes. This process takes the
@@ -20,14 +20,13 @@ from functools import lru_cache, partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
+from evidence_core.progress import Advance
+
 if TYPE_CHECKING:
     import subprocess
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-
-#: Takes the steps done and their total. An exception that it raises cancels the work.
-Advance = Callable[[int, int], None]
 
 MOST_PROCESSES = 8
 #: A helper takes about this many seconds to start, so one is started for each that remain.
@@ -75,7 +74,7 @@ def map_on_cores(
 def tune_process() -> None:
     """Suit a process of the project's own to numerical work. It must come before numpy."""
     # The collector would scan freshly imported libraries again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # OpenBLAS's idle threads would spin on the cores that other processes need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Once glibc has freed a block this large, it reuses numpy's temporary arrays' memory.

@@ -13,6 +13,10 @@ import attrs
 
 def plain(value: Any) -> Any:
     """`value` in JSON's types alone. A number that is not finite becomes None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is float:
+        return value if math.isfinite(value) else None
     if hasattr(value, "to_dict"):
         value = value.to_dict()
     elif attrs.has(type(value)):

@@ -27,6 +27,7 @@ from evidence_core.contract.quantities import MissingQuantity, Quantities, Quant
 from evidence_core.contract.reader import InputReader
 from evidence_core.errors import InputError, listed, located
 from evidence_core.laboratory import Laboratory
+from evidence_core.progress import Advance, stage
 from evidence_core.registry import installed
 from evidence_core.tables import Table, TableSource, read_cells
 
@@ -45,12 +46,15 @@ def batch(
     case: CaseSource | None = None,
     inputs: Mapping[str, Any] | None = None,
     laboratory: Laboratory | None = None,
+    advance: Advance | None = None,
 ) -> "pd.DataFrame":
     """The table with `log10_lr` and `withheld` added.
 
     A column gives an input or a reduced quantity. `case` or `inputs` gives what the rows share.
     """
-    frame = batch_table(model, table, case=case, inputs=inputs, laboratory=laboratory).to_frame()
+    frame = batch_table(
+        model, table, case=case, inputs=inputs, laboratory=laboratory, advance=advance
+    ).to_frame()
     if isinstance(table, type(frame)):
         frame.index = table.index
     return frame
@@ -63,6 +67,7 @@ def batch_table(
     case: CaseSource | None = None,
     inputs: Mapping[str, Any] | None = None,
     laboratory: Laboratory | None = None,
+    advance: Advance | None = None,
 ) -> Table:
     """The same as `batch`, with no need of pandas."""
     laboratory = laboratory or Laboratory()
@@ -72,10 +77,10 @@ def batch_table(
         request = _shared_request(model, case, inputs or {})
         with located(request.place):
             require_approved_files(model, request, laboratory)
-        return _evaluated(model, table, request)
+        return _evaluated(model, table, request, stage(advance))
 
 
-def _evaluated(model: Model, table: TableSource, request: Request) -> Table:
+def _evaluated(model: Model, table: TableSource, request: Request, advance: Advance) -> Table:
     # Each row has its own LR, so one that equals the others' mean changes nothing for them.
     table = read_cells(table, [*model.declared, *model.declared_quantities])
     require_clear_headers(model, table)
@@ -100,7 +105,7 @@ def _evaluated(model: Model, table: TableSource, request: Request) -> Table:
         if (broken := constraint.broken(quantities)).any():
             raise InputError(f"{table.place(int(broken.argmax()))}: {constraint.message}")
     try:
-        added = _results(model, quantities, fitted)
+        added = _results(model, quantities, fitted, advance)
     except MissingQuantity as missing:
         raise InputError(
             f"{table.source}: {model.name} needs {missing.args[0]!r}; "
@@ -188,9 +193,12 @@ def _categories(table: Table, name: str, choice: Choice) -> Array:
     return names
 
 
-def _results(model: Model, quantities: Quantities, fitted: Any) -> dict[str, Array]:
+def _results(
+    model: Model, quantities: Quantities, fitted: Any, advance: Advance
+) -> dict[str, Array]:
     parts, excludes = [], False
     for start in range(0, quantities.cases, _CHUNK_ROWS):
+        advance(start, quantities.cases)
         results = run_model(model, quantities.take(slice(start, start + _CHUNK_ROWS)), fitted)
         reasons = np.array(results.reasons, object)[results.reason]
         part = {"log10_lr": results.log10_lr, "withheld": reasons, "signed": results.signed}

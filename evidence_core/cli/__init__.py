@@ -17,6 +17,7 @@ from evidence_core.cli.audit import audit, brittleness
 from evidence_core.cli.preassess import preassess
 from evidence_core.cli.validate import validate
 from evidence_core.commands import LAB_VARIABLE, use_encoding_of
+from evidence_core.cores import tune_process
 from evidence_core.errors import EvidenceError
 from evidence_core.files import ASSUMED_ENCODING, assumed_encodings, protecting_files
 from evidence_core.registry import installed
@@ -77,8 +78,8 @@ def _refuse(message: str) -> NoReturn:
 
 
 def _set_up_process() -> None:
-    # The collector would scan freshly imported libraries again and again, and once more at exit.
-    gc.set_threshold(200_000)
+    tune_process()
+    # The collector would scan every library once more at exit.
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, _stop)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:

@@ -14,6 +14,7 @@ from evidence_core.commands import (
     evaluation_text,
     print_blocks,
     print_json,
+    progress,
 )
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `evidence models`.")]
@@ -59,8 +60,10 @@ def batch(
     from evidence_core.tables import require_table_file, write_table
 
     require_table_file(out, force)
-    results = batch_table(model, table, case=case, laboratory=ec.load_laboratory(lab))
-    write_table(out, results, force)
+    laboratory = ec.load_laboratory(lab)
+    with progress("Evaluating") as advance:
+        results = batch_table(model, table, case=case, laboratory=laboratory, advance=advance)
+        write_table(out, results, force)
     withheld = int((results.columns["withheld"] != "").sum())
     if as_json:
         print_json({"out": out, "rows": len(results), "withheld": withheld})

@@ -9,12 +9,14 @@ from evidence_core import document
 from evidence_core.commands import (
     CaseFile,
     Force,
+    Jobs,
     Json,
     Lab,
     ReportFile,
     Seed,
     print_blocks,
     print_json,
+    progress,
     require_report,
 )
 
@@ -26,17 +28,21 @@ def preassess(
         typer.Option(help="Examinations for each proposition; the model's own number by default."),
     ] = None,
     seed: Seed = 0,
+    jobs: Jobs = None,
     out: ReportFile = None,
     lab: Lab = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Show what an examination can be expected to give, before it is done."""
+    """Show what an examination is likely to give."""
     from evidence_core.preassessment.report import preassessment_blocks, preassessment_report
 
     require_report(out, force)
     laboratory, loaded = ec.load_laboratory(lab), ec.load_case(case)
-    results = ec.preassess(loaded, laboratory, seed=seed, draws=draws)
+    with progress("Simulating") as advance:
+        results = ec.preassess(
+            loaded, laboratory, seed=seed, draws=draws, jobs=jobs, advance=advance
+        )
     if out:
         reference = str(loaded.details.get("reference", ""))
         document.publish(lambda: preassessment_report(results, reference), out, laboratory, force)

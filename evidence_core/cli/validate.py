@@ -15,6 +15,7 @@ from evidence_core.commands import (
     Seed,
     print_blocks,
     print_json,
+    progress,
     require_report,
 )
 
@@ -56,7 +57,7 @@ def validate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure how well scores or LRs perform, and how often they mislead."""
+    """Measure how often scores or LRs mislead."""
     from evidence_core.document import publish, template_overrides
     from evidence_core.validation.report import summary_blocks, validation_report
 
@@ -64,23 +65,28 @@ def validate(
     laboratory = ec.load_laboratory(lab)
     columns: dict[str, Any] = {"score": score, "log10_lr": log10_lr, "compare": compare}
     shared: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
-    if table and not (model or case or draws):
-        result = ec.validate(
-            table,
-            source=source or (),
-            label=label,
-            method=method,
-            folds=folds,
-            criteria=laboratory.criteria,
-            **columns,
-            **shared,
-        )
-    elif model and not any([table, source, method, *columns.values()]):
-        result = ec.validate_model(model, case=case, draws=draws, laboratory=laboratory, **shared)
-    else:
-        raise ec.InputError(
-            "give a table, with the options for its columns; or --model, with --case and --draws"
-        )
+    with progress("Validating") as advance:
+        shared["advance"] = advance
+        if table and not (model or case or draws):
+            result = ec.validate(
+                table,
+                source=source or (),
+                label=label,
+                method=method,
+                folds=folds,
+                criteria=laboratory.criteria,
+                **columns,
+                **shared,
+            )
+        elif model and not any([table, source, method, *columns.values()]):
+            result = ec.validate_model(
+                model, case=case, draws=draws, laboratory=laboratory, **shared
+            )
+        else:
+            raise ec.InputError(
+                "give a table, with the options for its columns; "
+                "or --model, with --case and --draws"
+            )
     if out:
         report = partial(validation_report, result.validation, result.summary)
         publish(report, out, laboratory, force)

@@ -1,6 +1,7 @@
 """Pre-assessment: the probability of each strength of support, under each proposition."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from evidence_core.brittleness.audit.tasks import DRAWS, SEEDS, whole_number
 from evidence_core.casework.cases import CaseSource, Request, load_case
 from evidence_core.casework.evaluation import describe_inputs, find_scale, under_settings
 from evidence_core.contract.kinds import Replicates
+from evidence_core.cores import map_on_cores
 from evidence_core.document.figures import Canvas, canvas_of
 from evidence_core.errors import InputError, located
 from evidence_core.json_values import plain
@@ -22,6 +24,7 @@ from evidence_core.preassessment.simulation import (
     Simulation,
     simulation_of,
 )
+from evidence_core.progress import Advance
 from evidence_core.registry import installed
 from evidence_core.results import Result
 from evidence_core.scales import Scale
@@ -63,19 +66,21 @@ def preassess(
     *,
     seed: int = 0,
     draws: int | None = None,
+    jobs: int | None = None,
+    advance: Advance | None = None,
 ) -> list[Preassessment]:
     """What each evaluation of a case can be expected to give. Its measurements may be left out."""
     laboratory, seed = laboratory or Laboratory(), whole_number("seed", seed, SEEDS)
     with under_settings(laboratory):
-        requests = load_case(case).requests
-        results = [_preassessed(request, laboratory, seed, draws) for request in requests]
+        work = partial(_preassessed, laboratory, seed, draws)
+        results = map_on_cores(work, load_case(case).requests, jobs=jobs, advance=advance)
     if not any(result["preassessment"] for result in results):
         raise InputError(results[0]["preassessment_reason"])
     return results
 
 
 def _preassessed(
-    request: Request, laboratory: Laboratory, seed: int, draws: int | None
+    laboratory: Laboratory, seed: int, draws: int | None, request: Request, advance: Advance
 ) -> Preassessment:
     with located(request.place):
         model = installed().model(request.model, laboratory.approved)
@@ -83,7 +88,7 @@ def _preassessed(
     draws = whole_number("draws", model.draws if draws is None else draws, DRAWS)
     head = {"model": model.name, "version": model.version, "title": request.title or model.title}
     try:
-        simulation = simulation_of(model, request, laboratory, draws, seed)
+        simulation = simulation_of(model, request, laboratory, draws, seed, advance)
     except NoSimulator as refusal:
         return Preassessment(head, preassessment=None, preassessment_reason=str(refusal))
     case, sides = simulation.case, simulation.sides

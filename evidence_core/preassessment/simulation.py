@@ -19,6 +19,7 @@ from evidence_core.contract.reader import InputReader
 from evidence_core.contract.values import checked_number, checked_table
 from evidence_core.errors import InputError, ModelError, located
 from evidence_core.laboratory import Laboratory
+from evidence_core.progress import Advance, stage
 
 SIDES = ("prosecution", "defence")
 PLANNED = Domain(1, 1000, whole=True)
@@ -57,7 +58,7 @@ class Simulation:
 
 
 def simulation_of(
-    model: Model, request: Request, laboratory: Laboratory, draws: int, seed: int
+    model: Model, request: Request, laboratory: Laboratory, draws: int, seed: int, advance: Advance
 ) -> Simulation:
     """Simulate `draws` examinations under each proposition, and weigh each as a case would be."""
     if (type(model).simulate, type(model).examinations) == (Model.simulate, Model.examinations):
@@ -70,7 +71,10 @@ def simulation_of(
     measurements = [n for n in case.values if model.declared[n].role == "measurement"]
     case = attrs.evolve(case, stand_ins=tuple(name for name in measurements if name in stand_ins))
     with located(request.place):
-        sides = {side: _simulated(case, side, draws, seed) for side in SIDES}
+        sides = {
+            side: _simulated(case, side, draws, seed, stage(advance, n / 2, (n + 1) / 2))
+            for n, side in enumerate(SIDES)
+        }
     if not all(len(side.log10_lr) for side in sides.values()):
         raise NoSimulator(f"{request.place}: {model.name} cannot simulate a case of this form")
     for name in case.stand_ins:
@@ -106,7 +110,7 @@ def _with_stand_ins(model: Model, request: Request) -> tuple[dict[str, Any], dic
     return given, stand_ins
 
 
-def _simulated(case: PreparedCase, side: str, draws: int, seed: int) -> Simulated:
+def _simulated(case: PreparedCase, side: str, draws: int, seed: int, advance: Advance) -> Simulated:
     rng, model = np.random.default_rng([seed, SIDES.index(side)]), case.model
     log10_lr, excluded, done = np.empty(draws), np.zeros(draws, dtype=bool), 0
     reasons, findings, notes = Counter[str](), dict[str, BoolArray](), list[str]()
@@ -129,6 +133,7 @@ def _simulated(case: PreparedCase, side: str, draws: int, seed: int) -> Simulate
             reasons += Counter(dict(zip(results.reasons[1:], counts[1:].tolist(), strict=False)))
             for words, own in batch.findings.items():
                 findings.setdefault(words, np.zeros(draws, dtype=bool))[rows] = own
+            advance(done, draws)
             notes += batch.notes
             drawn |= set(batch.quantities)
     return Simulated(log10_lr[:done], excluded[:done], reasons, findings, notes, drawn)

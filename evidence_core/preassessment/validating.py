@@ -13,6 +13,7 @@ from evidence_core.contract.model import Model
 from evidence_core.document.wording import text_from
 from evidence_core.laboratory import Laboratory
 from evidence_core.preassessment.simulation import SIDES, simulation_of
+from evidence_core.progress import Advance, stage
 from evidence_core.registry import installed
 from evidence_core.validation.metrics.bootstrap import DEFAULT_RESAMPLES
 from evidence_core.validation.metrics.entropy import MAX_LOG10_LR
@@ -32,6 +33,7 @@ def validate_model(
     resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     laboratory: Laboratory | None = None,
+    advance: Advance | None = None,
 ) -> TableValidation:
     """Measure the LRs of `draws` simulated examinations under each proposition.
 
@@ -46,7 +48,7 @@ def validate_model(
             request = example_request(model, Path(scratch))
         else:
             request = load_case(case).request_for(model.name)
-        simulation = simulation_of(model, request, laboratory, draws, seed)
+        simulation = simulation_of(model, request, laboratory, draws, seed, stage(advance, 0, 0.6))
         log10_lr = np.concatenate([simulation.sides[side].log10_lr for side in SIDES])
         withheld = np.isnan(log10_lr)
         note = text_from(
@@ -58,7 +60,14 @@ def validate_model(
         notes = [*model.marks(simulation.case.fitted), note, *simulation.notes]
     limited = np.where(np.isinf(log10_lr), log10_lr, log10_lr.clip(-MAX_LOG10_LR, MAX_LOG10_LR))
     values, truth = np.where(withheld, 0, limited), np.arange(2 * draws) < draws
-    result = validate_lrs(values, truth, max_fpr=max_fpr, resamples=resamples, seed=seed)
+    result = validate_lrs(
+        values,
+        truth,
+        max_fpr=max_fpr,
+        resamples=resamples,
+        seed=seed,
+        advance=stage(advance, 0.6, 1),
+    )
     summary = result.summary((), notes, laboratory.criteria)
     summary["simulated"] = {"model": model.name, "withheld": float(withheld.mean())}
     return TableValidation(result, summary)

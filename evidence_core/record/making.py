@@ -12,10 +12,11 @@ from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import evaluate_requests
-from evidence_core.cores import Advance, map_on_cores
+from evidence_core.cores import map_on_cores
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
+from evidence_core.progress import Advance
 from evidence_core.record.amendments import amendment, superseded_record
 from evidence_core.record.file_names import case_without_folders, recorded_names, renamed
 from evidence_core.record.sealed import Record, seal

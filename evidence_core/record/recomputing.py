@@ -10,9 +10,10 @@ import attrs
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.casework.cases import Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
-from evidence_core.cores import Advance, map_on_cores
+from evidence_core.cores import map_on_cores
 from evidence_core.errors import EvidenceError, InputError, listed
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
+from evidence_core.progress import Advance
 from evidence_core.record.amendments import amendment
 from evidence_core.record.comparing import changed_figures, differences, shows_the_same
 from evidence_core.record.file_names import file_name, renamed

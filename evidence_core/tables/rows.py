@@ -53,16 +53,17 @@ class TextRows(Rows):
         self._line_count = max(text.count("\n"), text.count("\r")) + (text[-1:] not in "\r\n")
         if self._line_count > MAX_ROWS:
             raise InputError(f"more than the limit of {MAX_ROWS:,} rows")
-        self._lines = _lines_of(text)
+        self._data, self._bytes_read = text.encode(), 0
+        lines = map(self._counted, _lines_of(self._data))
         self._has_apostrophes = "'" in text
-        first = list(islice(self._lines, _LEADING_ROWS))
+        first = list(islice(lines, _LEADING_ROWS))
         if any(len(line) > MAX_LINE_CHARACTERS for line in first):
             raise InputError(f"a row is past the limit of {MAX_LINE_CHARACTERS:,} characters")
         try:
             self.separator = find_separator(first)
         except csv.Error as error:
             raise InputError(f"not a table: {error}") from None
-        super().__init__(self._split(chain(first, self._lines), 1))
+        super().__init__(self._split(chain(first, lines), 1))
 
     def cells(self, start: int, width: int) -> "pl.DataFrame":
         import polars as pl
@@ -73,12 +74,19 @@ class TextRows(Rows):
         unguarded = pl.all().str.replace("^'('*[=+@-])", "$1")
         return cells.select(unguarded) if self._has_apostrophes else cells
 
+    def _counted(self, line: str) -> str:
+        self._bytes_read += len(line.encode())
+        return line
+
     def _later_cells(self, width: int) -> "pl.DataFrame":
-        rest = self._lines.read()
-        cells = _split_if_tidy(rest, self.separator, width)
-        if cells is not None:
+        # With a header, polars takes neither its width nor its start from the first row.
+        header = f"{self.separator.join(_schema(width))}\n".encode()
+        data = header + memoryview(self._data)[self._bytes_read :]
+        del self._data, self._rest
+        if (cells := _split_if_tidy(data, self.separator)) is not None:
             return cells
-        return _gathered(self._split(_lines_of(rest), _LEADING_ROWS + 1), width, _LEADING_ROWS + 1)
+        lines = islice(_lines_of(data), 1, None)
+        return _gathered(self._split(lines, _LEADING_ROWS + 1), width, _LEADING_ROWS + 1)
 
     def _split(self, lines: Iterable[str], number: int) -> Iterator[list[str]]:
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
@@ -111,16 +119,15 @@ class TextRows(Rows):
                 )
 
 
-def _split_if_tidy(text: str, separator: str, width: int) -> "pl.DataFrame | None":
+def _split_if_tidy(data: bytes, separator: str) -> "pl.DataFrame | None":
     """Ten times as fast as Python's reader, but only for a row a line and plain quoting."""
     import polars as pl
 
     mark = f"\\x{ord(separator):02x}"
     cell = rf'(?:"(?:[^"\s{mark}][^"\r\n]*)?"|[^"\r\n{mark}]*)'
     tidy = rf"\A(?:{cell}(?:{mark}|\r?\n))*{cell}\z"
-    if not text or (('"' in text or "\r" in text) and not pl.Series([text]).str.contains(tidy)[0]):
+    if (b'"' in data or b"\r" in data) and not pl.Series([data]).cast(str).str.contains(tidy)[0]:
         return None
-    data = f"{separator.join(_schema(width))}\n{text}".encode()
     try:
         return pl.read_csv(data, separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError:
@@ -162,6 +169,6 @@ def _schema(width: int) -> dict[str, type]:
     return dict.fromkeys(map(str, range(width)), str)
 
 
-def _lines_of(text: str) -> io.TextIOWrapper:
+def _lines_of(data: bytes) -> io.TextIOWrapper:
     # A StringIO would hold four bytes a character.
-    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")

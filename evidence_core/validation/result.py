@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.document.figures import Canvas, canvas_of
+from evidence_core.progress import Advance, stage
 from evidence_core.results import html_summary
 from evidence_core.validation import plots
 from evidence_core.validation.calibration.bounds import elub
@@ -105,6 +106,7 @@ def validate_lrs(
     scores: ArrayLike | None = None,
     calibrator: Calibrator | None = None,
     folds: int | None = None,
+    advance: Advance | None = None,
 ) -> Validation:
     """Measure LRs as they are. They must come from a system that was not fitted to these rows.
 
@@ -119,8 +121,11 @@ def validate_lrs(
     del classes
     delong = auc_of(tally)
     bootstrap = Bootstrap.of(origin, resamples, seed)
+    measures = measure(
+        values, truth, origin, bootstrap, ranking, tally, delong, stage(advance, 0.2, 0.9)
+    )
     return Validation(
-        **measure(values, truth, origin, bootstrap, ranking, tally, delong),
+        **measures,
         delong=delong,
         hull=hull_of(tally),
         threshold=threshold,
@@ -152,15 +157,16 @@ def validate_scores(
     max_fpr: float = DEFAULT_MAX_FPR,
     resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
+    advance: Advance | None = None,
 ) -> Validation:
     """Calibrate scores under cross-validation, and measure the held-out LRs.
 
     The result's calibrator and bounds are fitted to all rows, for use on new scores.
     """
     known = KnownScores.of(scores, labels, sources)
-    held_out = known.held_out_lrs(method, folds, seed)
+    held_out = known.held_out_lrs(method, folds, seed, stage(advance, 0, 0.5))
     options: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
     options |= {"scores": known.scores, "calibrator": known.calibrator(method), "folds": folds}
     origin = known.sources
     del known  # its sorted rows take as much memory as the resampling will
-    return validate_lrs(held_out, labels, origin, **options)
+    return validate_lrs(held_out, labels, origin, advance=stage(advance, 0.5, 1), **options)

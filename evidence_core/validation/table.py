@@ -14,6 +14,7 @@ from evidence_core.arrays import Array, BoolArray, FloatArray
 from evidence_core.document.figures import Canvas
 from evidence_core.errors import InputError, listed, located
 from evidence_core.files import sha256_of
+from evidence_core.progress import Advance, stage
 from evidence_core.results import html_summary
 from evidence_core.tables import Table, TableSource, column_key, read_table
 from evidence_core.validation.calibration.known_scores import DEFAULT_FOLDS
@@ -148,6 +149,7 @@ def validate(
     seed: int = 0,
     criteria: Mapping[str, float] | None = None,
     notes: Sequence[str] = (),
+    advance: Advance | None = None,
 ) -> TableValidation:
     """Validate a file or DataFrame, as `evidence validate` does.
 
@@ -171,6 +173,7 @@ def validate(
     comparison = None if compare is None else _comparison(table, compare, values, truth, sources)
 
     options: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
+    options["advance"] = stage(advance, 0.2, 1)
     with located(table.source):
         if are_scores:
             options |= {"method": method or "hull", "folds": folds}

@@ -211,7 +211,7 @@ def test_long_files_are_split_just_as_short_ones(tmp_path, monkeypatch):
 
     for _ in range(150):
         text = "".join(rng.choices(pieces, k=rng.randint(1, 8)))
-        tidy += quick(text, ",", 3) is not None
+        tidy += quick(f"0,1,2\n{text}".encode(), ",") is not None
         assert result(text, quick) == result(text, lambda *_: None), repr(text)
     assert tidy > 40
 

@@ -10,7 +10,7 @@ from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.brittleness.search.response import Reading, opposed
 from evidence_core.casework.evaluation import Evaluation
 from evidence_core.casework.specifications import reference_results, specification_results
-from evidence_core.cores import Advance
+from evidence_core.progress import Advance
 from evidence_core.results.audit import CautiousContent, SpecificationContent
 from evidence_core.scales.statements import stated_ratio, supported_side
 

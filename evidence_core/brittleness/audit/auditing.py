@@ -6,8 +6,9 @@ from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.brittleness.verdict import VerdictRule
 from evidence_core.casework.cases import CaseSource
 from evidence_core.casework.evaluation import Evaluation, evaluate
-from evidence_core.cores import Advance, map_on_cores
+from evidence_core.cores import map_on_cores
 from evidence_core.laboratory import Laboratory
+from evidence_core.progress import Advance
 from evidence_core.results.evaluation import RecordedEvaluation
 
 

@@ -27,8 +27,9 @@ from evidence_core.brittleness.verdict import REACH, VERDICTS
 from evidence_core.casework.evaluation import under_settings
 from evidence_core.contract.model import PreparedCase
 from evidence_core.contract.reader import is_table
-from evidence_core.cores import Advance, map_on_cores
+from evidence_core.cores import map_on_cores
 from evidence_core.json_values import plain
+from evidence_core.progress import Advance
 from evidence_core.results.audit import AuditContent, ScopeContent, SpecificationContent
 from evidence_core.scales.statements import stated_ratio
 

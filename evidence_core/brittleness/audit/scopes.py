@@ -27,7 +27,7 @@ from evidence_core.brittleness.search.response import (
 from evidence_core.brittleness.search.starting_points import StartingPoints
 from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
 from evidence_core.contract.factors import Factor, columns_of
-from evidence_core.cores import Advance
+from evidence_core.progress import Advance
 
 SCOPES = {
     "measurement": ("measurement",),

@@ -25,10 +25,10 @@ from evidence_core.contract.domains import Domain
 from evidence_core.contract.factors import Factor, Perturbation
 from evidence_core.contract.model import Model, Span
 from evidence_core.contract.quantities import Quantities
-from evidence_core.cores import Advance
 from evidence_core.errors import InputError, listed, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
+from evidence_core.progress import Advance
 from evidence_core.registry import installed
 
 FORMAT_VERSION = 1

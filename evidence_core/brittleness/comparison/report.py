@@ -11,7 +11,7 @@ import numpy as np
 from evidence_core.brittleness.comparison import figures as model_figures
 from evidence_core.brittleness.comparison.ranking import Comparison, ModelBrittleness
 from evidence_core.brittleness.comparison.surfaces import single_numbers
-from evidence_core.cores import Advance, map_on_cores
+from evidence_core.cores import map_on_cores
 from evidence_core.document.blocks import Block, Document, Figure
 from evidence_core.document.drawing import Drawing, drawn
 from evidence_core.document.figures import Canvas
@@ -20,6 +20,7 @@ from evidence_core.document.wording import blocks_from
 from evidence_core.files import PathLike, writing_folder
 from evidence_core.json_values import to_json
 from evidence_core.laboratory import Laboratory
+from evidence_core.progress import Advance
 from evidence_core.tables import write_table
 
 PAGE = "index.html"

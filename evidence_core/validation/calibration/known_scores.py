@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from evidence_core.arrays import Array, BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError, unknown
+from evidence_core.progress import Advance
 from evidence_core.validation.calibration.bounds import Tests, bounds_of
 from evidence_core.validation.calibration.calibrator import CURVES, Calibrator, is_gap
 from evidence_core.validation.calibration.logistic import logistic_of
@@ -131,10 +132,16 @@ class KnownScores:
         return copies[first] * np.where(first == second, 1, copies[second])
 
     def held_out_lrs(
-        self, method: str = "hull", folds: Folds = DEFAULT_FOLDS, seed: int = 0
+        self,
+        method: str = "hull",
+        folds: Folds = DEFAULT_FOLDS,
+        seed: int = 0,
+        advance: Advance | None = None,
     ) -> FloatArray:
         """Each row's bounded log10 LR, from a calibrator that saw none of the row's sources."""
-        return self._held_out(lambda rows: self.calibrator(method, rows).apply, float, folds, seed)
+        return self._held_out(
+            lambda rows: self.calibrator(method, rows).apply, float, folds, seed, advance
+        )
 
     def held_out_decisions(
         self, max_fpr: float = DEFAULT_MAX_FPR, folds: Folds = DEFAULT_FOLDS, seed: int = 0
@@ -148,9 +155,14 @@ class KnownScores:
         kind: type,
         folds: Folds,
         seed: int,
+        advance: Advance | None = None,
     ) -> Array:
         answers: Array = np.zeros(self.scores.size, kind)
+        tested = 0
         for train, test in splits(self.labels, self.sources, folds=folds, seed=seed):
+            if advance:
+                advance(tested, test.size)
+                tested += int(np.count_nonzero(test))
             # Where one class alone was answered, the LR stays neutral and nothing is decided.
             if all(train[rows].any() for rows in self._ascending):
                 test = test & self.answered

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from evidence_core.arrays import BoolArray, FloatArray, IntArray
 from evidence_core.errors import InputError
+from evidence_core.progress import Advance
 from evidence_core.validation.sources import Sources, generator
 
 DEFAULT_RESAMPLES = 1000
@@ -65,7 +66,7 @@ class Bootstrap:
         weights *= draws[one]
         return weights
 
-    def totals(self, sums: Sequence[Sum]) -> list[FloatArray]:
+    def totals(self, sums: Sequence[Sum], advance: Advance | None = None) -> list[FloatArray]:
         """For each sum, an array with a row a resample and a column a cell."""
         from scipy import sparse
 
@@ -82,6 +83,8 @@ class Bootstrap:
         ]
         totals = [np.empty((self.draws.shape[1], each.cells)) for each in sums]
         for start in range(0, self.draws.shape[1], BATCH):
+            if advance:
+                advance(start, self.draws.shape[1])
             batch = slice(start, start + BATCH)
             weights = self._weights(batch)
             for total, matrix in zip(totals, matrices, strict=True):

@@ -4,6 +4,7 @@ import numpy as np
 from attrs import evolve, fields, frozen
 
 from evidence_core.arrays import BoolArray, FloatArray, IntArray
+from evidence_core.progress import Advance
 from evidence_core.validation.labelled_scores import Classes, Tally, bin_of
 from evidence_core.validation.metrics.bootstrap import Bootstrap, Sum
 from evidence_core.validation.metrics.delong import Auc, area
@@ -60,7 +61,11 @@ def _by_class(totals: FloatArray) -> list[tuple[IntArray, IntArray]]:
 
 
 def _resample(
-    bootstrap: Bootstrap, truth: BoolArray, log10_odds_on_truth: FloatArray, binned: list[Sum]
+    bootstrap: Bootstrap,
+    truth: BoolArray,
+    log10_odds_on_truth: FloatArray,
+    binned: list[Sum],
+    advance: Advance,
 ) -> dict[str, FloatArray]:
     """Each measure on the binned data (entry 0) and on every resample that holds both classes."""
     sums = [
@@ -69,7 +74,7 @@ def _resample(
         Sum(truth, 2, log10_odds_on_truth < 0),
         *binned,
     ]
-    totals = bootstrap.totals(sums)
+    totals = bootstrap.totals(sums, advance)
     rows, costs, misleading, *counts = (total[totals[0].all(axis=1)] for total in totals)
     of_lrs, of_scores = _by_class(counts[0]), _by_class(counts[-1])
     return {
@@ -124,6 +129,7 @@ def measure(
     scores: FloatArray,
     score_tally: Tally,
     delong: Auc,
+    advance: Advance,
 ) -> dict[str, Estimate]:
     """Measure the LRs, and the area under the ROC curve of the scores behind them."""
     binned = [_binned(scores, truth, score_tally)]
@@ -132,7 +138,7 @@ def measure(
         tally = Classes.split(log10_lrs, truth).tally()
         binned.insert(0, _binned(log10_lrs, truth, tally))
     log10_odds_on_truth = np.where(truth, log10_lrs, -log10_lrs)
-    resampled = _resample(bootstrap, truth, log10_odds_on_truth, binned)
+    resampled = _resample(bootstrap, truth, log10_odds_on_truth, binned, advance)
     classes = (~truth, truth)
     independent = [sources.independent(rows) for rows in classes]
     fewest = min(independent)
