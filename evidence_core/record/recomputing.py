@@ -10,6 +10,7 @@ import attrs
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.casework.cases import Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
+from evidence_core.casework.reuse import SettingsCache
 from evidence_core.cores import map_on_cores
 from evidence_core.errors import EvidenceError, InputError, listed
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
@@ -183,10 +184,9 @@ def _results(
         counts = f"{len(record.evaluations)} results for {len(case.requests)} evaluations"
         result += Verification.of([f"the record holds {counts}"])
     names = [f"evaluation {n} ({request.model})" for n, request in enumerate(case.requests, 1)]
-    tasks = [
-        _task(name, record, recorded, request, files)
-        for name, request, recorded in zip(names, case.requests, record.evaluations, strict=False)
-    ]
+    triples = zip(names, record.evaluations, case.requests, strict=False)
+    with SettingsCache().in_use():
+        tasks = [_task(record, files, *each) for each in triples]
     found = map_on_cores(_recomputed, tasks, jobs=jobs, advance=advance)
     others = other_software(record).keys()
     for name, recorded, today in zip(names, record.evaluations, found, strict=False):
@@ -199,7 +199,7 @@ def _results(
 
 
 def _task(
-    name: str, record: Record, recorded: RecordedEvaluation, request: Request, files: FoundFiles
+    record: Record, files: FoundFiles, name: str, recorded: RecordedEvaluation, request: Request
 ) -> AuditTask | EvidenceError | Verification:
     """The audit to make again, or today's refusal, or why it cannot be tried."""
     needed = {file["path"] for file in recorded["files"]}

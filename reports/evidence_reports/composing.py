@@ -23,7 +23,6 @@ from evidence_reports.drafts import case_details, gaps, marks_of
 from evidence_reports.essentials import (
     absent_essentials,
     has_no_figures,
-    opinion_given,
     opinion_parts,
     text_of,
 )
@@ -31,7 +30,7 @@ from evidence_reports.false_claims import false_claims
 from evidence_reports.left_out import unused_rows
 from evidence_reports.profiles import all_statements, find_profile
 from evidence_reports.ruler import ruler
-from evidence_reports.sections import MAX_ILLUSTRATED, Parts, Sections, all_sections
+from evidence_reports.sections import MAX_ILLUSTRATED, Parts, Sections
 from evidence_reports.sharing import SaidOnce, beneath, side_by_side
 from evidence_reports.strength import band_named
 from evidence_reports.values import is_worth_printing, long_date, printed, unlike
@@ -54,7 +53,7 @@ def case_report(
         raise InputError("the record was edited after it was made; `evidence verify` shows where")
     laboratory = record.laboratory
     with template_overrides(laboratory.templates):
-        title, blocks = _composed(record, all_sections(record.evaluations, suffix, jobs, advance))
+        title, blocks = _composed(record, suffix, jobs, advance)
     text = _text(title, blocks)
     if absent := [name for name, _ in absent_essentials(record, text)]:
         raise InputError(f"the laboratory's templates leave out {' and '.join(absent)}")
@@ -90,9 +89,16 @@ def set_with() -> str:
     return f"Set with {DISTRIBUTION} {metadata.version(DISTRIBUTION)}."
 
 
-def _composed(record: Record, sections: list[Sections] | None = None) -> tuple[str, list[Block]]:
+def _composed(
+    record: Record,
+    suffix: str | None = None,
+    jobs: int | None = None,
+    advance: Advance | None = None,
+) -> tuple[str, list[Block]]:
+    from evidence_reports.drawn_sections import drawn_sections
+
     details, evaluations = case_details(record), record.evaluations
-    sections = sections or all_sections(evaluations, None, None, None)
+    sections = drawn_sections(evaluations, suffix, jobs, advance)
     profile = find_profile(record.laboratory.profile)
     blocks = blocks_from(
         f"{_PARTS}/report.jinja",
@@ -114,7 +120,6 @@ def _composed(record: Record, sections: list[Sections] | None = None) -> tuple[s
         has_no_figures=has_no_figures,
         is_worth_printing=is_worth_printing,
         long_date=long_date,
-        opinion_given=opinion_given,
         opinion_parts=opinion_parts,
         printed=printed,
         ruler=ruler,

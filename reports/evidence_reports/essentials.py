@@ -9,15 +9,13 @@ from evidence_core.document import Block, Bullets, Fields, Figure, Heading, Para
 from evidence_core.record import Record
 from evidence_reports.values import squeezed
 
-_SET_ASIDE = "opinion_set_aside"
-
 
 def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
     """The name and words of each passage that a report must hold, and `text` lacks."""
     passages = {"the printed record hash": record.sha256}
     for number, evaluation in enumerate(record.evaluations, 1):
         passages[f"the conclusion of evaluation {number}"] = evaluation["statement"]
-        if opinion := opinion_given(evaluation):
+        if opinion := evaluation["opinion_statement"]:
             figures, caveat = opinion_parts(opinion)
             passages[f"the opinion statement of evaluation {number}"] = figures
             if caveat not in passages.values():
@@ -30,14 +28,9 @@ def absent_essentials(record: Record, text: str) -> Iterator[tuple[str, str]]:
             yield name, passage
 
 
-def opinion_given(evaluation: RecordedEvaluation) -> str | None:
-    """The opinion statement, unless the model says that it has no bearing on this result."""
-    return None if evaluation["details"].get(_SET_ASIDE) else evaluation["opinion_statement"]
-
-
 def has_no_figures(evaluation: RecordedEvaluation) -> bool:
     """With neither an LR nor an opinion to give, a model's working would only mislead."""
-    return bool(evaluation["withheld"] and evaluation["details"].get(_SET_ASIDE))
+    return bool(evaluation["withheld"] and evaluation["details"].get("opinion_set_aside"))
 
 
 def opinion_parts(statement: str) -> tuple[str, str]:

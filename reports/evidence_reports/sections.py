@@ -1,29 +1,24 @@
 """The blocks that a model, its validation and its audit add to a report."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import chain
 
 import attrs
 
 from evidence_core import (
-    Advance,
     EvidenceError,
     RecordedEvaluation,
     as_model_error,
     audit_blocks,
     installed,
-    map_on_cores,
 )
-from evidence_core.document import Block, Drawing, Figure, Paragraph, blocks_from
+from evidence_core.document import Block, Figure, Paragraph, blocks_from
 from evidence_reports.essentials import has_no_figures
 from evidence_reports.sharing import headed_parts
 
 #: With more evaluations, their pictures of findings move to the annex.
 MAX_ILLUSTRATED = 2
 
-# These formats show no pixels of a drawing.
-_FORMS = {".pdf": ("svg",), ".html": ("svg",)}
 
 Parts = list[tuple[Block, ...]]
 
@@ -44,29 +39,6 @@ class Sections:
     def blocks(self) -> Iterator[Block]:
         openings = self.findings, self.pictures, self.model_opening, self.audit_opening
         return chain(*openings, *self.model_parts, self.validation, *self.audit_parts)
-
-
-def all_sections(
-    evaluations: list[RecordedEvaluation],
-    suffix: str | None,
-    jobs: int | None,
-    advance: Advance | None,
-) -> list[Sections]:
-    """Drawing is slow. Where the format is known, it is done at once and on several cores."""
-    forms = () if suffix is None else _FORMS.get(suffix, ("svg", "png"))
-    work = partial(_drawn_sections, count=len(evaluations), forms=forms)
-    return map_on_cores(work, evaluations, jobs=jobs if forms else 1, advance=advance)
-
-
-def _drawn_sections(
-    evaluation: RecordedEvaluation, _: Advance, count: int, forms: Sequence[str]
-) -> Sections:
-    sections = sections_of(evaluation, count)
-    for block in sections.blocks:
-        if isinstance(block, Figure) and isinstance(block.picture, Drawing):
-            for form in forms:
-                getattr(block.picture, form)
-    return sections
 
 
 def sections_of(evaluation: RecordedEvaluation, count: int) -> Sections:

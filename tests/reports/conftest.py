@@ -94,4 +94,4 @@ def drawn_once(monkeypatch):
             _SECTIONS[key] = sections_of(evaluation, count)
         return _SECTIONS[key]
 
-    monkeypatch.setattr("evidence_reports.sections.sections_of", remembered)
+    monkeypatch.setattr("evidence_reports.drawn_sections.sections_of", remembered)

@@ -113,20 +113,17 @@ def test_the_caveat_on_opinions_is_given_once_and_cannot_be_left_out():
         assert list(absent_essentials(record, text.replace(cut, "")))
 
 
-def test_an_opinion_that_the_model_sets_aside_leaves_no_figure():
+def test_a_result_with_neither_a_ratio_nor_an_opinion_leaves_no_figure():
     content = make_record(case_of(1.75)).content
-    opinion = opinion_statement(ec.Opinion(0.9, 0.05, 0.05), "it is one thing")
-    figures = ["belief 0.900", "Double the size | 3.5", "Audit of robustness"]
 
     def printed(**changes):
-        evaluation = {**content["evaluations"][0], "opinion_statement": opinion, **changes}
+        evaluation = {**content["evaluations"][0], **changes}
         text = text_of(case_report(seal({**content, "evaluations": [evaluation]})).blocks)
-        return [passage in text for passage in figures]
+        return [passage in text for passage in ["Double the size | 3.5", "Audit of robustness"]]
 
     aside = {"opinion_set_aside": True}
-    assert printed(withheld="no signal") == [True, True, True]
-    assert printed(details=aside) == [False, True, True]
-    assert printed(details=aside, withheld="no signal") == [False, False, False]
+    assert printed(withheld="no signal") == printed(details=aside) == [True, True]
+    assert printed(details=aside, withheld="no signal") == [False, False]
 
 
 def test_values_stand_side_by_side_under_their_labels():
@@ -369,5 +366,5 @@ def test_sections_that_another_process_drew_give_the_same_report(suffix, monkeyp
 
     record = make_record(case_of(1.5))
     here = render(lambda: case_report(record), f"r{suffix}")
-    monkeypatch.setattr("evidence_reports.sections.map_on_cores", through_a_pipe)
+    monkeypatch.setattr("evidence_reports.drawn_sections.map_on_cores", through_a_pipe)
     assert render(lambda: case_report(record, suffix), f"r{suffix}") == here
