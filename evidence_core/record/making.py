@@ -1,9 +1,9 @@
 """Evaluating and auditing a case into its record."""
 
-import contextlib
 import datetime
 import platform
 import re
+from functools import cache
 from importlib import metadata
 
 import attrs
@@ -97,11 +97,24 @@ def software_versions(evaluations: list[RecordedEvaluation]) -> dict[str, str]:
     """The versions of this package, the models' plugins, Python and the libraries in use."""
     origins = [each["method"]["origin"] for each in evaluations]
     plugins = [origin["distribution"] for origin in origins if origin and origin["distribution"]]
-    required = [line for line in metadata.requires(DISTRIBUTION) or () if "extra ==" not in line]
-    libraries = [re.split(r"[^\w.-]", line)[0] for line in required]
-    versions = {}
-    for name in [DISTRIBUTION, *plugins, *libraries]:
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
+    versions = {name: _version(name) for name in [DISTRIBUTION, *plugins, *_libraries()]}
+    present = {name: version for name, version in versions.items() if version}
     system = f"{platform.system()} {platform.machine()}"
-    return {**versions, "python": platform.python_version(), "system": system}
+    return {**present, "python": platform.python_version(), "system": system}
+
+
+@cache
+def _libraries() -> list[str]:
+    required = [line for line in metadata.requires(DISTRIBUTION) or () if "extra ==" not in line]
+    return [re.split(r"[^\w.-]", line)[0] for line in required]
+
+
+@cache
+def _version(name: str) -> str | None:
+    try:
+        package = metadata.distribution(name)
+    except metadata.PackageNotFoundError:
+        return None
+    # `package.version` parses the whole description, which takes long for so many packages.
+    found = re.search(r"(?m)^Version: *(\S+)", package.read_text("METADATA") or "")
+    return found[1] if found else package.version

@@ -1,5 +1,6 @@
 """Verbal scales: bands of likelihood ratios, each with its words."""
 
+import tomllib
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
@@ -106,4 +107,6 @@ def parse_scale(content: Mapping[str, Any]) -> Scale:
 
 
 def packaged_scales() -> list[Scale]:
-    return [load_scale(path) for path in sorted(Path(__file__).parent.glob("*.toml"))]
+    # These are none of the user's files, so no confinement to the user's folders applies.
+    paths = sorted(Path(__file__).parent.glob("*.toml"))
+    return [parse_scale(tomllib.loads(path.read_text("utf-8"))) for path in paths]

@@ -2,6 +2,7 @@ import copy
 import json
 import random
 import shutil
+from importlib import metadata
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 
 from evidence_core import InputError, evaluate
 from evidence_core.laboratory import Laboratory
-from evidence_core.record import make_record, parse_record, verify_record
+from evidence_core.record import make_record, parse_record, software_versions, verify_record
 from evidence_core.record.comparing import differences
 from evidence_core.record.sealed import seal
 
@@ -145,3 +146,10 @@ def test_random_damage_gives_only_a_refusal_or_a_difference(record):
         except InputError:
             continue
         assert not result.verified
+
+
+def test_each_recorded_version_is_the_installed_one():
+    versions = software_versions([])
+    packages = versions.keys() - {"python", "system"}
+    assert {"evidence-core", "numpy"} <= packages
+    assert all(versions[name] == metadata.version(name) for name in packages)

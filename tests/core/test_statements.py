@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidence_core import Band, InputError, Opinion, Scale
+from evidence_core.files import confined_to
 from evidence_core.scales import packaged_scales
 from evidence_core.scales.statements import lr_statement, opinion_statement, stated_ratio
 
@@ -82,3 +83,8 @@ def test_an_opinion_never_reads_as_certain():
 def test_a_scale_needs_rising_bands_from_one(starts):
     with pytest.raises(InputError, match="band"):
         Scale("bad", "bad", "", [Band(start, "words") for start in starts])
+
+
+def test_the_packaged_scales_load_where_only_the_users_folders_may_be_read(tmp_path):
+    with confined_to(tmp_path):
+        assert "enfsi" in [scale.name for scale in packaged_scales()]

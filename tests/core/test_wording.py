@@ -1,6 +1,11 @@
+import os
+import sys
+from types import SimpleNamespace
+
 import pytest
 
 from evidence_core import InputError
+from evidence_core.document import wording
 from evidence_core.document.blocks import Bullets, Heading, Paragraph
 from evidence_core.document.wording import blocks_from, number, percent, template_overrides
 
@@ -52,3 +57,25 @@ def test_figures():
         "4e-05",
     ]
     assert [percent(share) for share in (0.1234, 0.9996, 1)] == ["12%", "99.96%", "100%"]
+
+
+def test_a_compiled_template_is_kept_but_never_outlives_its_text(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "own", SimpleNamespace(__path__=[str(tmp_path)]))
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.setattr(sys, "pycache_prefix", None)
+    (path := tmp_path / "templates" / "a.jinja").parent.mkdir()
+
+    def in_a_new_process():
+        wording._compiled.cache_clear()
+        wording._environment.cache_clear()
+        return wording.text_from("own/a.jinja", x=1)
+
+    path.write_text("One {{ x }}")
+    assert in_a_new_process() == "One 1"
+    with monkeypatch.context() as patch:
+        patch.setattr(wording._TemplateFile, "source_to_code", None)
+        assert in_a_new_process() == "One 1"
+    # The same length, within the same second.
+    path.write_text("Two {{ x }}")
+    os.utime(path, ns=(0, path.stat().st_mtime_ns + 1_000_000))
+    assert in_a_new_process() == "Two 1"

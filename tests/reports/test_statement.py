@@ -59,7 +59,7 @@ class Sized(ec.Model):
 
 
 @pytest.fixture(autouse=True)
-def sized(monkeypatch):
+def sized(monkeypatch, drawn_once):
     monkeypatch.setitem(ec.installed().models, Sized.name, Sized())
     monkeypatch.setattr(type(ec.installed()), "origin", lambda *_: None)
 

@@ -207,6 +207,11 @@ def crop(writer):
     writer.pages[0].cropbox = RectangleObject((0, 0, 595, 400))
 
 
+def test_a_page_that_is_added_to_a_pdf(moved, quick):
+    rewrite_pdf(moved / "r.pdf", lambda writer: writer.add_blank_page())
+    assert "pages, not" in causes(moved / "r.pdf")
+
+
 @pytest.mark.parametrize("change", [cover, crop])
 def test_a_page_that_keeps_its_text_but_does_not_show_it(moved, quick, change):
     rewrite_pdf(moved / "r.pdf", change)

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from evidence_core import Advance, InputError, Laboratory, PathLike, installed, listed, located
@@ -116,8 +117,16 @@ def _document(path: Path, record: Record, jobs: int | None, advance: Advance) ->
         expected, refusal = None, f"the record gives no document: {error}"
     if expected == data:
         return Verification(agreements=("the document is byte for byte what its record gives",))
-    shown, others = read_back(path, renderer.text_of), other_software(record)
     result = Verification.of(read_back(path, _ADDITIONS.get(suffix, lambda _: [])))
+    # A PDF's text is slow to read, and cannot differ where its pages are the same.
+    if (
+        suffix == ".pdf"
+        and expected
+        and not read_back(path, partial(pdf.drawn_otherwise, expected))
+    ):
+        same = Verification(agreements=("every page is drawn as the record gives",))
+        return result + same + read_back(path, partial(pdf.signatures, document))
+    shown, others = read_back(path, renderer.text_of), other_software(record)
     if setters := _other_setters(record, suffix, shown):
         pages = read_back(path, pdf.page_texts) if suffix == ".pdf" else [shown]
         agreement = "the conclusions, verdicts, inputs and marks are the record's"

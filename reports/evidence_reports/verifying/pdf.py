@@ -3,8 +3,10 @@
 import io
 import math
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
+from evidence_core.document import Document
 from evidence_core.record import Verification
 from evidence_reports.verifying import stamps
 from evidence_reports.verifying.edits import Comparison, text_edits
@@ -53,29 +55,36 @@ def additions(data: bytes) -> list[str]:
 
 
 def edits(comparison: Comparison, data: bytes) -> Verification:
-    old, new = _opened(comparison.expected), _opened(data)
     result = text_edits(comparison, editable=False)
     if result.differences:
         return result
-    if len(old.pages) != len(new.pages):
-        return Verification.of([f"the document has {len(new.pages)} pages, not {len(old.pages)}"])
-    pages = enumerate(zip(old.pages, new.pages, strict=True), 1)
+    old, new = (len(_opened(each).pages) for each in (comparison.expected, data))
+    if old != new:
+        return Verification.of([f"the document has {new} pages, not {old}"])
+    appearance = comparison.of_appearance(drawn_otherwise(comparison.expected, data))
+    return result + appearance + signatures(comparison.document, data)
+
+
+def drawn_otherwise(expected: bytes, data: bytes) -> list[str]:
+    """What is not the same in the two files, apart from annotations and how they are stored."""
+    old, new = _opened(expected), _opened(data)
     found = [
         f"page {n} is not drawn as the record gives"
-        for n, pair in pages
-        if not _same(*pair, "/Parent")
+        for n, pair in enumerate(zip_longest(old.pages, new.pages), 1)
+        if any(page is None for page in pair) or not _same(pair[0], pair[1], "/Parent")
     ]
     if not found and not _same(old.root_object, new.root_object):
         found.append("the document's attachments, bookmarks or settings were edited")
-    return result + comparison.of_appearance(found) + _signatures(comparison, new)
+    return found
 
 
-def _signatures(comparison: Comparison, reader: Any) -> Verification:
+def signatures(document: Document, data: bytes) -> Verification:
     from evidence_reports.formats.pdf import page_pictures
 
+    reader = _opened(data)
     fields = [(number, each) for number, each in _annotations(reader) if _is_signature(each)]
     visible = [(number, each) for number, each in fields if math.prod(_size(each)) > 0]
-    pictures = page_pictures(comparison.document) if visible else []
+    pictures = page_pictures(document) if visible else []
     signed = "it has a digital signature; a PDF reader says whose, and whether it is valid"
     result = Verification(notes=(signed,) if any(_is_signed(each) for _, each in fields) else ())
     for number, stamp in visible:
