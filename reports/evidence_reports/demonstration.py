@@ -5,12 +5,12 @@ from pathlib import Path
 import attrs
 
 import evidence_core as ec
-from evidence_core import installed
+from evidence_core import installed, stage
 from evidence_core.document import publish
 from evidence_core.record import Record, make_record
 from evidence_reports.composing import case_report
 from evidence_reports.example_case import MODELS, write_whole_case
-from evidence_reports.progress import AUDITING, stage
+from evidence_reports.writing import AUDITING
 
 REPORTS = ("report.html", "report.pdf")
 WHOLE_CASE = "whole-case"

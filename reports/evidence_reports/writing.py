@@ -6,13 +6,16 @@ from pathlib import Path
 import attrs
 
 import evidence_core as ec
+from evidence_core import stage
 from evidence_core.document import render
 from evidence_core.record import Record, make_record, record_beside
 from evidence_core.record import record_of as record_of
 from evidence_reports.composing import case_report
 from evidence_reports.drafts import Gap, gaps, reminders
 from evidence_reports.profiles import find_profile
-from evidence_reports.progress import AUDITING, stage
+
+#: About this share of the time of a report goes to its audits.
+AUDITING = 0.6
 
 
 @attrs.frozen
@@ -77,7 +80,7 @@ def write_report(
     beside, suffix = record_beside(out), out.suffix.lower()
     document = case_report(record, suffix, jobs=jobs, advance=stage(advance, 0, 0.8))
     content = render(lambda: document, out, record.laboratory)
-    stage(advance, 0, 1)(1, 1)
+    stage(advance)(1, 1)
     with ec.writing_folder(out.parent, force) as scratch:
         (scratch / out.name).write_bytes(content)
         if beside:

@@ -5,7 +5,16 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from evidence_core import Advance, InputError, Laboratory, PathLike, installed, listed, located
+from evidence_core import (
+    Advance,
+    InputError,
+    Laboratory,
+    PathLike,
+    installed,
+    listed,
+    located,
+    stage,
+)
 from evidence_core.document import render, template_overrides, text_from
 from evidence_core.record import (
     DISTRIBUTION,
@@ -21,11 +30,11 @@ from evidence_core.record import (
 from evidence_reports.composing import case_report, false_wording, set_with
 from evidence_reports.drafts import case_details
 from evidence_reports.essentials import absent_essentials
-from evidence_reports.progress import AUDITING, stage
 from evidence_reports.values import squeezed
 from evidence_reports.verifying import docx, markup, pdf
 from evidence_reports.verifying.edits import Comparison, text_edits
 from evidence_reports.verifying.passages import passage_differences
+from evidence_reports.writing import AUDITING
 
 _TITLE = "evidence_reports/case/title.jinja"
 # A title that is made of these, and of the case's reference and laboratory, claims nothing.
