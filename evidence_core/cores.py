@@ -33,6 +33,8 @@ MOST_PROCESSES = 8
 WORTHWHILE_SECONDS = 0.6
 STEPS_PER_ITEM = 100
 _PAUSE = 0.02
+# Bytes that must be free for each helper. An audit of ten million draws takes about this many.
+_LEAST_MEMORY = 2**30
 # Their context variables hold the text encoding, the wording and the rules about files.
 _MODULES_WITH_SETTINGS = ("evidence_core.files", "evidence_core.document.wording", __name__)
 
@@ -171,7 +173,7 @@ class _Run(Generic[Item, Value]):
             while self.front < self.back and self._seconds_left() < number * WORTHWHILE_SECONDS:
                 self.changed.wait(_PAUSE)
             work = _pickled(self.work) if self.front < self.back else b""
-            if not (process := work and _started_helper()):
+            if not (process := work and _started_helper(number)):
                 return
             self.processes.append(process)
             # It takes an item only once it has loaded one, so that nobody waits for its imports.
@@ -209,9 +211,14 @@ class _Run(Generic[Item, Value]):
                 self.changed.notify_all()
 
 
-def _started_helper() -> "subprocess.Popen[bytes] | None":
+def _started_helper(number: int) -> "subprocess.Popen[bytes] | None":
     import subprocess
 
+    import psutil
+
+    needed = number * max(psutil.Process().memory_info().rss, _LEAST_MEMORY)
+    if psutil.virtual_memory().available < needed:
+        return None
     # A frozen application's executable is no Python.
     if getattr(sys, "frozen", False) or not sys.executable:
         return None
@@ -275,8 +282,8 @@ def _serve() -> None:
         item, reply = pickle.load(requests), b""
         with suppress(Exception), warnings.catch_warnings(record=True) as warned:
             result = work(loaded(item), advance)
-            # The caller must hear of a warning, and of a file that it has not read itself.
-            if not warned and own == pickle.loads(settings):
+            # The caller must meet for itself a warning, an error, or a file that it has not read.
+            if not (warned or isinstance(result, Exception)) and own == pickle.loads(settings):
                 reply = _pickled((result,))
         _send(replies, reply)
         own = _applied(settings)

@@ -110,7 +110,7 @@ def test_the_parts_of_one_audit_give_the_same_with_a_helper(monkeypatch, tmp_pat
 def test_short_work_starts_no_process(monkeypatch):
     started = []
     monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 60)
-    monkeypatch.setattr(cores, "_started_helper", lambda: started.append(True))
+    monkeypatch.setattr(cores, "_started_helper", started.append)
     assert ec.map_on_cores(lambda item, _: -item, range(4), jobs=4) == [0, -1, -2, -3]
     assert not started
 
