@@ -6,7 +6,6 @@ items from the front, as a plain loop would, and they take them from the back. W
 cannot do cleanly is left to this process, which alone raises errors and calls `advance`.
 """
 
-import gc
 import os
 import pickle
 import sys
@@ -21,6 +20,7 @@ from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
 from evidence_core.progress import Advance
+from evidence_core.tuning import one_blas_thread, tune_process
 
 if TYPE_CHECKING:
     import subprocess
@@ -62,7 +62,8 @@ def map_on_cores(
     allowed = max(min(jobs or _cores(), _allowed.get()), 1)
     token = _allowed.set(1 if len(items) > 1 else allowed)
     try:
-        return run.results(helpers=min(allowed, len(items)) - 1)
+        with one_blas_thread():
+            return run.results(helpers=min(allowed, len(items)) - 1)
     except _Cancelled as cancelled:
         owner, reason = cancelled.args
         if owner is not run:
@@ -71,16 +72,6 @@ def map_on_cores(
         _allowed.reset(token)
         run.stop()
     raise reason
-
-
-def tune_process() -> None:
-    """Suit a process of the project's own to numerical work. It must come before numpy."""
-    # The collector would scan freshly imported libraries again and again.
-    gc.set_threshold(1_000_000)
-    # OpenBLAS's idle threads would spin on the cores that other processes need.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    # Once glibc has freed a block this large, it reuses numpy's temporary arrays' memory.
-    bytes(30 * 2**20)
 
 
 def _cores() -> int:
@@ -264,6 +255,11 @@ def _serve() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     tune_process()
+    with one_blas_thread():
+        _answer(requests, replies)
+
+
+def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
     settings, pickled_work, first = pickle.load(requests)
     loaded, reported = lru_cache(1)(pickle.loads), 0.0
 

@@ -25,6 +25,7 @@ from evidence_core.registry import installed
 from evidence_core.results import html_summary
 from evidence_core.results.evaluation import InputContent, MethodContent, RecordedEvaluation
 from evidence_core.scales import Scale, statements
+from evidence_core.tuning import one_blas_thread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -179,7 +180,7 @@ def evaluate_request(
         model = model or installed().model(request.model, laboratory.approved)
         scale = find_scale(request.scale or laboratory.scale or model.scale, laboratory)
         require_approved_files(model, request, laboratory)
-    with under_settings(laboratory):
+    with under_settings(laboratory), one_blas_thread():
         case = _judged(prepare(model, request), laboratory)
         return _evaluation(request, case, scale, laboratory)
 

@@ -17,10 +17,10 @@ from evidence_core.cli.audit import audit, brittleness
 from evidence_core.cli.preassess import preassess
 from evidence_core.cli.validate import validate
 from evidence_core.commands import LAB_VARIABLE, use_encoding_of
-from evidence_core.cores import tune_process
 from evidence_core.errors import EvidenceError
 from evidence_core.files import ASSUMED_ENCODING, assumed_encodings, protecting_files
 from evidence_core.registry import installed
+from evidence_core.tuning import tune_process
 
 
 def build_app() -> typer.Typer:

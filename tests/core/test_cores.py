@@ -4,9 +4,11 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import psutil
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import evidence_core as ec
 from evidence_core import commands, cores
@@ -14,6 +16,7 @@ from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.files import assumed_encodings, text_encoding
 from evidence_core.record import verify_record
+from evidence_core.tuning import one_blas_thread
 from helped_work import work
 from toy_models import Shift
 
@@ -105,6 +108,20 @@ def test_the_parts_of_one_audit_give_the_same_with_a_helper(monkeypatch, tmp_pat
     monkeypatch.setattr(cores._Run, "_from_helper", patient)
     assert ec.audit_evaluation(result, draws=300, jobs=2) == alone
     assert all(seen[2:]) and alone["reference"]["draws"] == 20
+
+
+def test_blas_has_one_thread_until_the_last_user_is_done():
+    def threads(*_):
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2, user_api="blas"), ExitStack() as first, ExitStack() as second:
+        assert ec.map_on_cores(threads, [0]) == [1]
+        first.enter_context(one_blas_thread())
+        second.enter_context(one_blas_thread())
+        first.close()
+        assert threads() == 1
+        second.close()
+        assert threads() == 2
 
 
 def test_short_work_starts_no_process(monkeypatch):

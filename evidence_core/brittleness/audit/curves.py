@@ -17,14 +17,16 @@ from evidence_core.contract.factors import Factor, columns_of
 from evidence_core.contract.inputs import Role
 from evidence_core.results.audit import ResultContent
 
+MOST_LISTED = 4
+
 
 @attrs.frozen
 class InputCurve:
     """The results as one input moves. `scores` are in standard deviations, and 0 is the case.
 
-    `values` holds the input's number or category at each score. It holds None for an input of
-    several numbers, which move together in their steepest direction. `cliffs` has the score of the
-    nearest "flip", "band_change" and "withholding", where one was found.
+    `values` holds the input's number or category at each score. Several numbers move together in
+    their steepest direction; a few are listed, and None stands for more. `cliffs` has the score of
+    the nearest "flip", "band_change" and "withholding", where one was found.
     """
 
     name: str
@@ -32,7 +34,7 @@ class InputCurve:
     role: Role
     uncertainty: str
     scores: list[float]
-    values: list[float | str | None]
+    values: list[float | str | list[float] | None]
     results: list[ResultContent]
     cliffs: dict[str, float]
 
@@ -56,11 +58,13 @@ def _curve(factor: Factor, sweep: Sweep, task: AuditTask) -> InputCurve:
     scores = stops[:, None] * sweep.direction
     quantities = varied.at(scores)
     results = varied.case.run(quantities)
-    values: list[float | str | None] = [None] * len(stops)
+    values: list[float | str | list[float] | None] = [None] * len(stops)
     if factor.categories:
         values = quantities[factor.quantity].tolist()
     elif factor.dimensions == 1:
         values = varied.values_of(factor, scores).tolist()
+    elif factor.dimensions <= MOST_LISTED and not (factor.shift or factor.parts):
+        values = [*quantities[factor.quantity].reshape(len(stops), -1).tolist()]
     return InputCurve(
         factor.name,
         varied.case.words.get(factor.name, factor.name),

@@ -30,6 +30,7 @@ from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.progress import Advance
 from evidence_core.registry import installed
+from evidence_core.tuning import one_blas_thread
 
 FORMAT_VERSION = 1
 CASES = Domain(10, 100_000, whole=True)
@@ -211,7 +212,7 @@ def _search_all(
             chunk = cases.take(slice(start, start + size))
             chunks.append((number, partial(flip_distances, varied, chunk, factors, rng)))
     parts: list[list[FloatArray]] = [[] for _ in searches]
-    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         for done, found in enumerate(pool.map(lambda chunk: chunk[1](), chunks)):
             parts[chunks[done][0]].append(found)
             if advance:

@@ -17,6 +17,11 @@ class Coloured(Toy):
         return ec.Outcome(np.ones(q.cases), withheld={"it is blue": q.colour == "blue"})
 
 
+class Summed(Spectral):
+    def compute(self, q, fitted):
+        return q.spectrum.sum(axis=1)
+
+
 def test_a_curve_follows_the_formula_and_brackets_its_flip():
     result = ec.evaluate_inputs(Shift(), Shift.example, uncertainty={"sigma": {"sd": 0}})
     readings, shift = ec.input_curves(result)
@@ -31,12 +36,15 @@ def test_a_curve_follows_the_formula_and_brackets_its_flip():
     assert -1e-3 < found[after - 1] < 0 < found[after] < 1e-3
 
 
-def test_a_category_has_its_names_and_several_numbers_have_no_value():
+def test_a_category_has_its_names_and_only_a_few_numbers_are_listed():
     (curve,) = ec.input_curves(ec.evaluate_inputs(Coloured(), {"colour": "red"}))
     pairs = zip(curve.values, curve.results, strict=True)
     assert {(v, each["withheld"]) for v, each in pairs} == {("red", None), ("blue", "it is blue")}
     inputs = {"spectrum": [3.0, 1.0], "weights": {"weight": [2, 1]}}
     (curve,) = ec.input_curves(ec.evaluate_inputs(Spectral(), inputs))
+    assert curve.values[curve.scores.index(0)] == [3, 1]
+    inputs = {"spectrum": [3.0] * 5, "weights": {"weight": [1]}}
+    (curve,) = ec.input_curves(ec.evaluate_inputs(Summed(), inputs))
     assert set(curve.values) == {None}
 
 
