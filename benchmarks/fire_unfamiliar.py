@@ -31,6 +31,7 @@ def part(library, rows, seed):
         library.ions,
         library.spectra[rows],
         None if library.amounts is None else library.amounts[rows],
+        library.demonstration,
     )
 
 

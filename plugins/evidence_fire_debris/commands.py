@@ -10,7 +10,7 @@ import typer
 from evidence_core import InputError, require_free
 from evidence_core.commands import Force, Jobs, Json, Lab, Seed, print_blocks, print_json, progress
 from evidence_fire_debris.instruments.command import tis
-from evidence_fire_debris.simulation.command import simulate
+from evidence_fire_debris.simulation.command import practice, simulate
 
 if TYPE_CHECKING:
     from evidence_core.document import Block
@@ -20,6 +20,7 @@ fire = typer.Typer(
     help="Fire debris: opinions and LRs from total ion spectra.", no_args_is_help=True
 )
 fire.command()(simulate)
+fire.command()(practice)
 fire.command()(tis)
 
 

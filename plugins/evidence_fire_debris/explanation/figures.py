@@ -13,8 +13,8 @@ Findings = Mapping[str, Any]
 LABELLED_PEAKS = 8
 MOST_BARS = 6
 _CONTROLS: Mapping[str, dict[str, Any]] = {
-    "comparison": {"color": ACCENT},
-    "blank": {"color": MID, "linestyle": "--"},
+    "comparison": {"color": ACCENT, "linestyle": "-", "linewidth": 2, "alpha": 0.45},
+    "blank": {"color": MID, "linestyle": "--", "linewidth": 0.8},
 }
 
 
@@ -42,10 +42,10 @@ def by_name(findings: Findings, controls: Findings | None) -> dict[str, Callable
 
 def _runs(run: Findings, controls: Findings | None) -> Iterator[tuple[Findings, dict[str, Any]]]:
     """The sample's run, on top, and the controls', with their styles. Each kind is named once."""
-    yield run, {"color": DARK, "label": "Sample", "linewidth": 0.7, "zorder": 3}
+    yield run, {"color": DARK, "label": "Sample", "linewidth": 0.6, "zorder": 3}
     for kind, style in _CONTROLS.items():
         for number, other in enumerate(((controls or {}).get(kind) or {}).get("runs", ())):
-            yield other, style | {"label": None if number else kind.capitalize(), "linewidth": 0.6}
+            yield other, style | {"label": None if number else kind.capitalize()}
 
 
 def chromatogram(canvas: Any, run: Findings, controls: Findings | None = None) -> None:
@@ -98,12 +98,13 @@ def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> 
     ions, heights = np.array(found["ions"]), np.array(found["intensities"])
     axes = canvas.subplots()
     axes.vlines(ions, 0, heights, DARK, lw=1.1, label="Sample")
-    clear = heights.copy()  # Labels stand above the controls' marks too.
+    free = heights > 0.1  # Peaks whose labels would cover no mark of a control.
     for kind, style in _CONTROLS.items():
         if given := (controls or {}).get(kind):
             tops = np.ravel(given["intensities"])
             seen, masses = tops > 0.03, np.resize(given["ions"], tops.size)
-            np.maximum.at(clear, np.searchsorted(ions[:-1], masses), tops)
+            under_label = abs(tops - heights[:, None] - 0.14) < 0.1
+            free &= ~(under_label & (abs(masses - ions[:, None]) <= 4)).any(axis=1)
             marker = "o" if kind == "comparison" else "x"
             axes.plot(
                 masses[seen],
@@ -117,11 +118,11 @@ def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> 
     axes.text(0.99, 0.03, "Nearest training spectrum", ha="right", size=7, transform=axes.transAxes)
     labelled: list[int] = []
     for i in np.argsort(-heights)[:LABELLED_PEAKS]:
-        if heights[i] > 0.1 and all(abs(ions[i] - ion) > 8 for ion in labelled):
+        if free[i] and all(abs(ions[i] - ion) > 8 for ion in labelled):
             labelled.append(ions[i])
             axes.text(
                 ions[i],
-                clear[abs(ions - ions[i]) <= 4].max() + 0.04,
+                heights[i] + 0.05,
                 ions[i],
                 ha="center",
                 va="bottom",

@@ -1,4 +1,4 @@
-"""`evidence fire simulate`."""
+"""`evidence fire simulate` and `evidence fire practice`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,8 @@ import typer
 
 from evidence_core import require_free
 from evidence_core.commands import Force, Seed, progress
+
+_NOT_FOR_CASEWORK = "The demonstration library is approximate and model-written: not for casework."
 
 
 def simulate(
@@ -57,4 +59,15 @@ def simulate(
     ions = table.filter(regex="^mz").columns
     typer.echo(f"They hold the {len(ions)} ions that both libraries have, {ions[0]} to {ions[-1]}.")
     if table["origin"].iloc[0] == "demonstration":
-        typer.echo("The demonstration library is approximate and model-written: not for casework.")
+        typer.echo(_NOT_FOR_CASEWORK)
+
+
+def practice(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
+    force: Force = False,
+) -> None:
+    """Write simulated runs to practise on: two libraries with their manifests, and a case."""
+    from evidence_fire_debris.simulation.runs import write_practice_runs
+
+    typer.echo(f"Wrote {write_practice_runs(folder, force):,} simulated runs to {folder}.")
+    typer.echo(_NOT_FOR_CASEWORK)

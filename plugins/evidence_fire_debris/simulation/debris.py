@@ -197,7 +197,7 @@ def mix(
         count(len(liquids.names), min(rows.stop, size))
         return mixed
 
-    demonstration = liquids.amounts is not None or substrates.amounts is not None
+    demonstration = liquids.demonstration or substrates.demonstration
     mixtures = np.where(used, substrate, -1)
     families = {}
     if UNCLASSIFIED not in substrates.classes:

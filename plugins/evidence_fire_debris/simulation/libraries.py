@@ -35,6 +35,7 @@ class Library:
     ions: tuple[int, ...]
     spectra: FloatArray
     amounts: FloatArray | None = None  # of the packaged compounds, known for packaged recipes only
+    demonstration: bool = False
 
     def at(self, ions: tuple[int, ...]) -> FloatArray:
         """The spectra on some of their ions."""
@@ -56,6 +57,7 @@ def user_library(spectra: Spectra) -> Library:
         ),
         ions=spectra.ions,
         spectra=unit_signal(spectra.intensities),
+        demonstration="demonstration" in map(str.casefold, spectra.column("origin")),
     )
 
 
@@ -74,6 +76,7 @@ def demonstration_library(kind: str) -> Library:
         ions=TABLE_IONS,
         spectra=amounts @ compounds().spectra,
         amounts=amounts,
+        demonstration=True,
     )
 
 
