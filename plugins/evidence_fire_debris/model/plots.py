@@ -41,7 +41,7 @@ def draw_opinion(canvas: Canvas, details: Mapping[str, Any]) -> None:
     if details["examiner_opinion"]:
         marks = [one[1:] for one in axes.get_legend_handles_labels()]
         axes.legend(
-            *marks, loc="upper left", bbox_to_anchor=(0.6, 1.1), fontsize=6.5, handletextpad=0
+            *marks, loc="upper left", bbox_to_anchor=(0.76, 1.12), fontsize=6.5, handletextpad=0
         )
 
 

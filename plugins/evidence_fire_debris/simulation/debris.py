@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import attrs
 import numpy as np
 
-from evidence_core import Advance, BoolArray, FloatArray, InputError, IntArray, unknown
+from evidence_core import Advance, BoolArray, FloatArray, InputError, IntArray, stage, unknown
 from evidence_fire_debris.ensemble.settings import MAX_SEED
 from evidence_fire_debris.learners.arrays import require_whole
 from evidence_fire_debris.simulation.libraries import (
@@ -181,12 +181,8 @@ def mix(
     log_ratio = rng.uniform(np.log(mixing.min_ratio), np.log(mixing.max_ratio), size)
     ratio = np.exp(log_ratio).round(DECIMALS) * labels
 
-    def count(liquids_done: int, samples_done: int) -> None:
-        if advance:
-            total = _SAMPLES_A_LIQUID * len(liquids.names) + size
-            advance(_SAMPLES_A_LIQUID * liquids_done + samples_done, total)
-
-    residues = weathered(liquids, levels, lambda done, _: count(done, 0))
+    first_stage = 1 - size / (size + _SAMPLES_A_LIQUID * len(liquids.names))
+    residues = weathered(liquids, levels, stage(advance, 0, first_stage))
     residues = unit_signal(residues[..., np.searchsorted(liquids.ions, ions)])
     backgrounds = unit_signal(substrates.at(ions))
 
@@ -194,7 +190,7 @@ def mix(
         mixed: FloatArray = ratio[rows, None] * residues[liquid[rows], level[rows]]
         for parts, share in zip(substrate[rows].T, shares[rows].T, strict=True):
             mixed += share[:, None] * backgrounds[parts]
-        count(len(liquids.names), min(rows.stop, size))
+        stage(advance, first_stage)(min(rows.stop, size), size)
         return mixed
 
     demonstration = liquids.demonstration or substrates.demonstration
