@@ -139,7 +139,9 @@ def _library(table: SpectraSource | Library | None, kind: str) -> Library:
     spectra = read_spectra(table)
     spectra.require_one_range()
     if kind == "substrates" and "family" in spectra.columns:
-        spectra = attrs.evolve(spectra, columns={"class": spectra.columns["family"]})
+        spectra = attrs.evolve(
+            spectra, columns={**spectra.columns, "class": spectra.columns["family"]}
+        )
     return user_library(spectra)
 
 
