@@ -89,6 +89,8 @@ def test_what_evaluations_share_is_said_once_and_the_rest_for_each():
     for passage in [*shared, "Half is 0.75.", "Half is 1.25."]:
         assert (statement.count(passage), annex.count(passage)) == (0, 1)
     assert "about 1/610 | defence" in statement
+    assert statement.count("not whether it is right") == 1
+    assert "to the least. This shows how stable" in statement
     assert "twice_size" not in annex
 
 
