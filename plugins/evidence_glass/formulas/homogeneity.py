@@ -29,9 +29,11 @@ def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
     """
     k = residuals.shape[-1]
     below = np.arange(1, k)
-    sums = residuals[..., :-1].cumsum(axis=-1)
-    between = sums**2 * (k / (below * (k - below)))
-    return below[between.argmax(axis=-1)], between.max(axis=-1)
+    between = residuals.cumsum(axis=1)
+    between *= between
+    between *= np.append(k / (below * (k - below)), 0)
+    best = between.argmax(axis=1)
+    return best + 1, between[np.arange(len(best)), best]
 
 
 def scott_knott_limit(k: int, significance: float) -> float:

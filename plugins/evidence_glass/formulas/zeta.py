@@ -13,6 +13,8 @@ from evidence_core import FloatArray
 
 # Between these, the table of moments gives a shape to about seven figures.
 _SHAPES = 1 + np.geomspace(0.001, 59, 2**13)
+# A fit works out only the part of that table that it needs, in stretches of this many rows.
+_STRETCH = 64
 
 
 class ZetaFit(NamedTuple):
@@ -64,8 +66,10 @@ def _fit(j: FloatArray, counts: FloatArray, share: float) -> ZetaFit:
     plain = bool(np.isnan(share))
     weights = counts * (plain | (j > 1))
     observed = weights @ np.log(j) / weights.sum()
-    means, variances = _moments(plain)
-    shape, variance = (float(np.interp(-observed, -means, one)) for one in (_SHAPES, variances))
+    stretch = np.searchsorted(-_moments(plain, _STRETCH, None, _STRETCH)[1], -observed)
+    first = int(stretch) * _STRETCH
+    shapes, means, variances = _moments(plain, first, first + _STRETCH + 1, 1)
+    shape, variance = (float(np.interp(-observed, -means, one)) for one in (shapes, variances))
     seen = counts > 0
     with np.errstate(divide="ignore"):
         log_likelihood = float(counts[seen] @ zeta_log_probability(j[seen], shape, share))
@@ -74,17 +78,19 @@ def _fit(j: FloatArray, counts: FloatArray, share: float) -> ZetaFit:
 
 
 @cache
-def _moments(from_one: bool) -> tuple[FloatArray, FloatArray]:
-    """Mean and variance of log j at each shape, for j from 1 or from 2.
+def _moments(from_one: bool, *rows: int | None) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """A slice of the shapes, with the mean and variance of log j, for j from 1 or from 2.
 
     They are derivatives of the log of Σ j^-s, tabulated since an audit fits hundreds of surveys.
     """
     from scipy.special import zetac
 
-    step = 1e-4 * np.minimum(_SHAPES - 1, 1)
-    above_one = zetac([_SHAPES - step, _SHAPES, _SHAPES + step])
+    shapes = _SHAPES[slice(*rows)]
+    step = 1e-4 * np.minimum(shapes - 1, 1)
+    above_one = zetac([shapes - step, shapes, shapes + step])
     below, at, above = (np.log1p if from_one else np.log)(above_one)
-    return (below - above) / (2 * step), np.abs(below - 2 * at + above).clip(min=1e-300) / step**2
+    variances = np.abs(below - 2 * at + above).clip(min=1e-300) / step**2
+    return shapes, (below - above) / (2 * step), variances
 
 
 def _log_first_and_scale(

@@ -36,7 +36,7 @@ def factors(usual: Sequence[ec.Factor], case: ec.PreparedCase) -> list[ec.Factor
     ]
     own = [attrs.evolve(one, **table) if one.name == "transfer" else one for one in usual]
     own = [
-        attrs.evolve(one, meaning=f"shape fitted to the {one.meaning}")
+        attrs.evolve(one, meaning=f"curve fitted to the {one.meaning}")
         if one.name in _SURVEYS
         else one
         for one in own

@@ -266,7 +266,11 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
         ]
     else:
         reach = critical * test.standard_error
-        f = fitted.population.share_between(measured.x - reach, measured.x + reach)
+        # Only a match has any use for f, though a single case shows it for every pair.
+        wanted = np.nonzero(match | (q.cases == 1))
+        x, f = np.broadcast_to(measured.x, match.shape)[wanted], np.ones_like(match, dtype=float)
+        reach = np.broadcast_to(reach, match.shape)[wanted]
+        f[wanted] = fitted.population.share_between(x - reach, x + reach)
     withheld = {
         **mixtures(fitted, measured),
         NO_SPREAD: (present & np.isnan(test.df)).any(axis=(1, 2)),
