@@ -1,12 +1,12 @@
 """Validation on new items: every control against every recovered item."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from evidence_core import Array, BoolArray, InputError, listed
+from evidence_core import Advance, Array, BoolArray, InputError, listed, stage
 from evidence_core.document import Block, Document, blocks_from
 from evidence_core.laboratory import Laboratory
 from evidence_core.tables import Table, TableSource, name_key, read_table
@@ -36,7 +36,7 @@ REFUSED = "A case would refuse one of the items, for readings that disagree or f
 class PairValidation:
     """The LRs as a case would report them, and the `raw` values before calibration and bounds.
 
-    In both, the pairs run through all recovered items for each control in division.
+    In both, the pairs run through all recovered items for each control in turn.
     """
 
     background: Background
@@ -88,7 +88,7 @@ def validate_pairs(
     source: str | None = None,
     transform: str = "none",
     seed: int = 0,
-    advance: Callable[[int, int], None] = lambda done, total: None,
+    advance: Advance | None = None,
 ) -> PairValidation:
     """Fit and calibrate on the background alone, then measure the LRs of all pairs.
 
@@ -109,7 +109,8 @@ def validate_pairs(
     first, refused_first, first_notes = _checked_items(fitted, tables[1])
     second, refused_second, second_notes = _checked_items(fitted, tables[2])
     _require_comparable(first, second, f"{tables[1].source} and {tables[2].source}")
-    advance(1, 4)
+    if advance:
+        advance(1, 10)
     raw, reported = fitted.compare_all(*map(fitted.precision.glasses, (first, second)))
     refused = refused_first[:, None] | refused_second
     # Leaving out the pairs that get no LR would flatter the method, so they count as an LR of 1.
@@ -126,15 +127,14 @@ def validate_pairs(
         notes.insert(0, note("overlap"))
     sources = _sources(first, second)
     same = sources[:, 0] == sources[:, 1]
-    advance(2, 4)
-    as_reported = validate_lrs(reported.ravel(), same, sources, seed=seed)
-    advance(3, 4)
     return PairValidation(
         fitted,
         first,
         second,
-        reported=as_reported,
-        raw=validate_lrs(raw.ravel(), same, sources, seed=seed),
+        reported=validate_lrs(
+            reported.ravel(), same, sources, seed=seed, advance=stage(advance, 0.2, 0.6)
+        ),
+        raw=validate_lrs(raw.ravel(), same, sources, seed=seed, advance=stage(advance, 0.6, 1)),
         data=tuple(map(identify, given, tables)),
         withheld=withheld.ravel(),
         refused=refused.ravel(),

@@ -10,6 +10,7 @@ import pytest
 
 from evidence_core import InputError, Laboratory, audit_evaluation, evaluate, evaluate_inputs
 from evidence_glass import fit_elemental
+from evidence_glass.elemental.fitting.background import Background
 from evidence_glass.elemental.fitting.stored import load_system
 from evidence_glass.elemental.fitting.system import System
 from evidence_glass.elemental.fitting.trials import all_designs
@@ -60,6 +61,19 @@ def test_a_default_audit_needs_no_trial_and_equals_that_of_the_background(case, 
     specifications, redrawn = audited(case | {"method": None})
     monkeypatch.setattr(System, "trials", None)
     assert audited(named) == (pytest.approx(specifications), redrawn)
+
+
+def test_a_redraw_that_cannot_be_fitted_does_not_stop_the_fit(study, named, tmp_path, monkeypatch):
+    def refuse(background, rng):
+        raise InputError("too few items vary")
+
+    monkeypatch.setattr(Background, "resampled", refuse)
+    pairs, steps = study["background"].groupby("item").head(2), []
+    fit_elemental(
+        pairs, tmp_path / "s", transform="log10", advance=lambda *done: steps.append(done)
+    )
+    assert steps == sorted(steps) and steps[-1][0] == steps[-1][1]
+    assert evaluate_inputs(Elemental(), named | {"system": tmp_path / "s"}).log10_lr > 0
 
 
 def test_the_command_writes_the_same_file_each_time(evidence, study, tmp_path):

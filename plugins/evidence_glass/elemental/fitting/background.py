@@ -32,6 +32,10 @@ UNITS = f"A glass seems to be given in other units than the rest; {ADVICE}."
 Calibrated = tuple[str, Mapping[Design, Calibration]]
 
 
+def _nothing_stored(name: str) -> None:
+    return None
+
+
 @attrs.frozen(eq=False)
 class Background:
     """A fitted system, with what its background can speak for.
@@ -54,7 +58,7 @@ class Background:
     grouping: float = 0.95
     validated: bool = True
     identity: dict[str, Any] | None = None
-    stored: Callable[[str], Calibrated | None] = lambda name: None
+    stored: Callable[[str], Calibrated | None] = _nothing_stored
     # The audits of several cases on one background ask for the same variants.
     variants: dict[str, Self] = attrs.field(factory=dict, init=False)
 

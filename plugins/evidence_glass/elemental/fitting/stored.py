@@ -8,7 +8,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,10 +22,12 @@ from evidence_core import (
     Array,
     InputError,
     PathLike,
+    map_on_cores,
     protecting_files,
     read_bytes,
     reference_generator,
     require_free,
+    stage,
     write_file,
 )
 from evidence_core.document import Block, blocks_from
@@ -144,25 +146,48 @@ def fit_elemental(
         source=source,
         transform=transform,
     )
+    variants = _calibrate(fitted, seed, stage(advance, 0, 0.3))
+    for redrawn in map_on_cores(
+        partial(_redrawn, fitted), range(REDRAWS), advance=stage(advance, 0.3, 1)
+    ):
+        variants |= redrawn
+    write_file(out, _encoded(fitted, identify(background, table), variants), force)
+    return FittedSystem(load_system(Path(out)))
+
+
+def _calibrate(fitted: Background, seed: int, advance: Advance) -> dict[str, Any]:
+    """Validate every design. Gives the audit's specifications, which share its mock cases."""
     designs = all_designs(fitted.system.background)
     systems = [fitted.system, *(each.fitted.system for each in other_systems(fitted))]
-    steps = len(designs) + REDRAWS
     for done, design in enumerate(designs, 1):
         fitted.system.validation(design, seed)
         for system in systems:
-            system.calibration(design)
+            # A variant that is refused is left out, and an audit then meets that refusal itself.
+            with suppress(InputError):
+                system.calibration(design)
         for system in systems:
             system.forget_trials()
-        if advance:
-            advance(done, steps)
-    for draw in range(REDRAWS):
+        advance(done, len(designs))
+    return _variants(fitted)
+
+
+def _redrawn(fitted: Background, draw: int, advance: Advance) -> dict[str, Any]:
+    """One redrawn background of an audit with seed 0, calibrated for every design."""
+    fitted = fitted.variant()
+    with suppress(InputError):
         system = fitted.resampled(reference_generator(0, draw)).system
-        for design in all_designs(system.background):
+        designs = all_designs(system.background)
+        for done, design in enumerate(designs, 1):
             system.calibration(design)
-        if advance:
-            advance(len(designs) + draw + 1, steps)
-    write_file(out, _encoded(fitted, identify(background, table)), force)
-    return FittedSystem(load_system(Path(out)))
+            advance(done, len(designs))
+    return _variants(fitted)
+
+
+def _variants(background: Background) -> dict[str, Any]:
+    return {
+        name: {"method": each.system.method, "designs": _designs(each.system)}
+        for name, each in background.variants.items()
+    }
 
 
 def load_system(path: Path) -> Background:
@@ -211,7 +236,7 @@ def _designs(system: System) -> list[dict[str, Any]]:
     ]
 
 
-def _encoded(background: Background, data: DataIdentity) -> bytes:
+def _encoded(background: Background, data: DataIdentity, variants: dict[str, Any]) -> bytes:
     system, layout = background.system, background.layout
     scorer, items = system.scorer, system.background
     header = {
@@ -229,10 +254,7 @@ def _encoded(background: Background, data: DataIdentity) -> bytes:
         "designs": [
             each | {"validation": system.validations[each["design"]]} for each in _designs(system)
         ],
-        "variants": {
-            name: {"method": each.system.method, "designs": _designs(each.system)}
-            for name, each in background.variants.items()
-        },
+        "variants": variants,
     }
     arrays = items.counts, items.readings, items.rows, *attrs.astuple(scorer.axes), scorer.centres
     stream = io.BytesIO()

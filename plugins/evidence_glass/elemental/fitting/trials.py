@@ -125,6 +125,10 @@ class MockCases:
         self.split = cache(self._split)
         self.comparisons = cache(self._comparisons)
 
+    def __reduce__(self) -> tuple[type, tuple[Items]]:
+        """Another process makes its own."""
+        return MockCases, (self.background,)
+
     @cached_property
     def levels(self) -> Levels:
         return Levels.of(self.background)

@@ -13,11 +13,11 @@ from evidence_glass.elemental.scores.covariance import Axes, Levels
 from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
 from evidence_glass.formulas import LN_10
 
-# A product of two factors of at least exp(-345), and a share, cannot underflow. Raising smaller
-# factors to that floor changes no digit of a sum above exp(-300); smaller sums are worked out one
-# by one.
-LOG_FLOOR = -345.0
-SMALLEST_EXACT_SUM = float(np.exp(-300))
+# Kernels are scaled so that each row's largest is exp(345), and none is below exp(-345). A product
+# of two, and a share, then neither overflows nor underflows. That floor changes no digit of a sum
+# of products above exp(45); smaller sums are worked out one by one.
+LOG_RANGE = 345.0
+SMALLEST_EXACT_SUM = float(np.exp(45))
 
 
 @attrs.frozen(eq=False)
@@ -98,12 +98,15 @@ class TwoLevel:
         a, b = m / (m + n), n / (m + n)
         sd = self._kernel_sd(m + n)
         x, y, centres = x / sd, y / sd, self.centres / sd
-        x_factors, x_peak = _relative_kernels(squared_distances(x, centres), a)
-        y_factors, y_peak = _relative_kernels(squared_distances(y, centres), b)
+        x_factors, x_scale = _relative_kernels(squared_distances(x, centres), a)
+        y_factors, y_scale = _relative_kernels(squared_distances(y, centres), b)
         x_factors *= self.shares
         sums = x_factors @ y_factors.T
-        log_sums = np.log(sums) + x_peak[:, None] + y_peak + a * b / 2 * squared_distances(x, y)
-        i, j = np.nonzero(sums < SMALLEST_EXACT_SUM)
+        i, j = np.divmod(np.flatnonzero(sums < SMALLEST_EXACT_SUM), len(y))
+        log_sums: FloatArray = np.log(sums, out=sums)
+        log_sums += x_scale[:, None]
+        log_sums += y_scale
+        log_sums += a * b / 2 * squared_distances(x, y)
         log_sums[i, j] = self._log_kernel_sums(a * x[i] + b * y[j], centres)
         return log_sums - _log_mass(sd)
 
@@ -132,14 +135,13 @@ def _log_mass(sd: FloatArray) -> float:
 
 
 def _relative_kernels(squares: FloatArray, power: float = 1.0) -> tuple[FloatArray, FloatArray]:
-    """exp(-power squares/2) as a share of each row's largest, and the log of that largest."""
-    nearest = squares.min(axis=1)
-    squares -= nearest[:, None]
+    """exp(-power squares/2) over a scale for each row, and the log of that scale."""
+    log_scale = -power / 2 * squares.min(axis=1) - LOG_RANGE
     squares *= -power / 2
-    squares.clip(LOG_FLOOR, 0, out=squares)
-    return np.exp(squares, out=squares), -power * nearest / 2
+    squares -= log_scale[:, None]
+    return np.exp(squares.clip(-LOG_RANGE, LOG_RANGE, out=squares), out=squares), log_scale
 
 
 def _log_kernel_sum(squares: FloatArray, shares: FloatArray) -> FloatArray:
-    kernels, log_largest = _relative_kernels(squares)
-    return np.asarray(log_largest + np.log(kernels @ shares))
+    kernels, log_scale = _relative_kernels(squares)
+    return np.asarray(log_scale + np.log(kernels @ shares))
