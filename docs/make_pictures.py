@@ -77,6 +77,13 @@ def plugin_loci():
     return model.section(ec.evaluate_inputs(model, model.example).to_dict())[-1].png
 
 
+def fire_classes():
+    sample = '{ file = "debris.csv", where = { sample = "simulated-3" } }'
+    inputs = f'inputs = {{ ensemble = "ensemble.npz", sample = {sample} }}'
+    Path("case.toml").write_text(f'[[evaluation]]\nmodel = "fire.opinion"\n{inputs}\n', "utf-8")
+    return reported("guides/fire-classes.md", "report case.toml", "opinion on the class")()
+
+
 def surfaces():
     models = ("glass.seheult", "glass.grove", "glass.walsh", "glass.evett")
     evidence("brittleness", *models, "--cases", "20", "--out", "comparison")
@@ -85,7 +92,7 @@ def surfaces():
 
 def report_page_one():
     evidence("demo", "demo")
-    page_one = ["pdftoppm", "-png", "-r", "120", "-l", "1", "demo/whole-case/report.pdf"]
+    page_one = ["pdftoppm", "-png", "-r", "114", "-l", "1", "demo/whole-case/report.pdf"]
     return subprocess.run(page_one, check=True, capture_output=True).stdout
 
 
@@ -108,6 +115,11 @@ PICTURES = {
     "audit-draws": reported("guides/audit.md", "audit example/case.toml", "against the bands"),
     "audit-cliff": audit_cliff,
     "plugin-loci": plugin_loci,
+    "fire-case": reported("tutorials/fire-case.md", "report fire/report.pdf", "Chromatogram"),
+    "fire-profiles": reported("tutorials/fire-case.md", "report fire/report.pdf", "Extracted-ion"),
+    "fire-opinion": reported("guides/fire.md", "report case.toml", "on its triangle"),
+    "fire-dilution": reported("guides/fire-checks.md", "report example/case.toml", "is changed"),
+    "fire-classes": fire_classes,
     "surfaces": surfaces,
     "report-page-one": report_page_one,
 }
@@ -116,9 +128,7 @@ PICTURES = {
 def save_small(png, path):
     image = Image.open(io.BytesIO(png)).convert("RGB")
     image.thumbnail((WIDTH, image.height), Image.Resampling.LANCZOS)
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        path, optimize=True
-    )
+    image.quantize(256, dither=Image.Dither.NONE).save(path, optimize=True)
 
 
 if __name__ == "__main__":
