@@ -11,16 +11,15 @@ import pickle
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import lru_cache, partial
-from importlib import import_module
-from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
+from typing import IO, TYPE_CHECKING, Generic, TypeVar
 
+from evidence_core.helper_process import current_settings, pickled, send, started_helper
 from evidence_core.progress import Advance
-from evidence_core.tuning import one_blas_thread, tune_process
+from evidence_core.tuning import one_blas_thread
 
 if TYPE_CHECKING:
     import subprocess
@@ -33,10 +32,6 @@ MOST_PROCESSES = 8
 WORTHWHILE_SECONDS = 0.6
 STEPS_PER_ITEM = 100
 _PAUSE = 0.02
-# Bytes that must be free for each helper. An audit of ten million draws takes about this many.
-_LEAST_MEMORY = 2**30
-# Their context variables hold the text encoding, the wording and the rules about files.
-_MODULES_WITH_SETTINGS = ("evidence_core.files", "evidence_core.document.wording", __name__)
 
 # How many processes the work inside an item may use in turn.
 _allowed: ContextVar[int] = ContextVar("allowed", default=MOST_PROCESSES)
@@ -101,7 +96,7 @@ class _Run(Generic[Item, Value]):
         self.processes: list[subprocess.Popen[bytes]] = []
 
     def results(self, helpers: int) -> list[Value]:
-        if helpers > 0 and (settings := _pickled(_settings())):
+        if helpers > 0 and (settings := pickled(current_settings())):
             for number in range(1, helpers + 1):
                 task = partial(copy_context().run, self._help, number, settings)
                 (thread := threading.Thread(target=task, daemon=True)).start()
@@ -163,20 +158,20 @@ class _Run(Generic[Item, Value]):
         with self.changed:
             while self.front < self.back and self._seconds_left() < number * WORTHWHILE_SECONDS:
                 self.changed.wait(_PAUSE)
-            work = _pickled(self.work) if self.front < self.back else b""
-            if not (process := work and _started_helper(number)):
+            work = pickled(self.work) if self.front < self.back else b""
+            if not (process := work and started_helper(number)):
                 return
             self.processes.append(process)
             # It takes an item only once it has loaded one, so that nobody waits for its imports.
-            pickled = lru_cache(1)(lambda index: _pickled(self.items[index]))
-            first = pickled(self.back - 1)
+            item_at = lru_cache(1)(lambda index: pickled(self.items[index]))
+            first = item_at(self.back - 1)
         with suppress(Exception), process:
             assert process.stdin and process.stdout
             try:
-                _send(process.stdin, (settings, work, first))
+                send(process.stdin, (settings, work, first))
                 pickle.load(process.stdout)
                 while (index := self._last_free()) is not None:
-                    self._delegate(index, pickled(index), process.stdin, process.stdout)
+                    self._delegate(index, item_at(index), process.stdin, process.stdout)
             finally:
                 process.kill()
 
@@ -190,7 +185,7 @@ class _Run(Generic[Item, Value]):
     def _delegate(self, index: int, item: bytes, requests: IO[bytes], replies: IO[bytes]) -> None:
         result = ()
         try:
-            _send(requests, item)
+            send(requests, item)
             while isinstance(reply := pickle.load(replies), tuple):
                 self._note(index, *reply)
             result = pickle.loads(reply) if reply else ()
@@ -200,94 +195,3 @@ class _Run(Generic[Item, Value]):
                     self.done[index] = self.steps[index]
                 self.helped[index] = result
                 self.changed.notify_all()
-
-
-def _started_helper(number: int) -> "subprocess.Popen[bytes] | None":
-    import subprocess
-
-    import psutil
-
-    needed = number * max(psutil.Process().memory_info().rss, _LEAST_MEMORY)
-    if psutil.virtual_memory().available < needed:
-        return None
-    # A frozen application's executable is no Python.
-    if getattr(sys, "frozen", False) or not sys.executable:
-        return None
-    path = os.pathsep.join(map(os.path.abspath, sys.path))
-    with suppress(OSError):
-        return subprocess.Popen(
-            # -P keeps the working folder, which may hold a stranger's files, off the path.
-            [sys.executable, "-P", "-c", f"import {__name__} as cores; cores._serve()"],
-            env={**os.environ, "PYTHONPATH": path},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    return None
-
-
-def _settings() -> dict[tuple[str, str], Any]:
-    context = copy_context()
-    return {
-        (module_name, name): context[variable]
-        for module_name in _MODULES_WITH_SETTINGS
-        if module_name in sys.modules
-        for name, variable in vars(sys.modules[module_name]).items()
-        if type(variable) is ContextVar and variable in context
-    }
-
-
-def _pickled(value: object) -> bytes:
-    """Empty where the value cannot leave this process."""
-    with suppress(Exception):
-        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    return b""
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-    pipe.flush()
-
-
-def _serve() -> None:
-    """A helper's life. It ends with its pipes, so it cannot outlive the process that it helps."""
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    tune_process()
-    with one_blas_thread():
-        _answer(requests, replies)
-
-
-def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
-    settings, pickled_work, first = pickle.load(requests)
-    loaded, reported = lru_cache(1)(pickle.loads), 0.0
-
-    def advance(done: int, total: int) -> None:
-        nonlocal reported
-        if time.monotonic() > reported + 5 * _PAUSE:
-            reported = time.monotonic()
-            _send(replies, (done, total))
-
-    own = _applied(settings)
-    work = pickle.loads(pickled_work)
-    with suppress(Exception):
-        loaded(first)
-    _send(replies, "ready")
-    while True:
-        item, reply = pickle.load(requests), b""
-        with suppress(Exception), warnings.catch_warnings(record=True) as warned:
-            result = work(loaded(item), advance)
-            # The caller must meet for itself a warning, an error, or a file that it has not read.
-            if not (warned or isinstance(result, Exception)) and own == pickle.loads(settings):
-                reply = _pickled((result,))
-        _send(replies, reply)
-        own = _applied(settings)
-        loaded.cache_clear()
-
-
-def _applied(pickled_settings: bytes) -> object:
-    settings = pickle.loads(pickled_settings)
-    for (module_name, name), value in settings.items():
-        getattr(import_module(module_name), name).set(value)
-    return settings

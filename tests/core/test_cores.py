@@ -127,7 +127,7 @@ def test_blas_has_one_thread_until_the_last_user_is_done():
 def test_short_work_starts_no_process(monkeypatch):
     started = []
     monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 60)
-    monkeypatch.setattr(cores, "_started_helper", started.append)
+    monkeypatch.setattr(cores, "started_helper", started.append)
     assert ec.map_on_cores(lambda item, _: -item, range(4), jobs=4) == [0, -1, -2, -3]
     assert not started
 
