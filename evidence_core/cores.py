@@ -11,13 +11,19 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import lru_cache, partial
 from typing import IO, TYPE_CHECKING, Generic, TypeVar
 
-from evidence_core.helper_process import current_settings, pickled, send, started_helper
+from evidence_core.helper_process import (
+    StandBy,
+    current_settings,
+    pickled,
+    send,
+    started_helper,
+)
 from evidence_core.progress import Advance
 from evidence_core.tuning import one_blas_thread
 
@@ -54,7 +60,7 @@ def map_on_cores(
     """
     items = list(items)
     run = _Run(work, items, steps or [STEPS_PER_ITEM] * len(items), advance)
-    allowed = max(min(jobs or _cores(), _allowed.get()), 1)
+    allowed = _processes(jobs)
     token = _allowed.set(1 if len(items) > 1 else allowed)
     try:
         with one_blas_thread():
@@ -67,6 +73,30 @@ def map_on_cores(
         _allowed.reset(token)
         run.stop()
     raise reason
+
+
+@contextmanager
+def helper_standing_by(rehearsal: Callable[[], object], jobs: int | None) -> Iterator[None]:
+    """For work that is known to be long, but that `map_on_cores` gets only after a slow start.
+
+    If this process has not come that far in a moment, a helper makes the same start beside it.
+    """
+    with ExitStack() as stack:
+        if _processes(jobs) > 1:
+            spare = StandBy(rehearsal)
+            stack.callback(StandBy.current.reset, StandBy.current.set(spare))
+            stack.callback(lambda: _end(spare.take()))
+        yield
+
+
+def _end(process: "subprocess.Popen[bytes] | None") -> None:
+    if process:
+        with suppress(OSError), process:
+            process.kill()
+
+
+def _processes(jobs: int | None) -> int:
+    return max(min(jobs or _cores(), _allowed.get()), 1)
 
 
 def _cores() -> int:
@@ -155,12 +185,14 @@ class _Run(Generic[Item, Value]):
 
     def _help(self, number: int, settings: bytes) -> None:
         """Start a helper when it is worth it, and feed it. Its failure only loses time."""
+        process = spare.take() if number == 1 and (spare := StandBy.current.get()) else None
         with self.changed:
-            while self.front < self.back and self._seconds_left() < number * WORTHWHILE_SECONDS:
+            least = 0 if process else number * WORTHWHILE_SECONDS
+            while self.front < self.back and self._seconds_left() < least:
                 self.changed.wait(_PAUSE)
             work = pickled(self.work) if self.front < self.back else b""
-            if not (process := work and started_helper(number)):
-                return
+            if not work or not (process := process or started_helper(number)):
+                return _end(process)
             self.processes.append(process)
             # It takes an item only once it has loaded one, so that nobody waits for its imports.
             item_at = lru_cache(1)(lambda index: pickled(self.items[index]))

@@ -1,19 +1,21 @@
 """A process that helps `map_on_cores`, and the pickles that pass through its pipes.
 
-It gets the caller's settings, the work and a first item to load, and answers that it is ready. For
-each item after that it sends pairs of progress, and then its result, or no bytes if it failed.
+It gets something to rehearse, then the work and a first item to load, and answers that it is ready.
+For each item after that it sends pairs of progress, and then its result, or no bytes if it failed.
 """
 
 import os
 import pickle
 import sys
+import threading
 import time
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from importlib import import_module
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 from evidence_core.tuning import one_blas_thread, tune_process
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     import subprocess
 
 _SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_BEFORE_STANDING_BY = 0.05
 # Bytes that must be free for each helper. An audit of ten million draws takes about this many.
 _LEAST_MEMORY = 2**30
 # Their context variables hold the text encoding, the wording and the rules about files.
@@ -31,7 +34,9 @@ _MODULES_WITH_SETTINGS = (
 )
 
 
-def started_helper(number: int) -> "subprocess.Popen[bytes] | None":
+def started_helper(
+    number: int, rehearsal: tuple[bytes, bytes] | None = None
+) -> "subprocess.Popen[bytes] | None":
     import subprocess
 
     import psutil
@@ -44,7 +49,7 @@ def started_helper(number: int) -> "subprocess.Popen[bytes] | None":
         return None
     path = os.pathsep.join(map(os.path.abspath, sys.path))
     with suppress(OSError):
-        return subprocess.Popen(
+        process = subprocess.Popen(
             # -P keeps the working folder, which may hold a stranger's files, off the path.
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             env={**os.environ, "PYTHONPATH": path},
@@ -53,7 +58,32 @@ def started_helper(number: int) -> "subprocess.Popen[bytes] | None":
             stderr=subprocess.DEVNULL,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        assert process.stdin
+        with suppress(OSError):
+            send(process.stdin, rehearsal)
+        return process
     return None
+
+
+class StandBy:
+    """Starts a helper after a short wait, which calls `rehearsal` while there is no work for it."""
+
+    current: ClassVar[ContextVar["StandBy | None"]] = ContextVar("stand_by", default=None)
+
+    def __init__(self, rehearsal: Callable[[], object]) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        message = pickled(current_settings()), pickled(rehearsal)
+        self._timer = threading.Timer(_SECONDS_BEFORE_STANDING_BY, self._start, [message])
+        self._timer.start()
+
+    def _start(self, message: tuple[bytes, bytes]) -> None:
+        self._process = started_helper(1, message)
+
+    def take(self) -> "subprocess.Popen[bytes] | None":
+        self._timer.cancel()
+        self._timer.join()
+        process, self._process = self._process, None
+        return process
 
 
 def current_settings() -> dict[tuple[str, str], Any]:
@@ -89,6 +119,10 @@ def serve() -> None:
 
 
 def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
+    if rehearsal := pickle.load(requests):
+        with suppress(Exception):
+            _applied(rehearsal[0])
+            pickle.loads(rehearsal[1])()
     settings, pickled_work, first = pickle.load(requests)
     loaded, reported = lru_cache(1)(pickle.loads), 0.0
 

@@ -20,7 +20,8 @@ def work(item, advance):
             time.sleep(0.01)
     value = ACTIONS.get(action, lambda _: None)(argument)
     if action in ("signal", "hang"):
-        Path(signal).write_text(str(os.getpid()))
+        (draft := Path(f"{signal}.draft")).write_text(str(os.getpid()))
+        draft.replace(signal)
         time.sleep(600 * (action == "hang"))
     return value, os.getpid()
 

@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import psutil
 import pytest
@@ -72,7 +73,7 @@ def test_an_interrupt_ends_a_busy_helper(helped, tmp_path):
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         helped(second="hang", advance=interrupt)
-    assert not psutil.pid_exists(int((tmp_path / "signal").read_text() or -1))
+    assert not psutil.pid_exists(int((tmp_path / "signal").read_text()))
     assert threading.active_count() == threads
 
 
@@ -108,6 +109,17 @@ def test_the_parts_of_one_audit_give_the_same_with_a_helper(monkeypatch, tmp_pat
     monkeypatch.setattr(cores._Run, "_from_helper", patient)
     assert ec.audit_evaluation(result, draws=300, jobs=2) == alone
     assert all(seen[2:]) and alone["reference"]["draws"] == 20
+
+
+@pytest.mark.parametrize("used", [True, False])
+def test_a_helper_that_stands_by_rehearses_and_never_outlives_its_block(tmp_path, used):
+    rehearsed, signal = tmp_path / "rehearsed", tmp_path / "signal"
+    with cores.helper_standing_by(partial(work, (rehearsed, "signal", 0), None), jobs=2):
+        work((rehearsed, "wait", 0), lambda *_: None)
+        if used:
+            items = [(signal, "wait", 0), (signal, "signal", 0)]
+            assert ec.map_on_cores(work, items, jobs=2)[1][1] == int(rehearsed.read_text())
+    assert not psutil.pid_exists(int(rehearsed.read_text()))
 
 
 def test_blas_has_one_thread_until_the_last_user_is_done():

@@ -1,6 +1,9 @@
 """An audit that is yet to be made, in this process or another."""
 
 import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import attrs
@@ -13,12 +16,16 @@ from evidence_core.casework.evaluation import Evaluation, describe_method, evalu
 from evidence_core.casework.reuse import SettingsCache
 from evidence_core.contract.domains import Domain
 from evidence_core.contract.values import checked_number
+from evidence_core.cores import helper_standing_by
 from evidence_core.errors import ModelError, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
+from evidence_core.registry import installed
 
 DRAWS = Domain(100, 10_000_000, whole=True)
 SEEDS = Domain(0, 2**32 - 1, whole=True)
+#: A model with no more draws than this is costly.
+COSTLY_DRAWS = 10_000
 
 _HELPERS_FITS = SettingsCache()
 
@@ -57,11 +64,25 @@ class AuditTask:
         return _evaluated_again, (*source, self.seed, self.draws, self.rule)
 
 
+def early_help(
+    requests: Sequence[Request], laboratory: Laboratory | None, jobs: int | None
+) -> AbstractContextManager[None]:
+    """For evaluating and auditing these. Where that will be long, a helper evaluates one too."""
+    model = installed().models.get(requests[-1].model)
+    if len(requests) == 1 and not (model and model.draws <= COSTLY_DRAWS):
+        return nullcontext()
+    return helper_standing_by(partial(_evaluated_in_helper, requests[-1], laboratory), jobs)
+
+
+def _evaluated_in_helper(request: Request, laboratory: Laboratory | None) -> Evaluation:
+    with _HELPERS_FITS.in_use():
+        return evaluate_request(request, laboratory)
+
+
 def _evaluated_again(
     request: Request, laboratory: Laboratory, expected: object, *options: Any
 ) -> AuditTask:
-    with _HELPERS_FITS.in_use():
-        evaluation = evaluate_request(request, laboratory)
+    evaluation = _evaluated_in_helper(request, laboratory)
     # As for a model that was changed in the caller's process, or a file that has changed since.
     if _essentials(evaluation) != expected:
         raise ModelError(f"{request.model} gives another result in this process")

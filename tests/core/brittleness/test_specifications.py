@@ -107,7 +107,7 @@ def test_a_specification_of_an_input_that_does_not_exist_is_the_models_fault():
 def test_the_cautious_lr_is_the_5_percent_tail_of_the_assumptions():
     audit = audit_of(Offset(), uncertainty={"offset": {"sd": 0.5}}, draws=20_000)
     assert audit["cautious_log10_lr"] == pytest.approx(3 + 0.5 * ndtri(0.05), abs=0.02)
-    assert "of which one matters most: the offset" in audit["sentences"][1]
+    assert "above all about the offset" in audit["sentences"][1]
 
 
 def test_a_table_is_drawn_again_by_source_and_not_by_row():
