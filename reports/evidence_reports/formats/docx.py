@@ -155,6 +155,7 @@ def _add_table(word: WordDocument, grid: Grid) -> None:
     padding = [element(s, w=Pt(CELL_PADDING).twips, type="dxa") for s in ("left", "right")]
     table = table._tbl
     fixed = table.tblPr.tblLayout
+    fixed.addprevious(element("tblInd", w=Pt(CELL_PADDING).twips, type="dxa"))
     fixed.addprevious(element("tblBorders", *rules))
     fixed.addnext(element("tblCellMar", *padding))
     rows = [grid.header, *grid.rows] if grid.header else grid.rows

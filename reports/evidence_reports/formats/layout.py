@@ -111,9 +111,11 @@ def lay_out(document: Document) -> Layout:
                     parts[index] = _LeadIn(last.text, last.style)
             case [Picture(caption="") as line, Picture(caption=""), *_]:
                 parts[index] = attrs.evolve(line, keep_with_next=True)
-            # A conclusion stays with the findings that it is about.
+            # A conclusion stays with the findings that it is about, and a picture with its note.
             case [Paragraph(text, style), Paragraph(style="conclusion"), *_]:
                 parts[index] = _LeadIn(text, style)
+            case [Paragraph(text, "note"), Picture(), *_]:
+                parts[index] = _LeadIn(text, "note")
     return Layout(
         title=settable(document.title),
         issuer=settable(document.issuer),
