@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import evidence_core as ec
 from evidence_core import InputError, Opinion
+from toy_models import Spectral
 
 shapes = st.floats(1e-3, 1e9)
 
@@ -51,3 +53,14 @@ def test_dogmatic_opinions_fuse_to_their_mean():
 def test_an_invalid_opinion_is_refused(values):
     with pytest.raises(InputError):
         Opinion(*values)
+
+
+@pytest.mark.parametrize("aside", [False, True])
+def test_an_opinion_that_is_set_aside_is_recorded_but_not_put_in_words(aside):
+    class Doubting(Spectral):
+        def prepare(self, inputs, fitted):
+            return ec.Reduction(details={"opinion_set_aside": aside})
+
+    result = ec.evaluate_inputs(Doubting(), {"spectrum": [3, 1], "weights": {"weight": [2, 1]}})
+    assert result.opinion is not None
+    assert (result.opinion_statement is None) == aside
