@@ -3,13 +3,15 @@
 import datetime
 import platform
 import re
+from collections.abc import Callable
 from functools import cache
 from importlib import metadata
+from typing import Any
 
 import attrs
 
 from evidence_core.brittleness.audit.content import audit_content
-from evidence_core.brittleness.audit.tasks import AuditTask
+from evidence_core.brittleness.audit.tasks import AuditTask, early_help
 from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import evaluate_requests
 from evidence_core.cores import map_on_cores
@@ -36,10 +38,12 @@ def make_record(
     kept_in: PathLike | None = None,
     jobs: int | None = None,
     advance: Advance | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Record:
     """Evaluate and audit every evaluation of a case.
 
     The record names files and never folders, so it can be kept anywhere: `kept_in` has no effect.
+    With several evaluations, `meanwhile` is called while another core starts on their audits.
     """
     laboratory = laboratory or Laboratory()
     with text_encoding(laboratory.encoding), assumed_encodings() as assumed:
@@ -49,10 +53,10 @@ def make_record(
         stored = restored_case(content, case.folder).requests
         pairs = zip(stored, case.requests, strict=True)
         requests = [attrs.evolve(request, place=given.place) for request, given in pairs]
-        tasks = [
-            AuditTask.of(each, seed, draws) for each in evaluate_requests(requests, laboratory)
-        ]
-        evaluations = map_on_cores(recorded_evaluation, tasks, jobs=jobs, advance=advance)
+        with early_help(requests, laboratory, jobs):
+            evaluated = evaluate_requests(requests, laboratory)
+            tasks = [AuditTask.of(each, seed, draws) for each in evaluated]
+            evaluations = _audited(tasks, meanwhile, jobs, advance)
     names = recorded_names([file for each in evaluations for file in each["files"]])
     paths = {str(case.folder / typed): name for typed, name in names.items()}
     evaluations = renamed(evaluations, paths | names)
@@ -78,6 +82,26 @@ def make_record(
         }
     )
     return seal({**record.content, "supersedes": earlier and amendment(*earlier, record)})
+
+
+def _audited(
+    tasks: list[AuditTask],
+    meanwhile: Callable[[], object] | None,
+    jobs: int | None,
+    advance: Advance | None,
+) -> list[RecordedEvaluation]:
+    # A helper starts from the end, and the largest audit should not be the last to start.
+    sizes = [sum(f.dimensions for f in task.evaluation.prepared.factors) for task in tasks]
+    order = sorted(range(len(tasks)), key=sizes.__getitem__)
+    first = [meanwhile] if meanwhile and len(tasks) > 1 else []
+    steps: list[Any] = [*first, *(tasks[index] for index in order)]
+    done = map_on_cores(_step, steps, jobs=jobs, advance=advance)
+    by_index = dict(zip(order, done[len(first) :], strict=True))
+    return [by_index[index] for index in range(len(tasks))]
+
+
+def _step(step: AuditTask | Callable[[], object], advance: Advance) -> Any:
+    return recorded_evaluation(step, advance) if isinstance(step, AuditTask) else step()
 
 
 def recorded_evaluation(task: AuditTask, advance: Advance) -> RecordedEvaluation:

@@ -7,13 +7,14 @@ from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.audit.tasks import AuditTask
+from evidence_core.brittleness.audit.tasks import AuditTask, early_help
 from evidence_core.casework.cases import Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
 from evidence_core.casework.reuse import SettingsCache
 from evidence_core.cores import map_on_cores
 from evidence_core.errors import EvidenceError, InputError, listed
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
+from evidence_core.laboratory import Laboratory
 from evidence_core.progress import Advance
 from evidence_core.record.amendments import amendment
 from evidence_core.record.comparing import changed_figures, differences, shows_the_same
@@ -184,10 +185,14 @@ def _results(
         counts = f"{len(record.evaluations)} results for {len(case.requests)} evaluations"
         result += Verification.of([f"the record holds {counts}"])
     names = [f"evaluation {n} ({request.model})" for n, request in enumerate(case.requests, 1)]
-    triples = zip(names, record.evaluations, case.requests, strict=False)
-    with SettingsCache().in_use():
-        tasks = [_task(record, files, *each) for each in triples]
-    found = map_on_cores(_recomputed, tasks, jobs=jobs, advance=advance)
+    requests = [attrs.evolve(request, folder=files) for request in case.requests]
+    # Which versions the laboratory approved then is no reason not to look now.
+    laboratory = attrs.evolve(record.laboratory, approved=None)
+    triples = zip(names, record.evaluations, requests, strict=False)
+    with early_help(requests, laboratory, jobs):
+        with SettingsCache().in_use():
+            tasks = [_task(record, laboratory, files, *each) for each in triples]
+        found = map_on_cores(_recomputed, tasks, jobs=jobs, advance=advance)
     others = other_software(record).keys()
     for name, recorded, today in zip(names, record.evaluations, found, strict=False):
         result += (
@@ -199,7 +204,12 @@ def _results(
 
 
 def _task(
-    record: Record, files: FoundFiles, name: str, recorded: RecordedEvaluation, request: Request
+    record: Record,
+    laboratory: Laboratory,
+    files: FoundFiles,
+    name: str,
+    recorded: RecordedEvaluation,
+    request: Request,
 ) -> AuditTask | EvidenceError | Verification:
     """The audit to make again, or today's refusal, or why it cannot be tried."""
     needed = {file["path"] for file in recorded["files"]}
@@ -209,13 +219,9 @@ def _task(
     if request.model not in installed().models or needed & lacking:
         cause = "a file is missing" if needed & lacking else "its model is not installed"
         return Verification(unchecked=(f"{name} was not worked out again, as {cause}",))
-    # Which versions the laboratory approved then is no reason not to look now.
-    laboratory = attrs.evolve(record.laboratory, approved=None)
     seed, draws = record.content["seed"], record.content["draws"]
     try:
-        return AuditTask.of(
-            evaluate_request(attrs.evolve(request, folder=files), laboratory), seed, draws
-        )
+        return AuditTask.of(evaluate_request(request, laboratory), seed, draws)
     except EvidenceError as refusal:
         return refusal
 

@@ -7,7 +7,7 @@ import attrs
 
 import evidence_core as ec
 from evidence_core import stage
-from evidence_core.document import render
+from evidence_core.document import equation, render
 from evidence_core.record import Record, make_record, record_beside
 from evidence_core.record import record_of as record_of
 from evidence_reports.composing import case_report
@@ -61,7 +61,14 @@ def report(
     _require_room(Path(out), force)
     auditing, drawing = stage(advance, 0, AUDITING), stage(advance, AUDITING, 1)
     record = make_record(
-        case, laboratory, seed=seed, draws=draws, date=date, jobs=jobs, advance=auditing
+        case,
+        laboratory,
+        seed=seed,
+        draws=draws,
+        date=date,
+        jobs=jobs,
+        advance=auditing,
+        meanwhile=_load_drawing,
     )
     return write_report(record, out, force=force, jobs=jobs, advance=drawing)
 
@@ -86,6 +93,11 @@ def write_report(
         if beside:
             (scratch / beside.name).write_bytes(record.to_json().encode())
     return Report(out, beside, record, tuple(gaps(record)))
+
+
+def _load_drawing() -> None:
+    """The first formula loads matplotlib, its fonts and its grammar, which all take a while."""
+    equation("x")
 
 
 def _require_room(out: Path, force: bool) -> None:

@@ -13,6 +13,7 @@ from evidence_core.laboratory import Laboratory
 from evidence_core.record import make_record, parse_record, software_versions, verify_record
 from evidence_core.record.comparing import differences
 from evidence_core.record.sealed import seal
+from evidence_core.registry import installed
 
 INPUTS = {"control": [1.51846, 1.51844], "recovered": 1.51847, "sigma": 4e-5, "mu": 1.5182}
 
@@ -153,3 +154,14 @@ def test_each_recorded_version_is_the_installed_one():
     packages = versions.keys() - {"python", "system"}
     assert {"evidence-core", "numpy"} <= packages
     assert all(versions[name] == metadata.version(name) for name in packages)
+
+
+def test_evaluations_keep_their_order_though_the_smaller_audit_is_made_first():
+    models = [installed().model(name) for name in ("glass.walsh", "glass.seheult")]
+    cases = [[{"model": model.name, "inputs": model.example}] for model in models]
+    calls, options = [], {"draws": 100, "jobs": 1}
+    both = make_record(
+        {"evaluation": cases[0] + cases[1]}, meanwhile=lambda: calls.append(1), **options
+    )
+    alone = [make_record({"evaluation": case}, **options).evaluations[0] for case in cases]
+    assert (both.evaluations, calls) == (alone, [1])
