@@ -7,7 +7,7 @@ from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.simulation.debris import Mixing, simulate_spectra
 from evidence_fire_debris.training.train import train
 
-# LDA needs no compiled kernel, so the example is quick even on the first run.
+# LDA spares a first run the wait for the forest to be compiled.
 _SETTINGS = Settings(learner="lda")
 _TRAINING_ROWS, _VALIDATION_ROWS = 2_000, 1_000
 _STRONG = Mixing(min_ratio=2, max_ratio=4, max_weathering=0.5)

@@ -68,7 +68,8 @@ class Components:
         without, _ = self.without_liquids().fit(spectra, comparisons)
         residual, amounts = self.fit(spectra, comparisons)
         share = unit_signal(amounts)[:, amounts.shape[1] - len(self.liquids) :].sum(axis=1)
-        gain = np.log10(without / residual).clip(0)
+        # Where no liquid is used the two fits are one, and rounding must not rank such samples.
+        gain = np.log10(without / residual).clip(0) * (share > 0)
         room = self.room(spectra)
         if comparisons is not None and comparisons.size:
             room -= COMPARISON_SHARE * self.room(comparisons).max(axis=-2)

@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import nnls
 
 from evidence_fire_debris.spectra.least_squares import fit_rows, least_ratios
+from evidence_fire_debris.spectra.unmixing import Components
 
 
 def parts_of(kind, rng):
@@ -53,3 +54,11 @@ def test_a_row_does_not_depend_on_those_before_it():
 def test_least_ratios():
     rows, divisors = np.random.default_rng(0).random((2, 9, 13))
     np.testing.assert_allclose(least_ratios(rows, divisors), (rows[:, None] / divisors).min(axis=2))
+
+
+def test_a_fit_that_uses_no_liquid_scores_exactly_zero():
+    rng = np.random.default_rng(0)
+    parts = rng.exponential(size=(12, 5)) ** 2
+    found = Components((43, 57, 71, 91, 104), parts[:9], parts[9:]).unmix(rng.random((500, 5)))
+    unused = found.liquid_share == 0
+    assert unused.sum() > 50 and not found.score[unused].any() and found.score[~unused].any()
