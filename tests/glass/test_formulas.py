@@ -10,10 +10,10 @@ from scipy import integrate, optimize, stats
 from evidence_glass.formulas import seheult
 from evidence_glass.formulas.evett_buckleton import Chance, sum_over_ways
 from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
-from evidence_glass.formulas.homogeneity import best_cut, divide, scott_knott_limit
+from evidence_glass.formulas.homogeneity import best_cut, divide, scott_knott_limit, too_wide
 from evidence_glass.formulas.population import KernelPopulation, NormalPopulation
 from evidence_glass.formulas.transfer import poisson_log_transfer
-from evidence_glass.formulas.welch import welch
+from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import fit_zeta, zeta_log_tail
 
 MU, TAU = 1.5182, 4e-3
@@ -206,3 +206,17 @@ def test_division_cuts_a_wide_set_that_no_single_cut_explains():
     indices = np.array([-3.6, 0, 0, 0, 0, 0, 0, 0, 0, 3.6])
     assert divide(indices, 1, 0.001, 1e-9).max() == 1
     assert divide(indices, 1, 0.001, 0.01).max() > 1
+
+
+def test_welchs_density_is_students_at_any_degrees_of_freedom():
+    df = np.geomspace(1, 1e4, 200)
+    found = Welch(np.array(1.3), df, np.array(1.0)).log_density()
+    np.testing.assert_allclose(found, stats.t.logpdf(1.3, df), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("significance", [1e-12, 0.005, 0.05, 0.5])
+@pytest.mark.parametrize("n", [2, 3, 4, 50])
+def test_a_spread_is_too_wide_from_the_chi_square_limit(n, significance):
+    limit = np.sqrt(stats.chi2.isf(significance, n - 1) / (n - 1))
+    assert too_wide(1.001 * limit, n, 1, significance)
+    assert not too_wide(0.999 * limit, n, 1, significance)

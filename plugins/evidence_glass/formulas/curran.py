@@ -8,7 +8,7 @@ So Tn is a mean of Poisson terms: over the scatter on a fine grid, and over the 
 narrow beside it, by quadrature of a log-normal distribution with the share's mean and variance.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ _STEP = 0.02
 _LOG_SCATTERS = np.arange(-16, 3, _STEP)
 _LOG_MEANS = np.arange(-20, 12, _STEP)
 _QUANTILES = 400
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+_NODES = 5
 
 #: The ends of a uniform distribution.
 Range = tuple[FloatArray, FloatArray]
@@ -54,13 +54,13 @@ def curran_log_transfer(
     variance = np.where(square > 1e-300, np.log(square / mean**2), 0).clip(min=0)
     centre = np.log(transferred * mean) - variance / 2
     n, distance, centre, variance = np.broadcast_arrays(n, distance, centre, variance)
-    log_t = np.full(n.shape, np.nan)
+    log_t, (nodes, weights) = np.full(n.shape, np.nan), _quadrature()
     for metres in np.unique(distance):
         for count in np.unique(n[n <= MAX_COUNT]):
             cells = (distance == metres) & (n == count)
-            log_means = centre[cells][:, None] + np.sqrt(variance[cells])[:, None] * _NODES
+            log_means = centre[cells][:, None] + np.sqrt(variance[cells])[:, None] * nodes
             terms = np.exp(_log_terms(float(count), float(metres), or_more)(log_means))
-            log_t[cells] = np.log(terms @ _WEIGHTS / _WEIGHTS.sum())
+            log_t[cells] = np.log(terms @ weights / weights.sum())
     return log_t
 
 
@@ -96,6 +96,12 @@ def _moment(ends: Range, power: FloatArray | float) -> FloatArray:
     narrow = high - low < 1e-6
     width = np.where(narrow, 1, high - low) * (power + 1)
     return np.where(narrow, high**power, (high ** (power + 1) - low ** (power + 1)) / width)
+
+
+@cache
+def _quadrature() -> tuple[FloatArray, FloatArray]:
+    """Gauss and Hermite's nodes and weights, for a standard normal."""
+    return np.polynomial.hermite_e.hermegauss(_NODES)
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,6 @@
 """Whether fragments are one glass, and how to split them where they are not."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -15,8 +16,10 @@ def too_wide(
     """Whether n values spread more than one glass allows (chi-square). An unknown sd passes."""
     df = np.asarray(n) - 1
     statistic = df * np.square(np.divide(sd, tolerated_sd))
-    # No median of chi-square is under 0.45 df, so a usual spread need not load scipy.
-    if significance <= 0.5 and not np.any(statistic > 0.45 * np.maximum(df, 1)):
+    # A usual spread need not load scipy. No median of chi-square is under 0.45 df, and from 2 df
+    # up no limit is under -2 log(significance), which is the limit for 2.
+    least_limit = np.maximum(0.45 * np.maximum(df, 1), (df >= 2) * -2 * math.log(significance))
+    if significance <= 0.5 and not np.any(statistic > least_limit):
         return np.zeros(statistic.shape, dtype=bool)
     wide: BoolArray = statistic > _chi_square_points(np.maximum(df, 1), significance)
     return wide

@@ -17,9 +17,7 @@ class Welch:
 
     def log_density(self) -> FloatArray:
         """Log density of the difference of the means (Walsh's g): t_df(t) / se."""
-        from scipy.special import gammaln
-
-        peak = gammaln((self.df + 1) / 2) - gammaln(self.df / 2) - np.log(np.pi * self.df) / 2
+        peak = _log_gamma_ratio(self.df / 2) - np.log(np.pi * self.df) / 2
         log_g: FloatArray = peak + self.log_falloff() - np.log(self.standard_error)
         return log_g
 
@@ -55,6 +53,17 @@ def welch(
     df = 1 / (share**2 / (m - 1) + (1 - share) ** 2 / np.maximum(n - 1, 1))
     df = np.where(lone, m - 1, df) if any_lone else df
     return Welch(difference / standard_error, df, standard_error)
+
+
+def _log_gamma_ratio(x: FloatArray) -> FloatArray:
+    """log Γ(x + ½) - log Γ(x), to 1e-11: Stirling's series at x + 6, and six steps back.
+
+    Loading scipy for it would take a fifth of a whole evaluation.
+    """
+    z = x + 6
+    u, steps = 1 / z**2, (x + np.arange(6).reshape(-1, *[1] * np.ndim(x)))
+    series = -1 / 8 + u * (1 / 192 + u * (-1 / 640 + u * (17 / 14336 - u * 31 / 18432)))
+    return np.asarray(series / z + np.log(np.sqrt(z) * (steps / (steps + 0.5)).prod(axis=0)))
 
 
 @lru_cache(maxsize=16)

@@ -13,6 +13,10 @@ from evidence_glass.surveys import SHARE, Survey
 from evidence_glass.transfer import Circumstances
 
 _SURVEYS = {"p_survey": "groups", "s_survey": "group sizes"}
+_MEANINGS = {
+    "p_survey": "how many groups of glass people carry by chance (the survey's fitted curve)",
+    "s_survey": "how large the groups are that people carry by chance (the survey's fitted curve)",
+}
 # The 0.1% point of chi-square. Past this gain the counts rule the plain form out.
 _DECISIVE_GAIN = 10.83
 # The shape of Curran's law changes little with the hours; these set only that shape.
@@ -35,12 +39,7 @@ def factors(usual: Sequence[ec.Factor], case: ec.PreparedCase) -> list[ec.Factor
         if survey.share
     ]
     own = [attrs.evolve(one, **table) if one.name == "transfer" else one for one in usual]
-    own = [
-        attrs.evolve(one, meaning=f"curve fitted to the {one.meaning}")
-        if one.name in _SURVEYS
-        else one
-        for one in own
-    ]
+    own = [attrs.evolve(one, meaning=_MEANINGS.get(one.name, one.meaning)) for one in own]
     return own + shares + transfer_factors(case.quantities)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import evidence_core as ec
 from evidence_core import FloatArray, IntArray
 from evidence_glass.formulas.evett_buckleton import Chance
-from evidence_glass.formulas.homogeneity import least_sd
+from evidence_glass.formulas.homogeneity import least_sd, too_wide
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.models.base import Fitted
@@ -93,8 +93,10 @@ class Measured:
 
         A control that shows that its glass varies more, as toughened glass does, raises it.
         """
-        shown = least_sd(self.control_sd, self.m, _WIDER_WITH_CONFIDENCE)
-        error: FloatArray = np.fmax(shown, fitted.findings.sigma) * np.sqrt(1 / self.m + 1 / self.n)
+        sigma = shown = np.array(fitted.findings.sigma)
+        if too_wide(self.control_sd, self.m, sigma, 1 - _WIDER_WITH_CONFIDENCE).any():
+            shown = np.fmax(least_sd(self.control_sd, self.m, _WIDER_WITH_CONFIDENCE), sigma)
+        error: FloatArray = shown * np.sqrt(1 / self.m + 1 / self.n)
         return error
 
     def typed_for_groups(self, q: ec.Quantities, name: str, what: str = "group") -> FloatArray:
