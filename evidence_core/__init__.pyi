@@ -108,12 +108,14 @@ from .files import PathLike as PathLike
 from .files import assumed_encodings as assumed_encodings
 from .files import confined_to as confined_to
 from .files import explained as explained
+from .files import inline_toml as inline_toml
 from .files import parse_toml as parse_toml
 from .files import protecting_files as protecting_files
 from .files import read_bytes as read_bytes
 from .files import read_text as read_text
 from .files import require_free as require_free
 from .files import require_permitted as require_permitted
+from .files import scratch_folder as scratch_folder
 from .files import sha256_of as sha256_of
 from .files import write_file as write_file
 from .files import writing as writing

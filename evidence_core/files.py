@@ -246,6 +246,16 @@ def parse_toml(text: str, place: object) -> dict[str, Any]:
         raise InputError(f"{place}: not valid TOML: {error}{advice}") from None
 
 
+def inline_toml(value: Any) -> str:
+    """Plain data as one TOML value, on one line."""
+    import tomlkit
+
+    # Inside an array, tomlkit writes tables inline.
+    array = tomlkit.array()
+    array.append(value)
+    return array.as_string()[1:-1]
+
+
 def _toml_advice(line: str) -> str:
     advice = {
         r'"[^"]*\\': _BACKSLASH_ADVICE,
@@ -300,7 +310,7 @@ def writing(path: PathLike, force: bool = False) -> Iterator[Path]:
     path = Path(path)
     with explained(path, "written"), _joined_task() as task:
         require_free(path, force)
-        with _scratch_folder(path.parent) as folder:
+        with scratch_folder(path.parent) as folder:
             yield folder / path.name
             _publish({path: folder / path.name}, force, task)
 
@@ -312,9 +322,8 @@ def writing_folder(path: PathLike, force: bool = False) -> Iterator[Path]:
     Files already in `path` stay, and are replaced only when forced.
     """
     path = Path(path)
-    require_permitted(path, "written")
     parent = path if path.exists() else path.parent
-    with explained(path, "written"), _joined_task() as task, _scratch_folder(parent) as new:
+    with explained(path, "written"), _joined_task() as task, scratch_folder(parent) as new:
         yield new
         files = sorted(file for file in new.rglob("*") if file.is_file())
         _publish({path / file.relative_to(new): file for file in files}, force, task)
@@ -327,9 +336,11 @@ def write_file(path: PathLike, content: bytes | str, force: bool = False) -> Non
 
 
 @contextmanager
-def _scratch_folder(parent: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent`, which is cleared away after the block."""
     # Beside the target, since a rename is atomic only within one file system.
     folder = parent / f".evidence-scratch-{os.urandom(6).hex()}"
+    require_permitted(folder, "written")
     try:
         folder.mkdir(parents=True)
         yield folder

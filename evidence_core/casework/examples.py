@@ -4,7 +4,6 @@ import textwrap
 import weakref
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import attrs
 
@@ -12,7 +11,7 @@ from evidence_core.casework.cases import FORMAT_VERSION, Request, load_case
 from evidence_core.casework.evaluation import Evaluation, evaluate_request
 from evidence_core.contract.inputs import Input
 from evidence_core.contract.model import Model
-from evidence_core.files import PathLike, require_free, writing_folder
+from evidence_core.files import PathLike, inline_toml, require_free, writing_folder
 from evidence_core.json_values import plain
 from evidence_core.registry import installed
 
@@ -52,7 +51,7 @@ def new_case(
     with writing_folder(folder, force) as scratch:
         if empty:
             text = f"format_version = {FORMAT_VERSION}\n\n[case]\n\n[[evaluation]]\n"
-            text += f"model = {_toml(model.name)}\n"
+            text += f"model = {inline_toml(model.name)}\n"
         else:
             model.write_example_files(scratch)
             text = _case_text(model)
@@ -83,7 +82,7 @@ def _case_text(model: Model) -> str:
         f"# `evidence models {model.name}` says what each input takes.",
         _HEAD,
         "[[evaluation]]",
-        f"model = {_toml(model.name)}",
+        f"model = {inline_toml(model.name)}",
         "# Optional, in your own words: title, prosecution, defence, conclusion.",
         "",
         "[evaluation.inputs]",
@@ -91,7 +90,7 @@ def _case_text(model: Model) -> str:
     declared = model.declared
     for name, value in model.example.items():
         lines += _comment(_explained(declared[name])) if name in declared else []
-        lines.append(f"{name} = {_toml(value)}")
+        lines.append(f"{name} = {inline_toml(plain(value))}")
     if optional := [declared[name] for name in declared if name not in model.example]:
         lines += ["", "# Other inputs:"]
         lines += [line for one in optional for line in _comment(f"{one.name}: {_explained(one)}")]
@@ -101,7 +100,7 @@ def _case_text(model: Model) -> str:
         "[evaluation.sources]",
     ]
     lines += [
-        f"{name} = {_toml(EXAMPLE_SOURCE)}"
+        f"{name} = {inline_toml(EXAMPLE_SOURCE)}"
         for name in model.example
         if name in declared and declared[name].role != "measurement"
     ]
@@ -115,12 +114,3 @@ def _explained(declared: Input) -> str:
 
 def _comment(text: str) -> list[str]:
     return textwrap.wrap(text, 100, initial_indent="# ", subsequent_indent="# ")
-
-
-def _toml(value: Any) -> str:
-    import tomlkit
-
-    # Inside an array, tomlkit writes tables inline.
-    array = tomlkit.array()
-    array.append(plain(value))
-    return array.as_string()[1:-1]

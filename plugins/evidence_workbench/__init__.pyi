@@ -1,0 +1,2 @@
+from .serving import Server as Server
+from .serving import serve as serve

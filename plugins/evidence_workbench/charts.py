@@ -1,0 +1,149 @@
+"""Coordinates for the two pictures that must follow the hand: the scale and an input's curve.
+
+They are SVG in the page, since matplotlib would take longer than the evaluation itself.
+"""
+
+import math
+from itertools import groupby, pairwise
+from typing import Any
+
+import attrs
+import numpy as np
+
+import evidence_core as ec
+from evidence_core.document import power_of_ten
+from evidence_core.record import stated_lr
+
+WIDTH, HEIGHT = 540, 300
+_CLIFFS = {
+    "flip": "changes side",
+    "withholding": "LR withheld",
+    "band_change": "changes band",
+}
+# An LR that falls without end would flatten the part of the curve that matters.
+_LEAST_REACH, _BEYOND_THE_CASE = 3.0, 2.0
+
+
+def ruler_share(log10_lr: float, scale: ec.Scale) -> float:
+    """Where an LR lies along the scale, from 0 to 100."""
+    return round(50 + 50 * ec.ruler_position(log10_lr, scale) / len(scale.bands), 2)
+
+
+@attrs.frozen
+class Chart:
+    """One input's curve in a box of WIDTH by HEIGHT, whose y runs downward."""
+
+    curve: ec.InputCurve
+    scale: ec.Scale
+    quantity: str
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, curve: ec.InputCurve, evaluation: ec.Evaluation) -> "Chart":
+        # For replicates, the number that moves is their mean.
+        factor = next(each for each in evaluation.prepared.factors if each.name == curve.name)
+        moved = evaluation.model.declared_quantities.get(factor.quantity)
+        is_part = moved and factor.quantity != factor.name and not factor.shift
+        quantity = moved.meaning if moved and is_part else curve.meaning
+        stated = [each["log10_lr"] for each in curve.results if each["log10_lr"] is not None]
+        at_case = curve.results[curve.scores.index(0)]["log10_lr"] or 0.0
+        reach = max(_LEAST_REACH, abs(at_case) + _BEYOND_THE_CASE)
+        low, high = np.clip([min([0, *stated]), max([0, *stated])], -reach, reach)
+        return cls(curve, evaluation.scale, quantity, float(low) - 0.5, float(high) + 0.5)
+
+    @property
+    def case_stop(self) -> int:
+        return self.curve.scores.index(0)
+
+    def x(self, score: float) -> float:
+        scores = self.curve.scores
+        return round(float(np.interp(score, [scores[0], scores[-1]], [0, WIDTH])), 1)
+
+    def y(self, log10_lr: float) -> float:
+        return round(float(np.interp(log10_lr, [self.low, self.high], [HEIGHT, 0])), 1)
+
+    def runs(self) -> list[tuple[bool, float, float, str]]:
+        """Stretches with an LR and without: which it is, the two ends, and the line's points."""
+        runs = []
+        for stated, run in groupby(self.stops(), lambda stop: stop["y"] is not None):
+            stops = list(run)
+            points = " ".join(f"{stop['x']},{stop['y']}" for stop in stops)
+            runs.append((stated, stops[0]["x"], stops[-1]["x"], points))
+        return runs
+
+    def bands(self) -> list[dict[str, Any]]:
+        edges = [*self.scale.log10_edges, *-self.scale.log10_edges]
+        edges += [] if self.scale.bands[0].neutral else [0.0]
+        inside = sorted([self.low, self.high, *(e for e in edges if self.low < e < self.high)])
+        return [
+            {
+                "top": self.y(top),
+                "bottom": self.y(bottom),
+                "label": self.scale.label((bottom + top) / 2),
+                "step": int(self.scale.signed_band((bottom + top) / 2)),
+            }
+            for bottom, top in pairwise(inside)
+        ]
+
+    def lr_ticks(self) -> list[tuple[float, str]]:
+        step = math.ceil((self.high - self.low) / 9)
+        powers = range(math.ceil(self.low / step) * step, math.floor(self.high) + 1, step)
+        return [(self.y(p), "1/" * (p < 0) + power_of_ten(abs(p))) for p in powers]
+
+    def value_ticks(self) -> list[tuple[float, str]]:
+        scores = np.array(self.curve.scores)
+        nearest = [int(abs(scores - at).argmin()) for at in np.linspace(scores[0], scores[-1], 5)]
+        return [(self.x(scores[stop]), self._value(stop, coarse=True)) for stop in nearest]
+
+    def cliffs(self) -> list[dict[str, Any]]:
+        """Each cliff, the gravest first, with the first stop that lies beyond it."""
+        scores, found = np.array(self.curve.scores), []
+        for kind, score in ((k, self.curve.cliffs[k]) for k in _CLIFFS if k in self.curve.cliffs):
+            beyond = scores * np.sign(score) - abs(score)
+            if beyond.max() > 0:
+                stop = int(np.where(beyond > 0, beyond, np.inf).argmin())
+                at = {"x": self.x(score), "stop": stop, "value": self._value(stop)}
+                found.append({"kind": kind, "label": _CLIFFS[kind], "sd": abs(score), **at})
+        return found
+
+    def stops(self) -> list[dict[str, Any]]:
+        """All that the page shows at each position of the slider."""
+        results: list[Any] = self.curve.results
+        return [
+            {
+                "x": self.x(score),
+                "y": None if result["log10_lr"] is None else self.y(result["log10_lr"]),
+                "value": self._value(stop),
+                "distance": _distance(score),
+                "ratio": stated_lr(result),
+                "words": words_for(result),
+                "side": result["supports"] or "none",
+            }
+            for stop, (score, result) in enumerate(zip(self.curve.scores, results, strict=True))
+        ]
+
+    def _value(self, stop: int, coarse: bool = False) -> str:
+        value, values = self.curve.values[stop], self.curve.values
+        if value is None:
+            return f"{self.curve.scores[stop]:+.2f} sd" if self.curve.scores[stop] else "as given"
+        if isinstance(value, str):
+            return value
+        # Enough digits to tell neighbouring stops apart.
+        step = abs(float(values[-1] or 0) - float(values[0] or 0)) / len(values)
+        digits = math.ceil(math.log10(abs(value) / step)) + (not coarse) if step and value else 0
+        return f"{value:.{min(max(digits, 3), 12)}g}" if value % 1 else f"{value:.12g}"
+
+
+def words_for(result: Any) -> str:
+    """What a result means, or why there is none."""
+    if result["log10_lr"] is None:
+        return str(result["withheld"] or result["excluded"])
+    side = result["supports"]
+    return f"{result['verbal']}" + ("" if side == "neither" else f" for the {side} proposition")
+
+
+def _distance(score: float) -> str:
+    if not score:
+        return "as in the case"
+    return f"{abs(score):.2f} standard deviations {'above' if score > 0 else 'below'} the case"

@@ -1,0 +1,122 @@
+"""How an evaluation's fields are arranged: by role, with the rarely used ones set apart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+import evidence_core as ec
+from evidence_workbench.forms.fields import WORDING, Field, field_at
+from evidence_workbench.forms.places import Scope, table_of, value_at
+from evidence_workbench.workspace import Workspace
+
+
+@attrs.frozen
+class Row:
+    """An input, with its source where it can need one."""
+
+    declared: ec.Input
+    value: Field
+    source: Field | None
+
+
+@attrs.frozen
+class Group:
+    """One input; or several, of which the set at `chosen` among `sets` is given."""
+
+    rows: Sequence[Row]
+    sets: Sequence[tuple[str, ...]] = ()
+    chosen: int | None = None
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether it is blank, and may well stay so."""
+        if any(
+            row.value.saved is not None or row.value.usual.startswith("as ") for row in self.rows
+        ):
+            return False
+        return () in self.sets if self.sets else not self.rows[0].value.required
+
+
+@attrs.frozen
+class Sheet:
+    """The form of one evaluation or defence."""
+
+    workspace: Workspace
+    content: Mapping[str, Any]
+    scope: Scope
+
+    @property
+    def model(self) -> ec.Model:
+        return self.workspace.model(table_of(self.content, self.scope.shared).get("model"))
+
+    def field(self, *rest: str) -> Field:
+        return field_at(self.workspace, self.content, (*self.scope.place, *rest))
+
+    def given(self, table: str) -> list[str]:
+        """The names in one of the tables, the shared ones included."""
+        found = (value_at(self.content, (*s.place, table)) for s in (self.scope.shared, self.scope))
+        return list({name: None for each in found if isinstance(each, dict) for name in each})
+
+    def groups(self, role: ec.Role) -> list[Group]:
+        if self.scope.defence and role == "measurement":
+            return []
+        return [group for group in self._groups() if group.rows[0].declared.role == role]
+
+    def needed(self) -> list[str]:
+        """What must still be given, in words."""
+        given, needed = set(self.given("inputs")), []
+        for group in self._groups():
+            first = group.rows[0].declared
+            own = given & {row.declared.name for row in group.rows}
+            wider = [each for each in group.sets if own <= set(each)]
+            if wider and own not in map(set, wider):
+                needed.append(", or ".join(" with ".join(each) for each in wider))
+            elif first.required and not own:
+                needed.append(f"{first.name}: {first.meaning}")
+        return needed
+
+    def wording(self) -> list[Field]:
+        has_defences = value_at(self.content, (*self.scope.place, "defences"))
+        barred = ["prosecution", "scale"] if self.scope.defence else []
+        barred += ["defence", "conclusion"] if has_defences else []
+        return [self.field(key) for key in (*WORDING, "scale") if key not in barred]
+
+    def uncertainties(self, prepared: ec.PreparedCase | None = None) -> list[Field]:
+        """A field for each factor of the audit, and for any other that the file names."""
+        fields = {name: self.field("uncertainty", name) for name in self.given("uncertainty")}
+        if prepared is None:
+            return list(fields.values())
+        known = {
+            factor.name: attrs.evolve(
+                self.field("uncertainty", factor.name),
+                meaning=factor.meaning,
+                hint=f"The model's default: {factor.uncertainty_in(prepared.quantities)}",
+            )
+            for factor in prepared.model.factors(prepared)
+            if factor.dimensions
+        }
+        return list(({**known, **fields} | known).values())
+
+    def _groups(self) -> Iterator[Group]:
+        left = dict(self.model.declared)
+        # The inputs of the example are the usual ones, so an empty case starts with those.
+        given = set(self.given("inputs"))
+        while left:
+            first = next(iter(left))
+            either = next(
+                (e for e in self.model.alternatives if any(first in s for s in e.sets)), None
+            )
+            sets = either.sets if either else ()
+            names = dict.fromkeys([name for each in sets for name in each] or [first])
+            rows = [self._row(left.pop(name)) for name in names if name in left]
+            own = given & names.keys() or self.model.example.keys() & names.keys()
+            fitting = [index for index, each in enumerate(sets) if own <= set(each)]
+            yield Group(rows, sets, min(fitting, key=lambda i: len(sets[i]), default=None))
+
+    def _row(self, declared: ec.Input) -> Row:
+        source = self.field("sources", declared.name)
+        is_data = declared.role == "setting" and declared.kind.entry.typed != "number"
+        has_source = declared.role == "assumption" or (is_data and declared.kind.reads_files)
+        shown = has_source or source.saved is not None
+        return Row(declared, self.field("inputs", declared.name), source if shown else None)

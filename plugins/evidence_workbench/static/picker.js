@@ -1,0 +1,72 @@
+// The dialog in which an input's file, column and rows are picked.
+
+import { announceChange } from "./fields.js";
+import { askJson, askText, byId } from "./requests.js";
+
+let button;
+let asked = 0;
+
+const written = () => byId("picker").firstElementChild.dataset.written;
+
+async function show(pointer, changes = {}) {
+  const [turn, dialog] = [++asked, byId("picker")];
+  const place = JSON.parse(button.closest("[data-place]").dataset.place);
+  dialog.ariaBusy = "true";
+  try {
+    const html = await askText(byId("case").dataset.pick, { place, pointer, ...changes });
+    if (turn !== asked) return;
+    const focused = document.activeElement.id;
+    dialog.innerHTML = html;
+    if (dialog.open) (byId(focused) ?? byId("pick-file")).focus();
+  } finally {
+    if (turn === asked) dialog.ariaBusy = "false";
+  }
+}
+
+function choices() {
+  const { file, sheet, column } = byId("picker").firstElementChild.elements;
+  const where = [...byId("picker").querySelectorAll("[data-where]")].map((group) => {
+    const inputs = [...group.querySelectorAll(":checked, [list]")];
+    return [group.dataset.where, [...new Set(inputs.map((input) => input.value).filter(Boolean))]];
+  });
+  return { file: file.value, sheet: sheet?.value, column: column?.value, where: Object.fromEntries(where) };
+}
+
+async function upload(files) {
+  const data = new FormData();
+  for (const file of files) data.append("files", file, file.webkitRelativePath || file.name);
+  byId("picker").ariaBusy = "true";
+  try {
+    await show("", await askJson(byId("case").dataset.upload, data));
+  } finally {
+    byId("picker").ariaBusy = "false";
+  }
+}
+
+export async function onChange(control) {
+  if ("upload" in control.dataset) await upload(control.files);
+  else if (control.id !== "pick-paste") await show(written(), choices());
+}
+
+export function onSubmit(event) {
+  const choice = event.submitter.value;
+  // What is used must be what the preview shows.
+  if (choice === "use" && byId("picker").ariaBusy === "true") return event.preventDefault();
+  if (!choice) return;
+  const label = choice === "use" ? event.target.querySelector("template").content : "Choose a file…";
+  button.querySelector("[data-pointer]").replaceChildren(label);
+  button.previousElementSibling.value = choice === "use" ? written() : "";
+  announceChange(button);
+}
+
+export const actions = {
+  async pick(pressed) {
+    button = pressed;
+    await show(button.previousElementSibling.value);
+    byId("picker").showModal();
+  },
+  savePasted() {
+    const name = JSON.parse(button.closest("[data-place]").dataset.place).at(-1);
+    return upload([new File([byId("pick-paste").value], `${name}.tsv`)]);
+  },
+};
