@@ -1,6 +1,7 @@
 """Reading files within a limit, hashing them, and writing them whole or not at all."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -248,12 +249,15 @@ def parse_toml(text: str, place: object) -> dict[str, Any]:
 
 def inline_toml(value: Any) -> str:
     """Plain data as one TOML value, on one line."""
-    import tomlkit
-
-    # Inside an array, tomlkit writes tables inline.
-    array = tomlkit.array()
-    array.append(value)
-    return array.as_string()[1:-1]
+    if isinstance(value, Mapping):
+        keys = [key if re.fullmatch("[A-Za-z0-9_-]+", key) else inline_toml(key) for key in value]
+        return f"{{ {', '.join(map('{} = {}'.format, keys, map(inline_toml, value.values())))} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(inline_toml, value))}]"
+    if isinstance(value, str | bool):
+        # JSON's escapes are TOML's too, but it leaves DEL as it is.
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return str(value)
 
 
 def _toml_advice(line: str) -> str:

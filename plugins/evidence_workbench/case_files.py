@@ -91,7 +91,7 @@ class CaseFile:
             )
         edit(expected := self.content())
         try:
-            edit(document := tomlkit.parse(self.text))
+            edit(document := tomlkit.parse(self.text.removesuffix("\n") + "\n"))
             text = _with_lost_comments(tomlkit.dumps(document), self.text)
             # What is saved must be what the page evaluated.
             agrees = _comparable(ec.parse_toml(text, self.path)) == _comparable(expected)
@@ -108,10 +108,12 @@ class CaseFile:
             raise ec.InputError(f"A case file has an [[evaluation]], and at most {limit} MiB.")
         if not os.access(self.path, os.W_OK):
             raise ec.InputError(f"{self.path} is read-only.")
-        with _saving, ec.writing(self.path.resolve(), force=True) as scratch:
-            scratch.write_bytes(data)
-            shutil.copymode(self.path, scratch)
+        with _saving:
             CaseFile.read(self.path).require(self.revision)
+            with ec.writing(self.path.resolve(), force=True) as scratch:
+                scratch.touch()
+                shutil.copymode(self.path, scratch)
+                scratch.write_bytes(data)
         return CaseFile(self.path, text, self.line_end)
 
 

@@ -94,7 +94,7 @@ class Chart:
     def value_ticks(self) -> list[tuple[float, str]]:
         scores = np.array(self.curve.scores)
         nearest = [int(abs(scores - at).argmin()) for at in np.linspace(scores[0], scores[-1], 5)]
-        return [(self.x(scores[stop]), self._value(stop, coarse=True)) for stop in nearest]
+        return [(self.x(scores[stop]), self._position(stop)) for stop in nearest]
 
     def cliffs(self) -> list[dict[str, Any]]:
         """Each cliff, the gravest first, with the first stop that lies beyond it."""
@@ -103,7 +103,7 @@ class Chart:
             beyond = scores * np.sign(score) - abs(score)
             if beyond.max() > 0:
                 stop = int(np.where(beyond > 0, beyond, np.inf).argmin())
-                at = {"x": self.x(score), "stop": stop, "value": self._value(stop)}
+                at = {"x": self.x(score), "stop": stop, "value": self._position(stop, 1)}
                 found.append({"kind": kind, "label": _CLIFFS[kind], "sd": abs(score), **at})
         return found
 
@@ -115,7 +115,7 @@ class Chart:
                 "x": self.x(score),
                 "y": None if result["log10_lr"] is None else self.y(result["log10_lr"]),
                 "value": self._value(stop),
-                "distance": _distance(score),
+                "distance": self._distance(score),
                 "ratio": stated_lr(result),
                 "words": words_for(result),
                 "side": result["supports"] or "none",
@@ -123,16 +123,35 @@ class Chart:
             for stop, (score, result) in enumerate(zip(self.curve.scores, results, strict=True))
         ]
 
-    def _value(self, stop: int, coarse: bool = False) -> str:
-        value, values = self.curve.values[stop], self.curve.values
-        if value is None:
-            return f"{self.curve.scores[stop]:+.2f} sd" if self.curve.scores[stop] else "as given"
-        if isinstance(value, str):
-            return value
-        # Enough digits to tell neighbouring stops apart.
-        step = abs(float(values[-1] or 0) - float(values[0] or 0)) / len(values)
-        digits = math.ceil(math.log10(abs(value) / step)) + (not coarse) if step and value else 0
-        return f"{value:.{min(max(digits, 3), 12)}g}" if value % 1 else f"{value:.12g}"
+    @property
+    def is_one_number(self) -> bool:
+        """Several numbers have no "higher": some rise while others fall."""
+        return isinstance(self.curve.values[0], float)
+
+    def _position(self, stop: int, digits: int = 0) -> str:
+        """A short label for the axis."""
+        if isinstance(self.curve.values[0], float | str):
+            return self._value(stop, digits)
+        return f"{abs(score):.1f} sd" if (score := self.curve.scores[stop]) else "the case"
+
+    def _value(self, stop: int, digits: int = 1) -> str:
+        """With enough digits to tell neighbouring stops apart, and so many more."""
+        values: list[Any] = self.curve.values
+        if values[stop] is None:
+            return f"{abs(score):.2f} sd" if (score := self.curve.scores[stop]) else "as given"
+        if isinstance(values[stop], str):
+            return str(values[stop])
+        step = np.max(np.abs(np.subtract(values[-1], values[0]))) / len(values)
+        return "; ".join(_rounded(value, step, digits) for value in np.ravel(values[stop]))
+
+    def _distance(self, score: float) -> str:
+        way = ("above" if score > 0 else "below") if self.is_one_number else "from"
+        return f"{abs(score):.2f} standard deviations {way} the case" if score else "as in the case"
+
+
+def _rounded(value: float, step: float, more: int) -> str:
+    digits = math.ceil(math.log10(abs(value) / step)) + more if step and value % 1 else 12
+    return f"{value:.{min(max(digits, 3), 12)}g}"
 
 
 def words_for(result: Any) -> str:
@@ -141,9 +160,3 @@ def words_for(result: Any) -> str:
         return str(result["withheld"] or result["excluded"])
     side = result["supports"]
     return f"{result['verbal']}" + ("" if side == "neither" else f" for the {side} proposition")
-
-
-def _distance(score: float) -> str:
-    if not score:
-        return "as in the case"
-    return f"{abs(score):.2f} standard deviations {'above' if score > 0 else 'below'} the case"

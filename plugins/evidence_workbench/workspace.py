@@ -15,6 +15,8 @@ from evidence_workbench.jobs import Job, Jobs, Work
 
 MAX_ENTRIES_SEARCHED = 100_000
 
+_SCRATCH = r"\.evidence-scratch-\w+"
+
 
 @attrs.frozen
 class Workspace:
@@ -58,7 +60,8 @@ class Workspace:
         """A message as a command gives it when it is run in the folder."""
         for spelling in (f"{self.folder}{os.sep}", repr(f"{self.folder}{os.sep}")[1:-1]):
             message = message.replace(spelling, "")
-        return re.sub(r"\.evidence-scratch-\w+[/\\]+", "", message)
+        message = re.sub(rf"{_SCRATCH}[/\\]+", "", message)
+        return re.sub(_SCRATCH, "what was added", message)
 
     def model(self, name: object) -> ec.Model:
         return ec.installed().model(ec.checked_text(name), self.laboratory.approved)

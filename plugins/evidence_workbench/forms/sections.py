@@ -18,6 +18,7 @@ class Row:
     declared: ec.Input
     value: Field
     source: Field | None
+    is_given: bool
 
 
 @attrs.frozen
@@ -30,10 +31,8 @@ class Group:
 
     @property
     def is_rare(self) -> bool:
-        """Whether it is blank, and may well stay so."""
-        if any(
-            row.value.saved is not None or row.value.usual.startswith("as ") for row in self.rows
-        ):
+        """Whether it is blank, and may well stay so. No finding is put out of sight."""
+        if any(row.is_given or row.declared.role == "measurement" for row in self.rows):
             return False
         return () in self.sets if self.sets else not self.rows[0].value.required
 
@@ -119,4 +118,5 @@ class Sheet:
         is_data = declared.role == "setting" and declared.kind.entry.typed != "number"
         has_source = declared.role == "assumption" or (is_data and declared.kind.reads_files)
         shown = has_source or source.saved is not None
-        return Row(declared, self.field("inputs", declared.name), source if shown else None)
+        value, is_given = self.field("inputs", declared.name), declared.name in self.given("inputs")
+        return Row(declared, value, source if shown else None, is_given)

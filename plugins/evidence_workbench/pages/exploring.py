@@ -24,8 +24,7 @@ def explore() -> str:
     own = value_at(content, (*at.place, "inputs")) or {}
     names = [name for name in sheet.given("inputs") if name in sheet.model.declared]
     fields = [(sheet if name in own else shared).field("inputs", name) for name in names]
-    typed = [field for field in fields if "file" not in field.shown(field.items[0])]
-    return case_page("explore.html", file, content, scope=at, weighed=weighed, fields=typed)
+    return case_page("explore.html", file, content, scope=at, weighed=weighed, fields=fields)
 
 
 @pages.post("/curves")

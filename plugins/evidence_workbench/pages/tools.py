@@ -36,13 +36,14 @@ def run_verification() -> dict[str, str]:
         if others := list(filter(None, request.files.getlist("files"))):
             store(others, sent)
         clearing = stack.pop_all()
+    # Unasked, another case's "control.csv" would be taken for this report's, and said to differ.
+    here = [own.folder, *own.laboratory.data_folders] if "here" in request.form else []
 
     def work(advance: ec.Advance) -> dict[str, Any]:
         with clearing:
-            folders = [sent, own.folder, *own.laboratory.data_folders]
             result = evidence_reports.verify(
                 report,
-                folder=folders,
+                folder=[sent, *here],
                 record=_record_sent_with(report),
                 laboratory=own.laboratory,
                 advance=advance,
@@ -59,7 +60,7 @@ def run_verification() -> dict[str, str]:
 def _record_sent_with(report: Path) -> Path | None:
     """A browser may have renamed it, as "report.docx.record (1).json"."""
     is_apart = report.suffix.lower() != ".json" and record_beside(report)
-    records = list(report.parent.glob("*.json")) if is_apart else []
+    records = list(report.parent.rglob("*.record*.json")) if is_apart else []
     return records[0] if len(records) == 1 else None
 
 

@@ -41,7 +41,6 @@ export function start() {
 
 export function onTyping() {
   showUnsaved();
-  document.querySelector("[data-outdated-by-typing]")?.replaceChildren();
   follow();
 }
 

@@ -45,6 +45,7 @@ on("input", (_, target) => {
   if (target.matches("[data-gives]")) fields.chooseSet(target);
   if (target.matches("[name=curve]")) curves.choose(target);
   if (target.matches(".curve [type=range]")) curves.moveNear(target.closest(".curve"), target.valueAsNumber);
+  document.querySelector("[data-outdated-by-typing]")?.replaceChildren();
   if (target.closest("#form")) draft.onTyping();
 });
 

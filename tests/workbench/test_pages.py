@@ -1,0 +1,159 @@
+"""What the pages answer, without a browser."""
+
+import io
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+from werkzeug.datastructures import FileStorage
+
+import evidence_core as ec
+from evidence_workbench import jobs
+from toy_models import Shift, registered
+
+CONTROL = ("evaluation", 0, "inputs", "control")
+
+
+def test_the_command_prints_its_address_at_once_and_stops_on_a_signal(folder):
+    program = "from evidence_core.cli import main; main()"
+    command = [sys.executable, "-c", program, "serve", folder, "--no-browser", "--port", "0"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
+        try:
+            with urlopen(re.search(r"http://127\.0\.0\.1:\S+", run.stdout.readline())[0]) as page:
+                assert b"Seheult" in page.read()
+        finally:
+            run.send_signal(signal.SIGTERM)
+        assert run.communicate()[1] == ""
+
+
+def test_a_busy_port_or_an_absent_folder_is_refused(evidence, folder):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        run = evidence("serve", folder, "--no-browser", "--port", taken.getsockname()[1])
+    assert (run.code, "is in use" in run.err, run.out) == (2, True, "")
+    run = evidence("serve", folder / "absent", "--no-browser")
+    assert (run.code, "there is no such folder" in run.err) == (2, True)
+
+
+def test_other_commands_load_no_web_library():
+    program = (
+        "import sys; from evidence_core.cli import build_app; build_app(); "
+        "assert 'evidence_workbench.plugin' in sys.modules; "
+        "assert not {'flask', 'waitress', 'werkzeug', 'numpy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_list_gives_each_case_its_state(client, folder):
+    text = (folder / "case.toml").read_text()
+    filled = re.sub(r'"\[(.*?)\]"', r'"\1"', text).replace('"example"', '"our validation"')
+    cases = {
+        "Draft": text,
+        "Ready to report": filled,
+        "Has a fault": text.replace("tau = 0.004", "tau = -1"),
+        "Incomplete": text.replace("tau = 0.004", ""),
+        "not valid TOML": text.replace("tau = 0.004", "tau = 0,004"),
+        "unknown model": text.replace('"glass.seheult"', '"glass.other"'),
+    }
+    for number, (state, content) in enumerate(cases.items()):
+        (folder / f"{number}.toml").write_text(content)
+        assert state in client.ask("state", case=f"{number}.toml").text
+        assert client.ask("case/inputs", case=f"{number}.toml").status == (
+            302 if number > 3 else 200
+        )
+    assert client.ask("").text.count("data-state=") == 7
+    assert client.ask("", find="OUR validation").text.count("data-state=") == 1
+
+
+def test_a_fault_is_placed_at_its_field_in_the_commands_words(client, folder, evidence):
+    changes = {CONTROL: ("numbers", "1.5185\n15.185")}
+    answer = client.draft("case/result", changes)
+    field, cause = re.search(r'data-fault-of="(.*?)" data-cause="(.*?)"', answer.text).groups()
+    assert client.draft("case/save", changes).json
+    assert field == "evaluation.0.inputs.control"
+    assert evidence("evaluate", folder / "case.toml").err.endswith(f"inputs.control: {cause}\n")
+
+
+def test_the_picker_keeps_what_it_does_not_show(client, folder):
+    (folder / "all.csv").write_text("item,ri\nK,1.5181\nK,1.5184\nK,1.5189\nQ,1.5182\n")
+    pointer = '{ file = "all.csv", where = { ri = { low = 1.5182 } } }'
+    picked = {"place": CONTROL, "pointer": pointer, "column": "ri", "where": {"item": ["K"]}}
+    page = client.ask("case/pick", picked, case="case.toml").text
+    assert 'where = { ri = { low = 1.5182 }, item = "K" }, column = "ri" }' in page
+    assert "2 of 4 rows" in page
+
+
+def test_each_stop_of_a_curve_has_the_lr_of_the_case_with_that_value(client, folder):
+    from evidence_core.record import stated_lr
+
+    page = client.outcome(client.press("case/curves")).json["html"]
+    curves = [json.loads(stops) for stops in re.findall("data-stops='(.*?)'", page)]
+    (tau,) = [c for c in curves if any(s["value"] == "0.004" for s in c)]
+    example = ec.models()["glass.seheult"].example
+    for stop in (tau[0], tau[-1]):
+        there = ec.evaluate_inputs("glass.seheult", {**example, "tau": float(stop["value"])})
+        assert stop["ratio"] == stated_lr(there.to_dict())
+    # The LR rises with the population's spread, and y runs downward.
+    assert np.all(np.diff([stop["y"] for stop in tau]) <= 0)
+
+
+def test_long_work_shows_progress_blocks_nothing_and_can_be_cancelled(client, folder, monkeypatch):
+    def endless(evaluation, advance):
+        while True:
+            advance(1, 4)
+            threading.Event().wait(0.01)
+
+    monkeypatch.setattr(ec, "audit_evaluation", endless)
+    monkeypatch.setattr(jobs, "MAX_RUNNING", 1)
+    started = client.press("case/audit")
+    while client.ask(started.json["job"]).json != {"done": 1, "total": 4}:
+        pass
+    assert "times more probable" in client.draft("case/result").text
+    assert "Too much work" in client.press("case/audit").text
+    client.ask(started.json["job"], method="DELETE")
+    assert client.outcome(started).text == "It was cancelled."
+
+
+def test_a_fault_in_a_models_own_code_is_one_message(serve, tmp_path):
+    class Faulty(Shift):
+        def compute(self, q, fitted):
+            raise KeyError("slip")
+
+    with registered(Faulty()):
+        client = serve(ec.new_case("toy.shift", tmp_path).parent)
+        assert "toy.shift raised KeyError" in client.draft("case/result").text
+
+
+def test_a_report_is_not_handed_out_once_its_case_has_changed(serve, tmp_path):
+    with registered(Shift()):
+        client = serve(ec.new_case("toy.shift", tmp_path).parent)
+        started = client.press("case/report")
+        assert "<iframe" in client.outcome(started).json["html"]
+        policy = client.ask(f"{started.json['job']}/preview").headers["Content-Security-Policy"]
+        assert ("sandbox" in policy, "script-src" in policy) == (True, False)
+        assert client.draft("case/save", {("case", "examiner"): ("text", "Another")}).json
+        export = client.ask(f"{started.json['job']}/export", form={"suffix": ".md"})
+        assert "The case has changed" in client.outcome(export).text
+
+
+def test_a_file_that_is_no_report_is_refused_and_not_kept(client, folder):
+    sent = {"report": FileStorage(io.BytesIO(b"<p>Hello"), "sent.html")}
+    assert client.outcome(client.ask("verify", form=sent)).text.startswith("sent.html: holds no")
+    assert "Choose a file" in client.ask("verify", form={}).text
+    assert [path.name for path in folder.iterdir()] == ["case.toml"]
+
+
+@pytest.mark.parametrize("name", ["burglary", "readings", "two_panes"])
+def test_public_cases_give_the_commands_results(serve, shared, name):
+    client, case = serve(shared), f"cases/glass/{name}.toml"
+    for number, expected in enumerate(ec.evaluate(shared / case), 1):
+        assert client.ask("case/inputs", case=case, evaluation=number).status == 200
+        assert expected.statement in client.draft("case/result", case=case, evaluation=number).text
