@@ -8,6 +8,7 @@ import subprocess
 import sysconfig
 import venv
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
@@ -64,6 +65,24 @@ def test_a_scaffolded_plugin_gets_every_command(user):
     user.run("evidence", "report", case, "--out", "report.pdf")
     user.run("evidence", "verify", "report.pdf")
     assert "11 passed" in user.run("python", "-m", "pytest", "-q", "-W", "error", "fibre")
+
+
+def test_the_wheel_serves_the_workbench_with_a_new_plugins_pages(user):
+    user.run("evidence", "plugin", "new", "paint", "paint")
+    user.install(user.folder / "paint")
+    command = [shutil.which("evidence", path=user.scripts), "serve", "paint", "--no-browser"]
+    with subprocess.Popen(command, cwd=user.folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            static = ROOT / "plugins/evidence_workbench/static"
+            expected = {f"static/{file.name}": file.read_bytes() for file in static.iterdir()}
+            expected["case/inputs?case=case.toml"] = b"Standard deviation of a measurement"
+            expected["state?case=case.toml"] = b"supports the prosecution"
+            for path, content in expected.items():
+                with urlopen(address + path) as page:
+                    assert content in page.read()
+        finally:
+            server.terminate()
 
 
 def test_a_plugin_that_raises_on_import_leaves_the_others_working(user):

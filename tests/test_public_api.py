@@ -17,6 +17,7 @@ PACKAGES = (
     "evidence_fire_debris",
     "evidence_scores",
     "evidence_reports",
+    "evidence_workbench",
 )
 
 

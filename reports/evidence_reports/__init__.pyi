@@ -4,7 +4,6 @@ from .drafts import Gap as Gap
 from .drafts import case_gaps as case_gaps
 from .particulars import CaseField as CaseField
 from .particulars import case_fields as case_fields
-from .progress import stage as stage
 from .verifying import verify as verify
 from .writing import Report as Report
 from .writing import record_of as record_of

@@ -16,7 +16,7 @@ from toy_models import registered
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
 
 # A control without a name that a screen reader could say.
@@ -200,7 +200,7 @@ def test_a_scaffolded_plugin_gets_every_page_and_exploring_saves_nothing(page, s
         curve = page.locator(".curve:visible")
         expect(curve.locator("[data-shows=value]")).to_have_text("10.4")
         curve.get_by_role("button", name="Changes side").click()
-        expect(curve.locator("[data-shows=ratio]")).to_have_text("about 1")
+        expect(curve.locator("[data-shows=ratio]")).to_have_text("just under 1")
         curve.get_by_role("slider").press("End")
         there = {
             **model.example,

@@ -7,7 +7,6 @@ from flask import Blueprint, render_template, request
 import evidence_core as ec
 import evidence_reports
 from evidence_core.document import Document
-from evidence_reports import stage
 from evidence_workbench.case_files import CaseFile
 from evidence_workbench.forms.fields import Field, field_at
 from evidence_workbench.forms.places import Place, Scope, value_at, weighed_scopes
@@ -50,13 +49,13 @@ def make() -> dict[str, str]:
 
     def work(advance: ec.Advance) -> dict[str, Any]:
         # From the file, and with nothing reused, exactly as `evidence report` does.
-        record = ec.make_record(file.path, laboratory, advance=stage(advance, 0, 0.6))
+        record = ec.make_record(file.path, laboratory, advance=ec.stage(advance, 0, 0.6))
 
         def compose(suffix: str, advance: ec.Advance) -> Document:
             return evidence_reports.case_report(record, suffix, advance=advance)
 
         made = Publication(compose, f"{file.stem}-report", record.laboratory, record, file)
-        return made.previewed(stage(advance, 0.6, 1))
+        return made.previewed(ec.stage(advance, 0.6, 1))
 
     return started("publication.html", work)
 

@@ -101,7 +101,7 @@ def run_validation() -> dict[str, str]:
     )
 
     def work(advance: ec.Advance) -> dict[str, Any]:
-        result = run()
+        result = run(advance=ec.stage(advance, 0, 0.8))
         compose = partial(validation.validation_report, result.validation, result.summary)
         made = Publication(lambda *_: compose(), f"{path.stem}-validation", laboratory)
         return made.previewed(advance)
