@@ -74,6 +74,14 @@ def cases(folder):
     changed = tables_like(elemental.with_name("simulated_recovered.csv"))
     yield "elemental, from a background", elemental, "recovered", changed
 
+    fitted = ec.new_case("glass.elemental", folder / "fitted")
+    fit = ["fit", "simulated_background.csv", "--transform", "log10", "--out", "system.npz"]
+    run(program("evidence"), "glass", *fit, cwd=fitted.parent)
+    text = fitted.read_text("utf-8").replace('"simulated_background.csv"', '"system.npz"')
+    fitted.write_text(text.replace("\nbackground =", "\nsystem ="), "utf-8")
+    changed = tables_like(fitted.with_name("simulated_recovered.csv"))
+    yield "elemental, from a fitted system", fitted, "recovered", changed
+
     fire = ec.new_case("fire.opinion", folder / "fire")
     yield "fire debris", fire, "sample", tables_like(fire.with_name("sample.csv"))
 

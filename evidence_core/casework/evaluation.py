@@ -151,7 +151,7 @@ def evaluate_requests(
     requests: Sequence[Request], laboratory: Laboratory | None
 ) -> list[Evaluation]:
     """Settings that several of them share are read and fitted once."""
-    alone = len(requests) == 1 or reuse._cache.get()
+    alone = len(requests) == 1 or reuse.is_cache_in_use()
     with nullcontext() if alone else reuse.SettingsCache().in_use():
         return [evaluate_request(request, laboratory) for request in requests]
 

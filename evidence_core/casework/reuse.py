@@ -95,6 +95,10 @@ class SettingsCache:
             _cache.reset(token)
 
 
+def is_cache_in_use() -> bool:
+    return _cache.get() is not None
+
+
 def parsed(declared: Input, raw: Any, reader: InputReader) -> Any:
     """An input's checked value. Findings are always read, since their rows are accounted for."""
     cache = _cache.get()

@@ -4,6 +4,7 @@ The token starts each path. It is no cookie, since a browser sends those to ever
 """
 
 import hmac
+import threading
 from collections.abc import Iterable
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -32,18 +33,25 @@ _HEADERS = {
 }
 
 
-def guarded(application: WSGIApplication, port: int, token: str) -> WSGIApplication:
-    """The application beneath /token/, for this computer's own pages alone."""
+def guarded(application: WSGIApplication, port: int, token: str, once: str) -> WSGIApplication:
+    """The application beneath /token/, for this computer's own pages alone.
+
+    The first request for /once/ is led there. A browser is started with that path, since other
+    users of a computer can see the words that a program was started with.
+    """
+    unused = threading.Lock()
     # A browser leaves the usual port out.
     hosts = [name + (f":{port}" if port != 80 else "") for name in (LOOPBACK, "localhost")]
 
-    def refusal(environ: WSGIEnvironment, given: str) -> str | None:
+    def refusal(environ: WSGIEnvironment, given: str) -> Response | None:
         if (host := environ.get("HTTP_HOST")) not in hosts:
-            return "The workbench answers only at the address that it printed."
+            return _refused("The workbench answers only at the address that it printed.")
         if environ.get("HTTP_ORIGIN", f"http://{host}") != f"http://{host}":
-            return "The workbench answers only its own pages."
-        if not hmac.compare_digest(given.encode("latin_1"), token.encode()):
-            return "Open the whole address that `evidence serve` printed. It is new at each start."
+            return _refused("The workbench answers only its own pages.")
+        if _is_secret(given, once) and unused.acquire(blocking=False):
+            return Response(status=303, headers={"Location": f"/{token}/"})
+        if not _is_secret(given, token):
+            return _refused("Open the whole address that the workbench printed at its last start.")
         return None
 
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -51,10 +59,18 @@ def guarded(application: WSGIApplication, port: int, token: str) -> WSGIApplicat
             return start_response(status, list((_HEADERS | dict(headers)).items()), failure)
 
         given, _, path = environ["PATH_INFO"].removeprefix("/").partition("/")
-        if cause := refusal(environ, given):
-            return Response(cause, 403, mimetype="text/plain")(environ, with_headers)
+        if response := refusal(environ, given):
+            return response(environ, with_headers)
         return application(
             {**environ, "SCRIPT_NAME": f"/{token}", "PATH_INFO": f"/{path}"}, with_headers
         )
 
     return answer
+
+
+def _is_secret(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode("latin_1"), secret.encode())
+
+
+def _refused(cause: str) -> Response:
+    return Response(cause, 403, mimetype="text/plain")

@@ -1,5 +1,6 @@
 """Registers `evidence serve`. The web libraries load only when it runs."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -37,4 +38,6 @@ def serve(
         else:
             typer.echo(f"The workbench is at {address}\nPress Ctrl+C to stop it.")
 
+    # An evaluation would otherwise wait 5 ms at each step for a thread that draws or audits.
+    sys.setswitchinterval(0.0005)
     serving.serve(folder, load_laboratory(lab), port=port, browser=not no_browser, ready=announce)

@@ -6,7 +6,6 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 from waitress import wasyncore
@@ -33,13 +32,15 @@ class Server:
                 f"port {port} is in use, or not open to this user; "
                 "name another, or leave --port out to take a free one"
             ) from None
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
-        self.address = f"http://{LOOPBACK}:{port}/{token}/"
+        port, token, once = listener.getsockname()[1], secrets.token_hex(16), secrets.token_hex(16)
+        self.address, self.address_for_once = (
+            f"http://{LOOPBACK}:{port}/{secret}/" for secret in (token, once)
+        )
         self._sockets: dict[int, Any] = {}
         # It would print a warning whenever a request waits for a thread.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server: Any = create_server(
-            guarded(create_application(self._workspace), port, token),
+            guarded(create_application(self._workspace), port, token, once),
             self._sockets,
             sockets=[listener],
             threads=8,
@@ -72,9 +73,10 @@ def serve(
     ready: Callable[[str], object] = lambda address: print(address, flush=True),
 ) -> None:
     """Serve a folder of cases until interrupted. `ready` gets the address, with its token."""
-    with closing(Server(folder, laboratory, port=port)) as server:
-        ready(server.address)
-        if browser:
-            # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-        server.run()
+    server = Server(folder, laboratory, port=port)
+    ready(server.address)
+    if browser:
+        # Some browsers do not return until they are closed.
+        address = server.address_for_once
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    server.run()

@@ -36,7 +36,7 @@ def store(files: Iterable[FileStorage], folder: Path) -> list[Path]:
         for file in filter(None, files):
             parts = str(file.filename).split("/")
             # A folder from a Mac or a network drive brings hidden files along.
-            if len(parts) == 1 or not parts[-1].startswith("."):
+            if not any(part.startswith(".") for part in parts[1:]):
                 with ec.writing(scratch.joinpath(*map(checked_name, parts))) as target:
                     file.save(target)
                 names[parts[0]] = None

@@ -57,10 +57,10 @@ class Workspace:
         return path.relative_to(self.folder).as_posix()
 
     def shortened(self, message: str) -> str:
-        """A message as a command gives it when it is run in the folder."""
+        """A message as a command gives it in the folder, without options that no page has."""
         for spelling in (f"{self.folder}{os.sep}", repr(f"{self.folder}{os.sep}")[1:-1]):
             message = message.replace(spelling, "")
-        message = re.sub(rf"{_SCRATCH}[/\\]+", "", message)
+        message = re.sub(rf"{_SCRATCH}[/\\]+|^the case: |; --(folder|record) .*", "", message)
         return re.sub(_SCRATCH, "what was added", message)
 
     def model(self, name: object) -> ec.Model:

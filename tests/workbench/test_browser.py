@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import threading
 import tomllib
 from contextlib import closing
 
@@ -298,3 +299,38 @@ def test_a_table_of_scores_is_validated(page, client, folder, tmp_path):
     cllr = ec.validate(table, label="truth").summary["cllr"]
     expect(page.frame_locator("iframe").locator("body")).to_contain_text(f"{cllr:.3g}")
     assert download(page, "Word", tmp_path).name == "known-validation.docx"
+
+
+def test_work_is_cancelled_and_started_again_and_a_refused_paste_stays(page, client, monkeypatch):
+    stopped, audit = threading.Event(), ec.audit_evaluation
+
+    def endless(evaluation, advance):
+        try:
+            while not stopped.wait(0.02):
+                advance(1, 4)
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(ec, "audit_evaluation", endless)
+    page.goto(f"{client.address}case/explore?case=case.toml")
+    expect(page.locator("#audit progress")).to_have_attribute("value", "1")
+    page.locator("#audit").get_by_role("button", name="Cancel").click()
+    assert stopped.wait(PATIENCE_MS / 1000)
+    monkeypatch.setattr(ec, "audit_evaluation", audit)
+    press(page, "Start again")
+    expect(page.locator(".specifications")).to_contain_text("With Grove's model")
+
+    tab(page, "Inputs")
+    page.get_by_label("How control is given").select_option("From a file")
+    page.get_by_role("button", name="control: Choose a file").click()
+    pasted = "item\tri\nK\t1,51846\nK\t1,51850\n"
+    page.locator("#pick-paste").fill(f"{pasted}Mean\t1,51848")
+    press(page, "Keep it as a file")
+    expect(page.locator("#pick-fault")).to_contain_text("looks like a summary")
+    expect(page.locator("#pick-paste")).to_have_value(f"{pasted}Mean\t1,51848")
+    page.locator("#pick-paste").fill(pasted)
+    press(page, "Keep it as a file")
+    expect(page.locator("#picker")).to_contain_text("2 of 2 rows")
+    press(page, "Use this")
+    inputs = {**ec.models()["glass.seheult"].example, "control": [1.51846, 1.5185]}
+    assert shown_lr(page) == ec.evaluate_inputs("glass.seheult", inputs).log10_lr

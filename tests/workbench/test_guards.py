@@ -1,13 +1,20 @@
 """Each guard, against a workbench that the test has started on a folder of its own."""
 
 import io
+import queue
 import re
+import threading
+import webbrowser
+from urllib.error import HTTPError
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import pytest
 from werkzeug.datastructures import FileStorage
 
 import evidence_core as ec
+import evidence_workbench
+from evidence_workbench import Server
 from evidence_workbench.uploads import MAX_UPLOAD_BYTES
 
 CONTROL = ("evaluation", 0, "inputs", "control")
@@ -49,6 +56,25 @@ def test_every_path_needs_the_token_which_is_new_at_each_start(client, serve, fo
         assert (answer.status, token in answer.text) == (403, False)
     assert client.ask(f"/{token}").status == client.ask("static/workbench.js").status == 200
     assert "Set-Cookie" not in client.ask("").headers
+
+
+def test_the_address_that_a_browser_is_started_with_serves_once(folder, monkeypatch):
+    opened, printed = queue.Queue(), []
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    monkeypatch.setattr(Server, "run", lambda server: printed.append(server))
+    evidence_workbench.serve(folder, ready=printed.append)
+    monkeypatch.undo()
+    (address, server), once = printed, opened.get()
+    (thread := threading.Thread(target=server.run)).start()
+    try:
+        with urlopen(once) as page:
+            assert page.url == address != once
+        with pytest.raises(HTTPError, match="403") as refusal:
+            urlopen(once)
+        refusal.value.close()
+    finally:
+        server.close()
+        thread.join()
 
 
 def test_the_host_header_must_be_its_own(client):

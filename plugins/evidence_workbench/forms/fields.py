@@ -124,11 +124,11 @@ def field_at(workspace: Workspace, content: Mapping[str, Any], place: Place) -> 
             usual = "" if shared is None else f"as shared: {ec.inline_toml(shared)[:60]}"
             match rest:
                 case ["inputs", str(name)] if name in model.declared:
-                    return _input_field(place, saved, model.declared[name], usual)
+                    return _input_field(place, saved, model, name, usual)
                 case ["sources", str(name)] if name in model.declared:
                     return Field(place, saved, f"Source of {name}", text, usual=usual)
                 case ["uncertainty", str(name)]:
-                    return Field(place, saved, name, ways.UNCERTAINTY)
+                    return Field(place, saved, name, ways.UNCERTAINTY, hint=usual)
                 case [str(key)] if key in WORDING:
                     return Field(place, saved, WORDING[key][0], text, WORDING[key][1])
                 case ["scale"]:
@@ -154,7 +154,10 @@ def edit_of(workspace: Workspace, content: Mapping[str, Any], changes: Sequence[
     return edit
 
 
-def _input_field(place: Place, saved: Any, declared: ec.Input, shared: str) -> Field:
+def _input_field(place: Place, saved: Any, model: ec.Model, name: str, shared: str) -> Field:
+    declared = model.declared[name]
+    is_in_a_set = any(name in names for either in model.alternatives for names in either.sets)
+    blank = "" if declared.required or is_in_a_set else "optional"
     entry, default = declared.kind.entry, None if declared.required else declared.default
     words = {True: "yes", False: "no"}[default] if isinstance(default, bool) else default
     return Field(
@@ -164,7 +167,7 @@ def _input_field(place: Place, saved: Any, declared: ec.Input, shared: str) -> F
         ways.ways_of(entry),
         declared.meaning,
         hint=str(declared.kind) if entry.typed in ("number", "numbers", None) else "",
-        usual=shared or ("" if default is None else f"default: {words}"),
+        usual=shared or (blank if default is None else f"default: {words}"),
         unit=declared.unit,
         several=entry.several,
         required=declared.required,

@@ -86,16 +86,15 @@ class Sheet:
         fields = {name: self.field("uncertainty", name) for name in self.given("uncertainty")}
         if prepared is None:
             return list(fields.values())
-        known = {
-            factor.name: attrs.evolve(
-                self.field("uncertainty", factor.name),
-                meaning=factor.meaning,
-                hint=f"The model's default: {factor.uncertainty_in(prepared.quantities)}",
+        known = {}
+        for factor in prepared.model.factors(prepared):
+            field = self.field("uncertainty", factor.name)
+            hint = (
+                field.hint or f"the model's default: {factor.uncertainty_in(prepared.quantities)}"
             )
-            for factor in prepared.model.factors(prepared)
-            if factor.dimensions
-        }
-        return list(({**known, **fields} | known).values())
+            if factor.dimensions:
+                known[factor.name] = attrs.evolve(field, meaning=factor.meaning, hint=hint)
+        return [*known.values(), *(field for name, field in fields.items() if name not in known)]
 
     def _groups(self) -> Iterator[Group]:
         left = dict(self.model.declared)

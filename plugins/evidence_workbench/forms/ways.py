@@ -179,7 +179,7 @@ def ways_of(entry: ec.Entry) -> tuple[Way, ...]:
 
 
 UNCERTAINTY = (
-    constant("default", "The model's default", None),
+    constant("default", "Not stated here", None),
     constant("fixed", "Held fixed", {"sd": 0}),
     keys("Standard deviation", {"sd": "In the input's unit"}),
     keys("Relative", {"relative": "Share of the value, such as 0.1"}),

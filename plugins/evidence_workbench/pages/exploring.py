@@ -24,7 +24,8 @@ def explore() -> str:
     own = value_at(content, (*at.place, "inputs")) or {}
     names = [name for name in sheet.given("inputs") if name in sheet.model.declared]
     fields = [(sheet if name in own else shared).field("inputs", name) for name in names]
-    return case_page("explore.html", file, content, scope=at, weighed=weighed, fields=fields)
+    shown = {"weighed": weighed, "fields": fields, "needed": sheet.needed()}
+    return case_page("explore.html", file, content, scope=at, **shown)
 
 
 @pages.post("/curves")

@@ -1,6 +1,7 @@
 """Picking an input's file, with its column and rows from a preview, and adding files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -128,10 +129,11 @@ def _preview(
     # The reader that evaluates the case picks these, so that the preview cannot differ.
     taken = reader.table(rows, expected)
     values.update(taken=taken, shown=_cells(taken, names))
-    if of_column:
-        values["column"] = reader.column(
-            rows | {k: pointer[k] for k in pointer.keys() & {"column"}}
-        )[1]
+    if of_column and "column" in pointer:
+        values["column"] = whole.header(values["column"])
+    elif of_column:
+        with suppress(ec.InputError):  # The dialog asks for a column where none is plain.
+            values["column"] = reader.column(rows)[1]
 
 
 def _cells(table: Table, names: list[str]) -> list[tuple[Any, ...]]:

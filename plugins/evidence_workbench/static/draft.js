@@ -45,7 +45,7 @@ export function onTyping() {
 }
 
 /** One request is under way at a time, and a result counts as current only if nothing followed it. */
-async function follow() {
+export async function follow() {
   typed += 1;
   clearTimeout(pause);
   for (const id of ["live", "pictures"]) byId(id)?.setAttribute("aria-busy", "true");

@@ -65,8 +65,11 @@ export const actions = {
     await show(button.previousElementSibling.value);
     byId("picker").showModal();
   },
-  savePasted() {
+  async savePasted() {
     const name = JSON.parse(button.closest("[data-place]").dataset.place).at(-1);
-    return upload([new File([byId("pick-paste").value], `${name}.tsv`)]);
+    const text = byId("pick-paste").value;
+    await upload([new File([text], `${name}.tsv`)]);
+    // The box is still there if the table was refused.
+    if (byId("pick-paste")) byId("pick-paste").value = text;
   },
 };

@@ -88,6 +88,10 @@ const rows = new IntersectionObserver((entries) => {
 });
 document.querySelectorAll("[data-state]").forEach((cell) => rows.observe(cell));
 
-if (byId("form")) draft.start();
+if (byId("form")) {
+  draft.start();
+  // The case or its data may have been changed in another program.
+  window.onfocus = draft.follow;
+}
 document.querySelectorAll("[data-at-once]").forEach((form) => form.requestSubmit());
 document.querySelector(".pills [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
