@@ -81,7 +81,7 @@ def start_case(page, title, name, example=False):
 
 def add_file(page, name, path, label="Add a file"):
     page.get_by_role("button", name=f"{name}: Choose a file").click()
-    page.get_by_label(label).set_input_files(path)
+    page.locator("#picker[open]").get_by_label(label).set_input_files(path)
     expect(page.locator("#pick-file")).to_have_value(path.name)
 
 
