@@ -204,6 +204,11 @@ def test_the_examiners_words_are_related_to_the_computed_ones():
     )
 
 
+@pytest.mark.parametrize(("scale", "span"), [("enfsi", "more than"), ("nfc", "at least")])
+def test_the_last_band_of_a_scale_starts_as_its_rule_for_edges_says(scale, span):
+    assert f"\n{span} 1,000,000 | " in statement_and_annex(case_of(1.5, scale=scale))[1]
+
+
 def test_a_background_needs_a_source_but_not_in_an_earlier_record(tmp_path):
     (tmp_path / "sizes.csv").write_text("1")
     case = case_of(1.0)
