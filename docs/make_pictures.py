@@ -1,7 +1,7 @@
 """Makes the pictures in docs/images from the examples on the pages that show them.
 
 `python docs/make_pictures.py [NAME ...]` makes those that are named, or all. Page one of the report
-needs Poppler's `pdftoppm`.
+needs Poppler's `pdftoppm`, and the workbench needs Chromium.
 """
 
 import base64
@@ -67,6 +67,17 @@ def audit_cliff():
     return figure_in(report.decode(), "one input alone")
 
 
+def glass_case_workbench():
+    sys.path.append(str(ROOT / "tests"))
+    browsing = importlib.import_module("browsing")
+    run_examples("tutorials/glass-case.md")
+    with browsing.serving(Path("window").resolve()) as address, browsing.chromium() as browser:
+        page = browser.new_page(viewport={"width": 1260, "height": 760})
+        page.goto(f"{address}case/inputs?case=case.toml")
+        browsing.settled(page)
+        return page.screenshot(animations="disabled")
+
+
 def plugin_loci():
     for block in examples(ROOT / "docs/tutorials/plugin.md"):
         if block.file:
@@ -100,6 +111,7 @@ PICTURES = {
     "glass-case": reported(
         "tutorials/glass-case.md", "report window/case.toml", "of every fragment"
     ),
+    "glass-case-workbench": glass_case_workbench,
     "glass-profile": reported("guides/glass.md", "audit case.toml", "one input alone"),
     "glass-clothing": reported("guides/glass-clothing.md", "report case.toml", "of every fragment"),
     "elemental-differences": reported(
@@ -128,7 +140,9 @@ PICTURES = {
 def save_small(png, path):
     image = Image.open(io.BytesIO(png)).convert("RGB")
     image.thumbnail((WIDTH, image.height), Image.Resampling.LANCZOS)
-    image.quantize(256, dither=Image.Dither.NONE).save(path, optimize=True)
+    # Maximum coverage keeps pale shading, but tints the greys of a picture with many colours.
+    method = Image.Quantize.MEDIANCUT if path.stem == "surfaces" else Image.Quantize.MAXCOVERAGE
+    image.quantize(256, method, dither=Image.Dither.NONE).save(path, optimize=True)
 
 
 if __name__ == "__main__":
