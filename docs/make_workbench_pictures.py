@@ -30,6 +30,7 @@ def make(page, address):
     save(page, "workbench-picker")
     page.goto(f"{address}case/explore?case=glass.seheult/case.toml")
     page.get_by_role("slider").fill("430")
+    page.get_by_role("slider").blur()
     save(page, "workbench-explore")
     page.goto(f"{address}case/report?case=glass.seheult/case.toml")
     page.get_by_role("button", name="Make the report").click()

@@ -10,6 +10,7 @@ import pytest
 import evidence_core as ec
 
 INPUTS = "control = [1.51846, 1.51844], recovered = 1.51845, sigma = 4e-5, mu = 1.5182, tau = 4e-3"
+HALF = ("keys-low-high", "3e-3", "")
 LAYOUTS = {
     "tables": "[[evaluation]]\nmodel = 'glass.seheult'\n[evaluation.inputs]\n"
     + re.sub(r", (?=[a-z])", "\n", INPUTS),
@@ -136,6 +137,10 @@ def test_evaluations_and_defences_are_added_changed_and_removed(client, folder):
     assert lrs(folder)[2] == pytest.approx(first + 0.301, abs=0.002)
     assert shown_lrs(client.draft("case/result", evaluation=2)) == lrs(folder)[1:]
     assert shown_lrs(client.draft("case/result", evaluation=2, defence=2)) == lrs(folder)[2:]
+
+    shared = client.ask("case/inputs", case="case.toml", evaluation=2).text
+    assert shared.count("where a defence gives none") == 1
+    assert "fill in each box" in client.draft("case/result", {at("uncertainty", "tau"): HALF}).text
 
     sources = re.findall(r'data-field="(\S+sources.tau)"', client.draft("case/gaps").text)
     shared, own = "evaluation.1.sources.tau", "evaluation.1.defences.1.sources.tau"

@@ -7,7 +7,7 @@ import attrs
 
 import evidence_core as ec
 from evidence_workbench.forms.fields import WORDING, Field, field_at
-from evidence_workbench.forms.places import Scope, table_of, value_at
+from evidence_workbench.forms.places import Scope, scopes, table_of, value_at
 from evidence_workbench.workspace import Workspace
 
 
@@ -118,4 +118,11 @@ class Sheet:
         has_source = declared.role == "assumption" or (is_data and declared.kind.reads_files)
         shown = has_source or source.saved is not None
         value, is_given = self.field("inputs", declared.name), declared.name in self.given("inputs")
+        own = (
+            value_at(self.content, (*each.place, "inputs", declared.name))
+            for each in scopes(self.content)
+            if each.defence and each.shared == self.scope
+        )
+        if any(each is not None for each in own):
+            value = attrs.evolve(value, meaning=f"{value.meaning}, where a defence gives none")
         return Row(declared, value, source if shown else None, is_given)

@@ -140,10 +140,12 @@ def choice(options: Mapping[str, Any]) -> Way:
     return Way("choice", "Chosen", "choice", read, show, {label: label for label in options})
 
 
-def keys(label: str, labels: Mapping[str, str]) -> Way:
+def keys(label: str, labels: Mapping[str, str], needs_all: bool = True) -> Way:
     """Numbers that are given together by name."""
 
     def read(texts: Texts) -> Any:
+        if needs_all and not all(texts):
+            raise ec.InputError("fill in each box")
         return {key: _read_numbers(text) for key, text in zip(labels, texts, strict=True) if text}
 
     def show(raw: Any) -> Texts | None:
@@ -170,7 +172,7 @@ def ways_of(entry: ec.Entry) -> tuple[Way, ...]:
         "names": LINES,
     }
     ways = [
-        keys("By its parts", entry.keys) if entry.keys else None,
+        keys("By its parts", entry.keys, needs_all=False) if entry.keys else None,
         typed[entry.typed] if entry.typed else None,
         FILE if entry.file else None,
         constant("none", entry.none, []) if entry.none else None,
