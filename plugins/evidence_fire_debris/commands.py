@@ -193,7 +193,7 @@ def study(
     ] = None,
     max_svm_size: Annotated[
         int | None,
-        _option("Largest size for SVMs; 20,000 with the paper's sizes.", "Members", min=2),
+        _option("Largest size for SVMs; no limit by default.", "Members", min=2),
     ] = None,
     members: Members = 100,
     trees: Trees = 500,
