@@ -35,6 +35,7 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
     # A user's label with a dollar sign stays text. Write powers with `power_of_ten`.
     "text.parse_math": False,
+    "svg.fonttype": "none",
     "svg.hashsalt": "evidence",
 }
 # matplotlib's settings and Python's warning filters belong to the whole process.
@@ -42,14 +43,11 @@ _lock = threading.RLock()
 
 
 class Drawing:
-    """Drawn at once, and written out only in the form that a format asks for.
+    """Drawn at once, and written out only in the form that a format asks for."""
 
-    With `outlines`, letters become shapes, for a formula whose fonts no reader has.
-    """
-
-    def __init__(self, canvas: "Canvas", outlines: bool = False) -> None:
+    def __init__(self, canvas: "Canvas") -> None:
         # Private, since a laboratory's template must not reach a canvas, which can write files.
-        self._canvas, self._outlines = canvas, outlines
+        self._canvas = canvas
         self.inches = canvas.get_figwidth(), canvas.get_figheight()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,7 +71,7 @@ class Drawing:
     @cached_property
     def svg(self) -> bytes:
         svg, unnamed = io.BytesIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        with styled({"svg.fonttype": "path" if self._outlines else "none"}):
+        with styled():
             self._laid_out().savefig(svg, format="svg", metadata=unnamed)
         content = svg.getvalue()
         content = content[content.index(b"<svg") :]
@@ -123,10 +121,10 @@ def _measuring_canvas() -> Any:
 
 
 @contextmanager
-def styled(more: dict[str, Any] | None = None) -> Iterator[None]:
+def styled() -> Iterator[None]:
     from matplotlib import style
 
-    with _lock, style.context(["default", _STYLE, more or {}]), warnings.catch_warnings():
+    with _lock, style.context(["default", _STYLE]), warnings.catch_warnings():
         # An item's name may be in any script. Vectors leave its letters to the reader's fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield

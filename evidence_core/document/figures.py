@@ -42,15 +42,21 @@ def figure(
 
 def equation(latex: str) -> Figure:
     """One displayed equation, in the LaTeX that matplotlib's mathtext reads, which runs no code."""
+    import numpy as np
     from matplotlib.font_manager import FontProperties
-    from matplotlib.mathtext import MathTextParser
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+    from matplotlib.textpath import text_to_path
 
     if len(latex) > MAX_EQUATION_LENGTH:
         raise InputError(f"an equation has more than {MAX_EQUATION_LENGTH:,} characters")
     try:
         with styled():
-            font = FontProperties(size=_EQUATION_POINTS)
-            width, height, depth, *_ = MathTextParser("path").parse(f"${latex}$", 72, font)
+            # As shapes, it is parsed only once, and needs no font that a reader may lack.
+            vertices, codes = text_to_path.get_text_path(FontProperties(), f"${latex}$", True)
+            points = np.array(vertices) * _EQUATION_POINTS / text_to_path.FONT_SCALE
+            inked = points[np.array(codes) != Path.CLOSEPOLY]
+            width, height = np.ptp(inked, axis=0).tolist()
     except (ValueError, RecursionError) as error:
         cause = str(error).strip().rpartition("\n")[2]
         raise InputError(f"the equation {latex!r} cannot be set: {cause}") from None
@@ -60,9 +66,10 @@ def equation(latex: str) -> Figure:
 
     def draw(canvas: Canvas) -> None:
         canvas.set_layout_engine(None)
-        canvas.text(2 / width, (depth + 2) / height, f"${latex}$", font=font, parse_math=True)
+        inches = Path((points - inked.min(axis=0) + 2) / 72, codes)
+        canvas.add_artist(PathPatch(inches, transform=canvas.dpi_scale_trans, color="black", lw=0))
 
-    drawing = Drawing(drawn(draw, (width / 72, height / 72)), outlines=True)
+    drawing = Drawing(drawn(draw, (width / 72, height / 72)))
     return Figure(drawing, "", width / 72, description=latex)
 
 

@@ -88,7 +88,7 @@ def verify(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Recompute a report's record, and hold the document against it.
+    """Check a report, and recompute its results.
 
     Exits with 0 if verified, 1 if it differs, 3 if partly checked, 4 if today's models change it.
     """
@@ -123,7 +123,7 @@ def demo(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Evaluate, audit and report every model's example, and one whole case."""
+    """Report every model's example, and a whole case."""
     from evidence_reports import demonstration
 
     with progress("Reporting") as advance:

@@ -194,7 +194,9 @@ def test_headings_never_break_inside_a_word():
     assert all(word in shown for word in [title, *header])
 
 
-@pytest.mark.parametrize("latex", [r"\frac{", r"\input{x}", r"a\hspace{9999}b", "x" * 1001, ""])
+@pytest.mark.parametrize(
+    "latex", [r"\frac{", r"\input{x}", r"a\hspace{9999}b", "x" * 1001, "", "a$", r"\ "]
+)
 def test_an_equation_that_cannot_be_set_is_refused(latex):
     with pytest.raises(InputError, match="equation"):
         equation(latex)
