@@ -1,6 +1,7 @@
 """Figures and typeset formulas, as blocks of a document."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from evidence_core.document.blocks import Figure
@@ -40,6 +41,7 @@ def figure(
     return Figure(Drawing(drawn(draw, size)), caption, size[0])
 
 
+@lru_cache(maxsize=64)
 def equation(latex: str) -> Figure:
     """One displayed equation, in the LaTeX that matplotlib's mathtext reads, which runs no code."""
     import numpy as np

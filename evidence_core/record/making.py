@@ -4,7 +4,7 @@ import datetime
 import platform
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from typing import Any
 
@@ -13,7 +13,7 @@ import attrs
 from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask, early_help
 from evidence_core.casework.cases import CaseSource, load_case
-from evidence_core.casework.evaluation import evaluate_requests
+from evidence_core.casework.evaluation import Evaluation, evaluate_requests
 from evidence_core.cores import map_on_cores
 from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_encoding
 from evidence_core.json_values import plain
@@ -38,12 +38,12 @@ def make_record(
     kept_in: PathLike | None = None,
     jobs: int | None = None,
     advance: Advance | None = None,
-    meanwhile: Callable[[], object] | None = None,
+    meanwhile: Callable[[list[Evaluation]], object] | None = None,
 ) -> Record:
     """Evaluate and audit every evaluation of a case.
 
     The record names files and never folders, so it can be kept anywhere: `kept_in` has no effect.
-    With several evaluations, `meanwhile` is called while another core starts on their audits.
+    With several evaluations, `meanwhile` gets them while another core starts on their audits.
     """
     laboratory = laboratory or Laboratory()
     with text_encoding(laboratory.encoding), assumed_encodings() as assumed:
@@ -86,14 +86,15 @@ def make_record(
 
 def _audited(
     tasks: list[AuditTask],
-    meanwhile: Callable[[], object] | None,
+    meanwhile: Callable[[list[Evaluation]], object] | None,
     jobs: int | None,
     advance: Advance | None,
 ) -> list[RecordedEvaluation]:
     # A helper starts from the end, and the largest audit should not be the last to start.
     sizes = [sum(f.dimensions for f in task.evaluation.prepared.factors) for task in tasks]
     order = sorted(range(len(tasks)), key=sizes.__getitem__)
-    first = [meanwhile] if meanwhile and len(tasks) > 1 else []
+    evaluations = [task.evaluation for task in tasks]
+    first = [partial(meanwhile, evaluations)] if meanwhile and len(tasks) > 1 else []
     steps: list[Any] = [*first, *(tasks[index] for index in order)]
     done = map_on_cores(_step, steps, jobs=jobs, advance=advance)
     by_index = dict(zip(order, done[len(first) :], strict=True))

@@ -68,7 +68,7 @@ def report(
         date=date,
         jobs=jobs,
         advance=auditing,
-        meanwhile=_load_drawing,
+        meanwhile=_set_formulas,
     )
     return write_report(record, out, force=force, jobs=jobs, advance=drawing)
 
@@ -95,9 +95,11 @@ def write_report(
     return Report(out, beside, record, tuple(gaps(record)))
 
 
-def _load_drawing() -> None:
-    """The first formula loads matplotlib, its fonts and its grammar, which all take a while."""
-    equation("x")
+def _set_formulas(evaluations: list[ec.Evaluation]) -> None:
+    """They need no audit, and are remembered. The first also loads matplotlib, which is slow."""
+    for evaluation in evaluations:
+        for line in evaluation.model.equations:
+            equation(line)
 
 
 def _require_room(out: Path, force: bool) -> None:

@@ -161,7 +161,9 @@ def test_evaluations_keep_their_order_though_the_smaller_audit_is_made_first():
     cases = [[{"model": model.name, "inputs": model.example}] for model in models]
     calls, options = [], {"draws": 100, "jobs": 1}
     both = make_record(
-        {"evaluation": cases[0] + cases[1]}, meanwhile=lambda: calls.append(1), **options
+        {"evaluation": cases[0] + cases[1]},
+        meanwhile=lambda given: calls.append(len(given)),
+        **options,
     )
     alone = [make_record({"evaluation": case}, **options).evaluations[0] for case in cases]
-    assert (both.evaluations, calls) == (alone, [1])
+    assert (both.evaluations, calls) == (alone, [2])

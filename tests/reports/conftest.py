@@ -5,7 +5,6 @@ import json
 import pytest
 from PIL import Image
 
-from evidence_core.document import equation
 from evidence_reports.formats import markdown, pdf
 from evidence_reports.sections import sections_of
 
@@ -73,7 +72,6 @@ _SECTIONS = {}
 _REMEMBERED = {
     "evidence_reports.formats.markdown.as_html": functools.cache(markdown.as_html),
     "evidence_reports.formats.pdf.text_of": functools.cache(pdf.text_of),
-    "evidence_reports.composing.equation": functools.cache(equation),
 }
 
 
