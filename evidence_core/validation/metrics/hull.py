@@ -20,6 +20,8 @@ ROUNDING = 1e-9
 # Where vertices lie close, as on a small scale, the allowance is at most this share of their gap.
 SHARE_OF_GAP = 1e-4
 
+_FEW_BINS = 50
+
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)]
 
 
@@ -116,13 +118,22 @@ def pool_adjacent_violators(
     positives: IntArray, negatives: IntArray
 ) -> tuple[IntArray, IntArray, IntArray]:
     """Pool ascending bins until their slopes rise. Gives each pool's first bin and its counts."""
-    # Every run of violators is pooled at once, in whole numbers, so that nothing is rounded.
     starts = np.flatnonzero(positives + negatives)
-    positives, negatives = positives[starts], negatives[starts]
-    while not (turns := _turns(positives, negatives)).all():
-        kept = np.flatnonzero(np.concatenate([[True], turns]))
-        starts = starts[kept]
-        positives, negatives = np.add.reduceat(positives, kept), np.add.reduceat(negatives, kept)
+    bins = starts, positives[starts], negatives[starts]
+    # Pooling every run of violators at once is fast, but may come to remove one bin at a time.
+    while (size := bins[0].size) > _FEW_BINS:
+        kept = np.flatnonzero(np.append(True, _turns(*bins[1:])))
+        bins = bins[0][kept], np.add.reduceat(bins[1], kept), np.add.reduceat(bins[2], kept)
+        if kept.size > 0.9 * size:
+            break
+    pools: list[tuple[int, int, int]] = []
+    for start, rise, run in zip(*(column.tolist() for column in bins), strict=True):
+        pool = start, rise, run
+        while pools and pool[1] * pools[-1][2] <= pools[-1][1] * pool[2]:
+            below = pools.pop()
+            pool = below[0], below[1] + pool[1], below[2] + pool[2]
+        pools.append(pool)
+    starts, positives, negatives = np.array(pools, np.int64).reshape(-1, 3).T.copy()
     return starts, positives, negatives
 
 

@@ -70,6 +70,17 @@ def test_hull_is_the_geometric_hull_and_the_isotonic_fit(data):
     np.testing.assert_allclose(share[hull.segment(scores)], fitted, atol=1e-12)
 
 
+@pytest.mark.parametrize("last", [0, 500, 50_000])
+def test_a_long_convex_chain_is_pooled_as_far_as_a_heavy_bin_reaches(last):
+    steps = np.arange(1, 300)
+    scores = np.concatenate([steps.repeat(steps), steps.repeat(20), np.full(last, 300)])
+    labels = np.arange(scores.size) < steps.sum()
+    hull = v.convex_hull(scores, labels)
+    share = hull.positives / (hull.positives + hull.negatives)
+    fitted = IsotonicRegression().fit_transform(scores, labels)
+    np.testing.assert_allclose(share[hull.segment(scores)], fitted, atol=1e-12)
+
+
 def test_a_score_between_vertices_takes_the_lower_segment():
     hull = v.convex_hull([5, 4, 3, 2, 1, 0], [1, 1, 0, 1, 0, 0])
     assert hull.score.tolist() == [4, 2, 0]
