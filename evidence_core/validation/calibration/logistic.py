@@ -8,7 +8,7 @@ import numpy as np
 from attrs import asdict, frozen
 from numpy.typing import ArrayLike
 
-from evidence_core.arrays import FloatArray
+from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.errors import InputError
 from evidence_core.validation.labelled_scores import Classes, checked_scores
 from evidence_core.validation.stored import Finite, parsed, require
@@ -17,6 +17,10 @@ from evidence_core.validation.stored import Finite, parsed, require
 MIN_SPREAD = 1e-200
 # The farthest score from the centre, in typical distances.
 MAX_RANGE = 1e40
+
+_MOST_STEPS = 200
+_LEAST_CURVATURE = 1e-100
+_ROUNDING = 1e-14
 
 
 @frozen
@@ -42,9 +46,6 @@ class Logistic:
 
 
 def logistic_of(classes: Classes, platt: bool = False) -> Logistic:
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
     positives, negatives = classes.positives, classes.negatives
     if np.mean(positives - positives[0]) <= np.mean(negatives - positives[0]):
         return Logistic(0.0, 0.0)  # a direction is never guessed
@@ -67,20 +68,47 @@ def logistic_of(classes: Classes, platt: bool = False) -> Logistic:
     side, x = (rows >= positives.size).astype(np.intp), x[rows]
     sign, doubts = 1 - 2 * side, doubt[side]
     weights = np.diff(rows, append=sizes.sum()) / sizes[side]
-
-    def log_loss(line: FloatArray, scaled: FloatArray) -> tuple[float, list[float]]:
-        margin = sign * (line[0] + line[1] * scaled)
-        residuals = weights * sign * (doubts - expit(-margin))
-        loss = weights @ (np.logaddexp(0, -margin) + doubts * margin)
-        return loss, [residuals.sum(), residuals @ scaled]
-
     # Either the bulk of the scores sets the slope, or far outliers do, so each scale is tried.
     units = np.geomspace(typical, farthest, math.ceil(math.log10(farthest / typical) / 3) or 1)
-    rising = [(None, None), (0, None)]
-    fits = [minimize(log_loss, [0, 1], x / u, jac=True, bounds=rising, tol=1e-15) for u in units]
-    best = np.argmin([fit.fun for fit in fits])
-    intercept, slope = fits[best].x / math.log(10) / [1, units[best]]
-    return Logistic(float(slope), float(intercept - slope * centre))
+    fits = [(*_newton(x / unit, sign, doubts, weights), unit) for unit in units]
+    _, intercept, slope, unit = min(fits)
+    slope /= unit * math.log(10)
+    return Logistic(float(slope), float(intercept / math.log(10) - slope * centre))
+
+
+def _newton(
+    x: FloatArray, sign: IntArray, doubts: FloatArray, weights: FloatArray
+) -> tuple[float, float, float]:
+    """The least log loss, with its intercept and slope, by Newton's method from a slope of 1.
+
+    Loading scipy's optimisers would take longer than a case's fits do.
+    """
+
+    def at(line: FloatArray) -> tuple[float, FloatArray, FloatArray]:
+        margin = sign * (line[0] + line[1] * x)
+        odds = np.exp(-np.abs(margin))
+        loss = weights @ (np.log1p(odds) + np.maximum(-margin, 0) + doubts * margin)
+        wrong = np.where(margin > 0, odds, 1) / (1 + odds)
+        curvatures = np.maximum(odds / (1 + odds) ** 2, _LEAST_CURVATURE)
+        return loss, weights * sign * (doubts - wrong), weights * curvatures
+
+    line = np.array([0.0, 1.0])
+    loss, residuals, curvatures = at(line)
+    for _ in range(_MOST_STEPS):
+        # About this centre, the steps of the intercept and the slope are independent.
+        total = curvatures.sum()
+        away = x - (centre := curvatures @ x / total)
+        # Far from the fit there is little curvature to limit a step. The best slope is positive.
+        shift = np.clip(-residuals.sum() / total, -10, 10)
+        tilt = np.clip(-(residuals @ away) / (curvatures @ away**2), -0.9 * line[1], 10 * line[1])
+        step = np.array([shift - tilt * centre, tilt])
+        gain, rounding = -(residuals @ (shift + tilt * away)), _ROUNDING * loss
+        while (trial := at(line + step))[0] > loss - gain / 10 + rounding:
+            step, gain = step / 2, gain / 2
+        line, (loss, residuals, curvatures) = line + step, trial
+        if gain < rounding:
+            break
+    return loss, line[0], line[1]
 
 
 def fit_logistic(scores: ArrayLike, labels: ArrayLike, *, platt: bool = False) -> Logistic:

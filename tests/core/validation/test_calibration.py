@@ -39,6 +39,23 @@ def test_logistic_finds_the_least_cllr_despite_an_outlier(outlier, label):
     assert ours <= search.fun + 1e-9
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_no_nearby_line_beats_the_logistic_fit_among_far_outliers(seed):
+    rng = np.random.default_rng(seed)
+    scores, labels = simulated(60, seed=seed)
+    scores[:2] = rng.choice([-1, 1], 2) * 10 ** rng.uniform(1, 30, 2)
+    line = v.fit_logistic(scores, labels)
+    if line.slope:
+        costs = [
+            v.cllr(line.intercept + shift + factor * line.slope * scores, labels)
+            for shift in (0, -0.01, 0.01)
+            for factor in (1, 0.1, 0.99, 1.01, 10)
+        ]
+        assert costs[0] <= min(costs) + 1e-12
+    else:
+        assert scores[labels].mean() <= scores[~labels].mean()
+
+
 def test_logistic_refuses_scores_that_it_cannot_fit():
     scores, labels = simulated()
     with pytest.raises(InputError, match="span less"):
