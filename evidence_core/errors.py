@@ -8,6 +8,7 @@ from difflib import get_close_matches
 import attrs
 
 _KEY = r"(?P<table>inputs|sources|uncertainty)(?:\.(?P<name>\w+)(?: \(.*\)|: correlation|\S*))?"
+_MISSING = r"'(?P<name>\w+)' is missing"
 _EVALUATION = r"(?s)(?P<file>.*): evaluation (?P<evaluation>\d+)(?:, defence (?P<defence>\d+))?"
 
 
@@ -65,7 +66,10 @@ class InputError(EvidenceError, ValueError):
             else:
                 continue
             used = count
-        return place, ": ".join(parts[used:])
+        cause = ": ".join(parts[used:])
+        if place.table == "inputs" and (missing := re.match(_MISSING, cause)):
+            place = attrs.evolve(place, name=place.name or missing["name"])
+        return place, cause
 
 
 class ModelError(EvidenceError):

@@ -19,7 +19,7 @@ def fault(case):
     [
         ({"inputs": {**Shift.example, "sigma": -1}}, "inputs", "sigma", "-1 is outside"),
         ({"inputs": {**Shift.example, "readings": [1, "x"]}}, "inputs", "readings", "value 2: "),
-        ({"inputs": {"readings": [1], "shift": 1}}, "inputs", None, "'sigma' is missing"),
+        ({"inputs": {"readings": [1], "shift": 1}}, "inputs", "sigma", "'sigma' is missing"),
         ({"uncertainty": {"shift": {"sd": -1}}}, "uncertainty", "shift", "sd: "),
         ({"uncertainty": {"shift": {"correlation": 0.5}}}, "uncertainty", "shift", "this input"),
         ({"sources": {"shift": [1]}}, "sources", "shift", "must be"),
