@@ -9,12 +9,13 @@ from evidence_core.arrays import FloatArray
 from evidence_core.brittleness.audit.summary import describe_result
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.brittleness.search.line_search import Effort
-from evidence_core.brittleness.search.response import Change, Probe
+from evidence_core.brittleness.search.response import Change, Probe, Reading
 from evidence_core.brittleness.search.sweeps import Sweep, sweep_factors
 from evidence_core.brittleness.verdict import REACH
 from evidence_core.casework.evaluation import Evaluation, under_settings
 from evidence_core.contract.factors import Factor, columns_of
 from evidence_core.contract.inputs import Role
+from evidence_core.progress import Advance, stage
 from evidence_core.results.audit import ResultContent
 
 MOST_LISTED = 4
@@ -39,16 +40,25 @@ class InputCurve:
     cliffs: dict[str, float]
 
 
-def input_curves(evaluation: Evaluation) -> list[InputCurve]:
+def input_curves(evaluation: Evaluation, *, advance: Advance | None = None) -> list[InputCurve]:
     """A curve for each input that an audit would vary, starting with the nearest to a cliff."""
     task = AuditTask.of(evaluation, seed=0, draws=None)
     if not (factors := task.varied.factors):
         return []
+    curves, report = list[InputCurve](), stage(advance)
+
+    def respond(scores: FloatArray) -> Reading:
+        report(0, len(factors))
+        return task.varied.respond(scores)
+
     with under_settings(evaluation.laboratory):
-        probe = Probe(task.varied.respond, task.varied.dimensions, task.conclusion)
+        probe = Probe(respond, task.varied.dimensions, task.conclusion)
         sweeps = sweep_factors(probe, columns_of(factors, factors), Effort.for_draws(task.draws))
         ranked = sorted(zip(factors, sweeps, strict=True), key=lambda pair: urgency(pair[1]))
-        return [_curve(factor, sweep, task) for factor, sweep in ranked]
+        for factor, sweep in ranked:
+            curves.append(_curve(factor, sweep, task))
+            report(len(curves), len(factors))
+    return curves
 
 
 def _curve(factor: Factor, sweep: Sweep, task: AuditTask) -> InputCurve:
