@@ -24,6 +24,7 @@ from evidence_core.helper_process import (
     send,
     started_helper,
 )
+from evidence_core.loaded_code import definitions
 from evidence_core.progress import Advance
 from evidence_core.tuning import one_blas_thread
 
@@ -200,7 +201,7 @@ class _Run(Generic[Item, Value]):
         with suppress(Exception), process:
             assert process.stdin and process.stdout
             try:
-                send(process.stdin, (settings, work, first))
+                send(process.stdin, (definitions(), settings, work, first))
                 pickle.load(process.stdout)
                 while (index := self._last_free()) is not None:
                     self._delegate(index, item_at(index), process.stdin, process.stdout)

@@ -1,7 +1,8 @@
 """A process that helps `map_on_cores`, and the pickles that pass through its pipes.
 
 It gets something to rehearse, then the work and a first item to load, and answers that it is ready.
-For each item after that it sends pairs of progress, and then its result, or no bytes if it failed.
+For each item after that it sends pairs of progress, and then its result. It sends no bytes if it
+failed, or if its code is not the caller's, as where the caller has replaced a function.
 """
 
 import os
@@ -17,6 +18,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
+from evidence_core.loaded_code import agree, changed_since, definitions
 from evidence_core.tuning import one_blas_thread, tune_process
 
 if TYPE_CHECKING:
@@ -43,6 +45,8 @@ def started_helper(
 
     needed = number * max(psutil.Process().memory_info().rss, _LEAST_MEMORY)
     if psutil.virtual_memory().available < needed:
+        return None
+    if changed_since(psutil.Process().create_time()):
         return None
     # A frozen application's executable is no Python.
     if getattr(sys, "frozen", False) or not sys.executable:
@@ -123,7 +127,7 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
         with suppress(Exception):
             _applied(rehearsal[0])
             pickle.loads(rehearsal[1])()
-    settings, pickled_work, first = pickle.load(requests)
+    code, settings, pickled_work, first = pickle.load(requests)
     loaded, reported = lru_cache(1)(pickle.loads), 0.0
 
     def advance(done: int, total: int) -> None:
@@ -142,7 +146,10 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
         with suppress(Exception), warnings.catch_warnings(record=True) as warned:
             result = work(loaded(item), advance)
             # The caller must meet for itself a warning, an error, or a file that it has not read.
-            if not (warned or isinstance(result, Exception)) and own == pickle.loads(settings):
+            is_clean = not (warned or isinstance(result, Exception)) and own == pickle.loads(
+                settings
+            )
+            if is_clean and agree(code, definitions()):
                 reply = pickled((result,))
         send(replies, reply)
         own = _applied(settings)

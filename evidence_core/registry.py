@@ -13,6 +13,7 @@ import pluggy
 from evidence_core import hooks
 from evidence_core.errors import InputError, ModelError, listed, unknown
 from evidence_core.files import PathLike
+from evidence_core.loaded_code import watch
 
 if TYPE_CHECKING:
     import typer
@@ -55,6 +56,7 @@ class Registry:
             found = entry.dist.metadata if entry.dist else {"Name": "", "Version": ""}
             origin = Origin(entry.name, found["Name"], found["Version"])
             with self._noting(origin):
+                watch(entry.module)
                 self.add(entry.load(), origin)
 
     def add(self, plugin: object, origin: Origin) -> None:

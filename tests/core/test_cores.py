@@ -6,6 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 import pytest
@@ -16,6 +18,8 @@ from evidence_core import commands, cores
 from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.files import assumed_encodings, text_encoding
+from evidence_core.helper_process import started_helper
+from evidence_core.loaded_code import definitions
 from evidence_core.record import verify_record
 from evidence_core.tuning import one_blas_thread
 from helped_work import work
@@ -25,9 +29,19 @@ CASE = {"evaluation": [{"model": "toy.shift", "inputs": Shift.example}] * 2}
 
 
 @pytest.fixture
-def helped(tmp_path, monkeypatch):
-    """Runs actions that a helper meets before this process does. Says which the helper did."""
+def eager(monkeypatch):
+    """Helpers start at once, and are not put off by what the tests replace in `cores`."""
+
+    def elsewhere():
+        return {key: value for key, value in definitions().items() if key[0] != cores.__name__}
+
     monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 0)
+    monkeypatch.setattr(cores, "definitions", elsewhere)
+
+
+@pytest.fixture
+def helped(tmp_path, eager):
+    """Runs actions that a helper meets before this process does. Says which the helper did."""
 
     def run(*actions, second="signal", advance=None):
         items = [(tmp_path / "signal", *each) for each in [("wait", 0), (second, 0), *actions]]
@@ -58,8 +72,7 @@ def test_the_first_error_is_raised_and_an_assumed_encoding_is_heard_of(helped, t
     assert assumed == ["old.txt"]
 
 
-def test_a_helper_that_dies_loses_only_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 0)
+def test_a_helper_that_dies_loses_only_time(tmp_path, eager):
     signal = tmp_path / "signal"
     items = [(signal, "wait", 0), (signal, "die", os.getpid()), (signal, "signal", 0)]
     assert ec.map_on_cores(work, items, jobs=2)[1] == (True, os.getpid())
@@ -89,14 +102,27 @@ def test_a_helper_audits_only_what_it_evaluates_alike(helped, toys, monkeypatch)
     assert by_helper == [True, False, False]
 
 
-def test_the_parts_of_one_audit_give_the_same_with_a_helper(monkeypatch, tmp_path):
+@pytest.mark.parametrize("owner", [lambda model: model, type])
+def test_a_method_replaced_in_this_process_is_not_left_to_a_helper(helped, owner):
+    result = ec.evaluate_inputs("glass.seheult", ec.installed().model("glass.seheult").example)
+    with mock.patch.object(owner(result.model), "stress", lambda *_: {"replaced": 1}):
+        (audit,), _ = helped(("audit", AuditTask.of(result, 0, 200)))
+    assert audit["stress"] == {"replaced": 1}
+
+
+def test_no_helper_starts_once_a_loaded_module_has_been_edited(tmp_path, monkeypatch):
+    (source := tmp_path / "edited_plugin.py").write_text("LIMIT = 1")
+    monkeypatch.setitem(sys.modules, "edited_plugin", SimpleNamespace(__file__=str(source)))
+    assert started_helper(1) is None
+
+
+def test_the_parts_of_one_audit_give_the_same_with_a_helper(monkeypatch, tmp_path, eager):
     (path := tmp_path / "glass.csv").write_text(
         "ri\n" + "\n".join(f"{1.516 + n * 7e-5:.5f}" for n in range(80))
     )
     inputs = {"control": [1.5191, 1.51915], "recovered": [1.51913], "sigma": 4e-5}
     result = ec.evaluate_inputs("glass.seheult", {**inputs, "background": path})
     alone, seen = ec.audit_evaluation(result, draws=300, jobs=1), []
-    monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 0)
     take = cores._Run._from_helper
 
     def patient(run, index):
@@ -170,6 +196,12 @@ def test_what_advance_raises_comes_out_unchanged(long_work, reason):
     with pytest.raises(type(reason)) as caught:
         long_work(cancel)
     assert caught.value is reason
+
+
+def test_input_curves_report_their_progress_from_the_first_sweep(toys):
+    calls = []
+    ec.input_curves(ec.evaluate(CASE)[0], advance=lambda done, total: calls.append(done / total))
+    assert calls == sorted(calls) and (calls[0], calls[-1]) == (0, 1)
 
 
 @pytest.mark.parametrize(("terminal", "shown"), [(False, "Sorting: 50%"), (True, "Sorting")])

@@ -20,6 +20,7 @@ from evidence_core.cores import helper_standing_by
 from evidence_core.errors import ModelError, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
+from evidence_core.loaded_code import described
 from evidence_core.registry import installed
 
 DRAWS = Domain(100, 10_000_000, whole=True)
@@ -91,9 +92,13 @@ def _evaluated_again(
 
 def _essentials(evaluation: Evaluation) -> object:
     model, case = evaluation.model, evaluation.prepared
-    method = describe_method(model), model.draws, model.resamples
+    own = {
+        name: described(value) for name, value in vars(model).items() if name in dir(type(model))
+    }
+    method = describe_method(model), own, evaluation.scale
+    doubts = [(f.name, str(f.uncertainty_in(case.quantities))) for f in case.factors]
     results = evaluation.log10_lr, evaluation.raw_log10_lr, evaluation.statement, evaluation.terms
-    return plain([method, results, case.quantities.case()])
+    return plain([method, doubts, results, case.quantities.case()])
 
 
 def whole_number(name: str, value: object, domain: Domain) -> int:
