@@ -1,5 +1,6 @@
 import pytest
 
+from evidence_core import InputError
 from evidence_core.document import blocks_from
 from evidence_fire_debris import Settings, predict, read_spectra, simulate, train
 from evidence_fire_debris.ensemble.prediction import prediction_summary
@@ -63,3 +64,11 @@ def test_copies_of_validation_rows_do_not_widen_the_bounds(training_spectra, val
     thrice = train(training_spectra, validation_spectra.take([*range(300)] * 3), SETTINGS)
     assert thrice.calibration.calibrator.bounds == once.calibration.calibrator.bounds
     assert thrice.notes == ("Validation spectra left out for repeating an earlier row: 600.",)
+
+
+def test_only_training_rows_have_a_limit_on_their_ingredients(training_spectra):
+    table = simulate(200, part="validation", seed=2)
+    table.loc[7, "substrates"] += "".join(f";part {number}" for number in range(40))
+    assert train(training_spectra, table, Settings(learner="lda", members=5)).calibration
+    with pytest.raises(InputError, match=rf"sample '{table['sample'][7]}' names 4\d ingredients"):
+        train(table, settings=SETTINGS)

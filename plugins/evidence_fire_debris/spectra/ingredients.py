@@ -6,21 +6,30 @@ from itertools import chain, repeat
 import attrs
 import numpy as np
 
-from evidence_core import Array, InputError, IntArray
+from evidence_core import Array, IntArray
 from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra
 
 SEPARATOR = ";"
-MAX_INGREDIENTS = 32
 
 Ingredient = tuple[str, str]  # "source", "liquid" or "substrate", and its name
 
 
 @attrs.frozen(eq=False)
 class Ingredients:
-    """A row a sample: the places in `names` of its liquid and its substrates, padded with -1."""
+    """Sample after sample, the places in `names` of its liquid and its substrates; and how many."""
 
     names: tuple[Ingredient, ...]
-    numbers: Array
+    numbers: IntArray
+    counts: IntArray
+
+    def of_each(self) -> list[IntArray]:
+        return np.split(self.numbers, self.counts.cumsum()[:-1])
+
+    def padded(self, width: int) -> Array:
+        """A row a sample: its first `width` numbers, and then -1."""
+        places = (self.counts.cumsum() - self.counts)[:, None] + np.arange(width)
+        places[np.arange(width) >= self.counts[:, None]] = -1
+        return np.asarray(np.append(self.numbers, -1)[places], np.int32)
 
 
 def ingredients(spectra: Spectra) -> Ingredients:
@@ -39,14 +48,7 @@ def ingredients(spectra: Spectra) -> Ingredients:
     parts = 1 + np.fromiter(map(str.count, mixtures, repeat(SEPARATOR)), int)
     rows, found = np.concatenate([rows, rows.repeat(parts)])[found >= 0], found[found >= 0]
     counts = np.bincount(rows, minlength=len(spectra))
-    if (width := max(1, counts.max())) > MAX_INGREDIENTS:
-        raise InputError(
-            f"{spectra.source}, column 'substrates': a sample names {width} ingredients;"
-            f" the limit is {MAX_INGREDIENTS}"
-        )
-    numbers = np.full((len(spectra), width), -1, np.int32)
-    numbers[np.arange(width) < counts[:, None]] = found[np.argsort(rows, kind="stable")]
-    return Ingredients(tuple(names), numbers)
+    return Ingredients(tuple(names), found[np.argsort(rows, kind="stable")], counts)
 
 
 def materials(spectra: Spectra) -> set[Ingredient]:
@@ -80,4 +82,4 @@ def _source_names(spectra: Spectra) -> list[str]:
     places = {name: place for place, name in enumerate(made_of.names)}
     stated = _numbered("source", spectra.column("source"), places)
     names = np.array([*(" ".join(name).removeprefix("substrate ") for name in places), ""], object)
-    return list(names[np.where(stated >= 0, stated, made_of.numbers[:, 0])])
+    return list(names[np.where(stated >= 0, stated, made_of.padded(1)[:, 0])])

@@ -8,9 +8,10 @@ import attrs
 import numpy as np
 
 from evidence_core import Array, BoolArray, FloatArray, InputError, IntArray
-from evidence_fire_debris.spectra.ingredients import MAX_INGREDIENTS, ingredients
+from evidence_fire_debris.spectra.ingredients import ingredients
 from evidence_fire_debris.spectra.tables import Spectra, row_blocks, scale_to_base_peak
 
+MAX_INGREDIENTS = 32
 _FULL_SCALE = 255
 _TEXT_COLUMNS = ("class", "liquid", "substrates")
 _ARRAYS = {
@@ -90,6 +91,13 @@ def evenly_spaced(candidates: BoolArray, count: int) -> IntArray:
 
 def reference_from(training: Spectra, ions: tuple[int, ...]) -> Reference:
     """The training set in its stored form."""
+    made_of = ingredients(training)
+    if (width := max(1, made_of.counts.max())) > MAX_INGREDIENTS:
+        raise InputError(
+            f"{training.source}, column 'substrates': sample"
+            f" {training.samples[made_of.counts.argmax()]!r} names {width} ingredients;"
+            f" the limit is {MAX_INGREDIENTS}"
+        )
     cells = [
         *chain.from_iterable(
             zip(training.samples, *map(training.column, _TEXT_COLUMNS), strict=True)
@@ -105,7 +113,7 @@ def reference_from(training: Spectra, ions: tuple[int, ...]) -> Reference:
         roots=roots,
         labels=training.required_labels().astype(np.uint8),
         il_ratio=np.where(ratio > np.finfo(np.float32).max, np.inf, ratio).astype(np.float32),
-        sources=ingredients(training).numbers,
+        sources=made_of.padded(width),
         text=np.frombuffer(text.encode(errors="replace"), np.uint8),
     )
 

@@ -125,8 +125,8 @@ def held_out_scores(
     intensities = spectra.at(ensemble.components.ions)
     reference = reference_from(training, ensemble.components.ions)
     made_of = [
-        {*row[row >= 0].tolist(), -1 - source}
-        for row, source in zip(ingredients(spectra).numbers, design.sources.tolist(), strict=True)
+        {*row.tolist(), -1 - source}
+        for row, source in zip(ingredients(spectra).of_each(), design.sources.tolist(), strict=True)
     ]
     rng = np.random.default_rng(ensemble.settings.seed)
     for fold in design.folds:
