@@ -124,6 +124,39 @@ def test_a_withheld_result_leaves_no_number_that_could_be_taken_for_one(
     assert "Total ion spectrum" in own
     for word in ("belief", "score", "probability", "lean", "triangle", "drove", "gasoline"):
         assert word not in own
+    assert "kept in this report's record" in own and "not an outlier" not in own
+
+
+def test_the_defence_is_told_of_a_withheld_result_in_its_favour_and_a_doubtful_comparison(case):
+    def notes(sample, control):
+        return " ".join(
+            case(sample=table(a=sample), comparison=table(b=control)).to_dict()["notes"]
+        )
+
+    assert "withheld favoured the absence" in notes(TARRY, TARRY)
+    assert "comparison sample itself looks" in notes(TARRY + 2 * GASOLINE, TARRY)
+    assert not notes(WOOD + 2 * GASOLINE, WOOD) and not notes(WOOD, WOOD)
+
+
+def test_the_findings_do_not_say_that_liquids_improved_a_fit_which_used_none(case):
+    same = table(a=WOOD)
+    evaluation = case(sample=same, comparison=same)
+    text = evaluation.model.findings_section(json.loads(to_json(evaluation)))[0].text
+    assert "did not improve the fit. That is more usual in debris without" in text
+
+
+def test_a_chromatograms_caption_says_what_cannot_be_seen_and_what_was_left_out(case, tmp_path):
+    sample = run_of(tmp_path / "a.cdf", GASOLINE, WOOD)
+
+    def caption(scale, **window):
+        control = run_of(tmp_path / f"{scale}.cdf", WOOD, WOOD, scale)
+        evaluation = case(sample=sample, comparison=control, **window)
+        return evaluation.model.findings_section(json.loads(to_json(evaluation)))[1].caption
+
+    assert caption(1e5) == "Chromatogram of “a” and its controls, on one scale."
+    assert caption(1e8, start=3).endswith(
+        "too weak to be seen on this scale. Only the part from 3.00 to 20.00 minutes was used."
+    )
 
 
 def test_an_ensemble_with_no_validation_offers_its_opinion_unless_the_sample_is_unfit(

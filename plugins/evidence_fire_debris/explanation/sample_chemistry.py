@@ -104,6 +104,7 @@ def explanation_blocks(
         "evidence_fire_debris/chemistry/explanation.jinja",
         **{"run": None, **findings},
         no_result=no_result,
+        compared=bool(controls and controls.get("comparison")),
         **figures.by_name(findings, controls),
     )
 

@@ -9,7 +9,12 @@ import attrs
 from evidence_core import InputError, Opinion, Reduction, plain
 from evidence_core.document import blocks_from
 from evidence_fire_debris.classes.findings import class_details, less_comparisons
-from evidence_fire_debris.ensemble.assessment import Assessment, assess
+from evidence_fire_debris.ensemble.assessment import (
+    BETWEEN_CLASSES,
+    SUSPECT_COMPARISON,
+    Assessment,
+    assess,
+)
 from evidence_fire_debris.ensemble.beta_fits import ks_critical_distance
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.controls import Controls
@@ -84,7 +89,14 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
             ),
         }
     )
-    notes = blocks_from("evidence_fire_debris/model/notes.jinja", **details, decide=inputs.decide)
+    # The defence must hear of a result in its favour that is withheld, and of a doubtful control.
+    notes = blocks_from(
+        "evidence_fire_debris/model/notes.jinja",
+        **details,
+        decide=inputs.decide,
+        withheld_absence=found.withheld[0] in (SUSPECT_COMPARISON, BETWEEN_CLASSES),
+        suspect_comparison=any(found.one_sided.get(SUSPECT_COMPARISON, [()])[0]),
+    )
     known = None
     if ensemble.known and calibration:
         known = ensemble.known.known(calibration.score, found.comparisons)
