@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from evidence_core.document import Block
     from evidence_fire_debris.training.fitting import Running
 
+_LARGE_BYTES = 50_000_000
+
 fire = typer.Typer(
     help="Fire debris: opinions and LRs from total ion spectra.", no_args_is_help=True
 )
@@ -100,6 +102,7 @@ def train(
         seed=seed,
     )
     labels = Labels(label, positive, negative)
+    _name_large_tables(table, validation)
     with _running(jobs, scheduler) as running:
         ensemble = train(
             table, validation, settings, labels=labels, running=running, out=out, force=force
@@ -156,6 +159,7 @@ def predict(
     from evidence_fire_debris.ensemble.storage import load_ensemble
 
     ensemble = load_ensemble(file)
+    _name_large_tables(*samples)
     with progress("Samples") as advance:
         answers = prediction.predict(
             ensemble,
@@ -241,6 +245,7 @@ def study(
         ),
     )
     labels = Labels(label, positive, negative)
+    _name_large_tables(table, validation)
     with _running(jobs, scheduler) as running:
         result = run_study(
             table,
@@ -255,6 +260,13 @@ def study(
         )
     summary = study_summary(result)
     _show(summary, as_json, out, lambda: table_blocks(summary))
+
+
+def _name_large_tables(*paths: Path | None) -> None:
+    """A table is read in one step, during which no progress can be shown."""
+    for path in dict.fromkeys(paths):
+        if path and path.is_file() and (size := path.stat().st_size) >= _LARGE_BYTES:
+            typer.echo(f"Reading {path} ({size / 1e6:,.0f} MB).", err=True)
 
 
 def _show(summary: Any, as_json: bool, out: Path, blocks: Callable[[], list["Block"]]) -> None:

@@ -14,6 +14,7 @@ from evidence_fire_debris.ensemble.storage import save_ensemble
 from evidence_fire_debris.simulation.debris import simulate
 from evidence_fire_debris.training.fitting import Running
 from evidence_fire_debris.training.train import train
+from fire.run_files import write_andi
 
 QUICK = Settings(learner="lda", members=10, calibrate_on="familiar")
 
@@ -159,7 +160,24 @@ def test_predictions_depend_on_neither_batches_nor_threads(
         default_ensemble, validation_spectra, jobs=2, advance=lambda *step: calls.append(step)
     )
     pd.testing.assert_frame_equal(parts, whole, rtol=1e-9)
-    assert calls == [(128, 300), (256, 300), (300, 300)]
+    # Reading is the first half, and the batches of 128, 128 and 44 rows are the second.
+    assert calls == [(500, 1000), (713, 1000), (927, 1000), (1000, 1000)]
+
+
+def test_predict_shows_progress_through_a_folder_of_runs(default_ensemble, tmp_path):
+    scan, calls = dict.fromkeys(range(30, 161), 5), []
+    for name in "ab":
+        write_andi(tmp_path / f"{name}.cdf", [(1.0 + minute, scan) for minute in range(9)])
+    predict(default_ensemble, tmp_path, advance=lambda done, total: calls.append(done / total))
+    assert calls == [0.25, 0.5, 0.75, 1]
+
+
+def test_a_large_table_is_named_while_it_is_read(evidence, default_file, tmp_path, monkeypatch):
+    table = default_file.with_name("validation.csv")
+    command = "fire", "predict", default_file, table, "--out", tmp_path / "o.csv", "--force"
+    assert "Reading" not in evidence(*command).err
+    monkeypatch.setattr("evidence_fire_debris.commands._LARGE_BYTES", table.stat().st_size)
+    assert f"Reading {table}" in evidence(*command).err
 
 
 def test_progress_rises_to_its_total(training_spectra, validation_spectra):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evidence_core import Advance, BoolArray, InputError, IntArray, PathLike
+from evidence_core import Advance, BoolArray, InputError, IntArray, PathLike, stage
 from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
     Assessment,
@@ -61,8 +61,9 @@ def predict(
     window = Window(start, end, keep_solvent)
     require_runs(window, table, comparison, blank)
     controls = read_controls(comparison, blank, least_signal, window)
-    if not (groups := samples_by_range(table, window)):
+    if not (groups := samples_by_range(table, window, stage(advance, 0, 0.5))):
         raise InputError("no sample was given")
+    marks = loaded.marks_on(*(group for _, group in groups), controls.comparisons, controls.blanks)
     size = min(_BATCH_ROWS, _BATCH_CELLS // loaded.members.count)
     batches = [(*group, part) for group in groups for part in row_blocks(len(group[0]), size)]
     # The threads go to the batches, or else to the members.
@@ -80,19 +81,20 @@ def predict(
             columns |= class_columns(loaded.classes, left, *rows_of, reference, own_jobs)
         if decide:
             columns["decision"] = found.decisions
-        if loaded.marks:
-            columns["caution"] = "; ".join(loaded.marks)
+        if marks:
+            columns["caution"] = "; ".join(marks)
         return pd.DataFrame(columns, index=rows[part])
 
     frames, done, total = [], 0, sum(len(rows) for rows, _ in groups)
+    answering = stage(advance, 0.5, 1)
     with threadpool_limits(1, user_api="blas"):
         for frame in on_threads(answered, batches, jobs):
             frames.append(frame)
             done += len(frame)
-            if advance:
-                advance(done, total)
+            answering(done, total)
     answers = pd.concat(frames).sort_index().reset_index(drop=True)
     answers.attrs["comparisons"] = calibrated_comparisons(loaded, controls)
+    answers.attrs["marks"] = marks
     return answers
 
 
@@ -114,7 +116,7 @@ def prediction_summary(ensemble: Ensemble, answers: "pd.DataFrame") -> dict[str,
         "outliers": int(answers["outlier"].sum()),
         "uncalibrated": None if calibrated else why_uncalibrated(ensemble, comparisons),
         "decision_rule": decision_rule(ensemble, comparisons) if "decision" in answers else None,
-        "marks": list(ensemble.marks),
+        "marks": list(answers.attrs["marks"]),
         "notes": list(ensemble.notes),
     }
 

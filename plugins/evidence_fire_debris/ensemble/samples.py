@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import InputError, IntArray
+from evidence_core import Advance, InputError, IntArray, stage
 from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.instruments.formats import is_run
 from evidence_fire_debris.instruments.run import Run
@@ -46,13 +46,19 @@ def _holds_runs(item: Any) -> bool:
     return isinstance(item, Run)
 
 
-def samples_by_range(given: Samples | None, window: Window) -> list[tuple[IntArray, Spectra]]:
+def samples_by_range(
+    given: Samples | None, window: Window, advance: Advance | None = None
+) -> list[tuple[IntArray, Spectra]]:
     """Groups of samples with one scan range, each with its rows' places among them all."""
     groups: list[tuple[IntArray, Spectra]] = []
-    for item in _listed(given):
+    items = _listed(given)
+    for place, item in enumerate(items):
+        told = stage(advance, place / len(items), (place + 1) / len(items))
         before = sum(len(rows) for rows, _ in groups)
         if _holds_runs(item):
-            groups += [(np.array([n]), x) for n, x in enumerate(run_spectra(item, window), before)]
+            spectra_of_runs = run_spectra(item, window, advance=told)
+            groups += [(np.array([n]), x) for n, x in enumerate(spectra_of_runs, before)]
         else:
             groups += [(before + rows, spectra) for rows, spectra in read_by_range(item)]
+            told(1, 1)
     return groups

@@ -14,7 +14,7 @@ from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.learners import Members
 from evidence_fire_debris.spectra.pretreatment import Pretreatment
-from evidence_fire_debris.spectra.provenance import Provenance, casework_marks
+from evidence_fire_debris.spectra.provenance import Provenance, casework_marks, is_simulated
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.spectra.unmixing import Components
 
@@ -68,6 +68,13 @@ class Ensemble:
         """Empty, or what must stand on every page of this ensemble's results."""
         marks = casework_marks(self.training_data, self.validation_data)
         return (*marks, FAMILIAR_ONLY) if self.familiar else marks
+
+    def marks_on(self, *examined: Spectra | None) -> tuple[str, ...]:
+        """`marks`; but an ensemble fit for casework does not make a simulated sample real."""
+        fit = not casework_marks(self.training_data, self.validation_data)
+        if fit and any(map(is_simulated, filter(None, examined))):
+            return ("NOT FOR CASEWORK: a sample is simulated", *self.marks)
+        return self.marks
 
     def opinions(self, spectra: Spectra, jobs: int | None = None) -> Opinions:
         """The members' joint opinion on each spectrum."""

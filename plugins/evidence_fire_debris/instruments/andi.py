@@ -18,6 +18,7 @@ from evidence_fire_debris.instruments.refusals import (
 )
 from evidence_fire_debris.instruments.run import Run, checked_run, per_minute
 
+PRACTICE_TITLE = "Simulated from the demonstration library: not for casework"
 _POINTS = ("mass_values", "intensity_values")
 _SCANS = ("scan_acquisition_time", "scan_index", "point_count")
 _RANGE = ("mass_range_min", "mass_range_max")
@@ -26,6 +27,7 @@ _METHOD = (
     "test_ionization_mode",
     "test_ionization_polarity",
     "test_scan_function",
+    "experiment_title",
 )
 _OTHER_FORMATS = {
     b"\x89HDF": "netCDF-4 (HDF5)",
@@ -50,7 +52,7 @@ def read_andi(path: Path) -> Run:
     found = contents.variables
     if not found.keys() & _POINTS:
         raise no_spectra(source)
-    experiment, ionisation, polarity, scan_function = contents.method
+    experiment, ionisation, polarity, scan_function, title = contents.method
     if re.search(r"selected (ion|reaction)|\b(sim|sir|srm|mrm)\b", scan_function, re.I):
         raise selected_ions_only(source)
     with located(source):
@@ -75,7 +77,8 @@ def read_andi(path: Path) -> Run:
         source, found.get("scan_index"), found.get("point_count"), len(masses)
     )
     stated = np.column_stack([found[n] for n in _RANGE]) if found.keys() >= {*_RANGE} else None
-    return checked_run(source, minutes, counts, masses[points], intensities[points], stated)
+    run = checked_run(source, minutes, counts, masses[points], intensities[points], stated)
+    return attrs.evolve(run, practice=title == PRACTICE_TITLE)
 
 
 def _load(path: Path) -> _Contents:

@@ -22,7 +22,8 @@ class Run:
     """Scan i was taken at `minutes[i]` and holds the points from `offsets[i]` to `offsets[i + 1]`.
 
     `scanned` has a row a scan: the lowest and highest m/z that the instrument covered. It did
-    not cover the ions `skipped`, which lie between two windows of a scan.
+    not cover the ions `skipped`, which lie between two windows of a scan. A `practice` run was
+    simulated from the demonstration library.
     """
 
     source: str
@@ -32,6 +33,7 @@ class Run:
     intensities: Array
     scanned: IntArray
     skipped: frozenset[int] = frozenset()
+    practice: bool = False
 
     def spectrum(self, scans: slice, ions: tuple[int, ...]) -> FloatArray:
         """The summed intensity of each of these ions over consecutive scans."""

@@ -62,6 +62,7 @@ def total_ion_spectrum(
             "end": (f"{end:.4f}",),
             "note": (note,),
             "total_signal": (repr(float(totals.sum())),),
+            **({"origin": ("demonstration",)} if run.practice else {}),
         },
     )
 
@@ -116,7 +117,8 @@ def tis(
     else:
         spectra = _library(runs, manifest, window, mass_range, advance)
     table = pd.concat([one.to_frame() for one in spectra], ignore_index=True)
-    columns = ["sample", *spectra[0].columns, *(f"mz{ion}" for ion in TABLE_IONS)]
+    described = dict.fromkeys(name for one in spectra for name in one.columns)
+    columns = ["sample", *described, *(f"mz{ion}" for ion in TABLE_IONS)]
     numbers = dict.fromkeys(["start", "end", "total_signal"], float)
     return table.reindex(columns=columns).astype(numbers)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.model.inputs import Inputs
 from evidence_fire_debris.model.perturbations import ion_noise, mass_tilt
 from evidence_fire_debris.spectra.tables import read_spectra
+
+if TYPE_CHECKING:
+    from evidence_fire_debris.ensemble.trained import Ensemble
 
 
 class FireOpinion(ec.Model):
@@ -102,7 +105,10 @@ class FireOpinion(ec.Model):
         return outcome_of(q, fitted)
 
     def marks(self, fitted: Mapping[str, Any]) -> Sequence[str]:
-        return tuple(fitted["ensemble"].marks)
+        ensemble: Ensemble = fitted["ensemble"]
+        if not (case := fitted.get("weighing")):
+            return ensemble.marks
+        return ensemble.marks_on(case.spectrum, case.controls.comparisons, case.controls.blanks)
 
     def factors(self, case: ec.PreparedCase) -> Sequence[ec.Factor]:
         ensemble, weighing = case.inputs.ensemble, case.fitted["weighing"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from evidence_core import FloatArray, PathLike, require_free, writing
 from evidence_core.tables import write_table
+from evidence_fire_debris.instruments.andi import PRACTICE_TITLE
 from evidence_fire_debris.simulation.compounds import compounds, surviving_shares, vapour_pressure
 from evidence_fire_debris.simulation.libraries import demonstration_library
 from evidence_fire_debris.spectra.tables import TABLE_IONS, unit_signal
@@ -32,7 +33,6 @@ def write_practice_runs(folder: PathLike, force: bool = False) -> int:
         manifests[Path(folder, kind, "manifest.csv")] = {
             "file": [f"{name}.cdf" for name in kept],
             column: list(kept.values()),
-            "origin": ["demonstration"] * len(kept),
         }
     pressures, fresh = vapour_pressure(compounds().boiling_celsius), products[LIQUID]
     residue = unit_signal(fresh * surviving_shares(fresh[None], pressures, np.array([0.5]))[0, 0])
@@ -77,7 +77,7 @@ def _write_andi(path: Path, counts: FloatArray, force: bool) -> None:
         "intensity_values": counts[recorded].round().astype(np.float32),
     }
     with writing(path, force) as scratch, netcdf_file(scratch, "w") as cdf:
-        cdf.experiment_title = "Simulated from the demonstration library: not for casework"
+        cdf.experiment_title = PRACTICE_TITLE
         for dimension, variables in (("scan_number", scans), ("point_number", points)):
             cdf.createDimension(dimension, len(next(iter(variables.values()))))
             for name, values in variables.items():

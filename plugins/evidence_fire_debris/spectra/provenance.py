@@ -28,11 +28,18 @@ def provenance_of(source: SpectraSource, used: Spectra) -> Provenance:
         name, sha256 = Path(source).name, sha256_of(source)
     else:
         name, sha256 = used.source, content_hash(used)
-    origins = {origin.casefold() for origin in set(used.column("origin"))}
-    demonstration = "demonstration" in origins
     return Provenance(
-        name, sha256, len(used), demonstration or "simulated" in origins, demonstration
+        name, sha256, len(used), is_simulated(used), "demonstration" in _origins(used)
     )
+
+
+def is_simulated(spectra: Spectra) -> bool:
+    """Whether the column `origin` says so of any row."""
+    return not _origins(spectra).isdisjoint({"simulated", "demonstration"})
+
+
+def _origins(spectra: Spectra) -> set[str]:
+    return {origin.casefold() for origin in set(spectra.column("origin"))}
 
 
 def content_hash(spectra: Spectra) -> str:
