@@ -45,7 +45,10 @@ class Chart:
         factor = next(each for each in evaluation.prepared.factors if each.name == curve.name)
         moved = evaluation.model.declared_quantities.get(factor.quantity)
         is_part = moved and factor.quantity != factor.name and not factor.shift
+        meanings = {name: each.meaning for name, each in evaluation.model.declared.items()}
         quantity = moved.meaning if moved and is_part else curve.meaning
+        if is_part and curve.name in meanings:
+            quantity = quantity.replace(f"of {curve.name}", f"of the {meanings[curve.name]}")
         stated = [each["log10_lr"] for each in curve.results if each["log10_lr"] is not None]
         at_case = curve.results[curve.scores.index(0)]["log10_lr"] or 0.0
         reach = max(_LEAST_REACH, abs(at_case) + _BEYOND_THE_CASE)
@@ -92,7 +95,10 @@ class Chart:
         return [(self.y(p), "1/" * (p < 0) + power_of_ten(abs(p))) for p in powers]
 
     def value_ticks(self) -> list[tuple[float, str]]:
-        scores = np.array(self.curve.scores)
+        scores, values = np.array(self.curve.scores), np.array(self.curve.values, dtype=object)
+        if self.is_one_number and np.all(np.diff(values) > 0):
+            xs = np.array([self.x(score) for score in scores])
+            return _round_ticks(xs, values.astype(float))
         nearest = [int(abs(scores - at).argmin()) for at in np.linspace(scores[0], scores[-1], 5)]
         return [(self.x(scores[stop]), self._position(stop)) for stop in nearest]
 
@@ -147,6 +153,24 @@ class Chart:
     def _distance(self, score: float) -> str:
         way = ("above" if score > 0 else "below") if self.is_one_number else "from"
         return f"{abs(score):.2f} standard deviations {way} the case" if score else "as in the case"
+
+
+def _round_ticks(xs: ec.FloatArray, values: ec.FloatArray) -> list[tuple[float, str]]:
+    """Round values along a rising axis: at equal steps, or else the roundest near equal places."""
+    span = values[-1] - values[0]
+    if np.allclose((values - values[0]) / span, xs / WIDTH, atol=0.01):
+        unit = 10.0 ** math.floor(math.log10(span / 6))
+        step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= span / 6)
+        ticks = step * np.arange(math.ceil(values[0] / step), math.floor(values[-1] / step) + 1)
+        decimals = max(0, -math.floor(math.log10(step) + 1e-9))
+        labels = [f"{tick:.{decimals}f}" if decimals < 8 else f"{tick:.12g}" for tick in ticks]
+    else:
+        labels = []
+        for x in np.linspace(0.06, 0.94, 5) * WIDTH:
+            low, at, high = np.interp([x - 0.05 * WIDTH, x, x + 0.05 * WIDTH], xs, values)
+            rounded = (float(f"{at:.{digits}g}") for digits in range(1, 18))
+            labels.append(f"{next(each for each in rounded if low <= each <= high):.12g}")
+    return [(round(float(np.interp(float(label), values, xs)), 1), label) for label in labels]
 
 
 def _rounded(value: float, step: float, more: int) -> str:

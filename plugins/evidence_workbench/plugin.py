@@ -28,8 +28,7 @@ def serve(
     lab: Lab = None,
     as_json: Json = False,
 ) -> None:
-    """Open a folder of cases in the browser: fill in, explore, report and verify."""
-    from evidence_core import load_laboratory
+    """Fill in, explore and report cases in the browser."""
     from evidence_workbench import serving
 
     def announce(address: str) -> None:
@@ -40,4 +39,4 @@ def serve(
 
     # An evaluation would otherwise wait 5 ms at each step for a thread that draws or audits.
     sys.setswitchinterval(0.0005)
-    serving.serve(folder, load_laboratory(lab), port=port, browser=not no_browser, ready=announce)
+    serving.serve(folder, lab, port=port, browser=not no_browser, ready=announce)

@@ -19,12 +19,19 @@ from evidence_workbench.workspace import Workspace
 
 
 class Server:
-    """The workbench on a folder. It listens at `address` at once, and answers while `run` runs."""
+    """The workbench on a folder. It listens at `address` at once, and answers while `run` runs.
+
+    Where `laboratory` is the path of the settings, every answer follows that file as it stands.
+    """
 
     def __init__(
-        self, folder: ec.PathLike, laboratory: ec.Laboratory | None = None, *, port: int = 0
+        self,
+        folder: ec.PathLike,
+        laboratory: ec.Laboratory | ec.PathLike | None = None,
+        *,
+        port: int = 0,
     ) -> None:
-        self._workspace = Workspace.of(folder, laboratory or ec.Laboratory())
+        self._workspace = Workspace.of(folder, laboratory)
         try:
             listener = socket.create_server((LOOPBACK, port))
         except OSError:
@@ -66,7 +73,7 @@ class Server:
 
 def serve(
     folder: ec.PathLike = ".",
-    laboratory: ec.Laboratory | None = None,
+    laboratory: ec.Laboratory | ec.PathLike | None = None,
     *,
     port: int = 0,
     browser: bool = True,

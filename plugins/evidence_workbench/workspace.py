@@ -16,27 +16,44 @@ from evidence_workbench.jobs import Job, Jobs, Work
 MAX_ENTRIES_SEARCHED = 100_000
 
 _SCRATCH = r"\.evidence-scratch-\w+"
+_OF_DATA_OUTSIDE = (
+    "the workbench may read; add it to the case, or name its folder under `data_folders` in the "
+    "laboratory's settings"
+)
 
 
 @attrs.frozen
 class Workspace:
     folder: Path
     laboratory: ec.Laboratory
-    readable: tuple[Path, ...]
+    packages: tuple[Path, ...]
+    laboratory_file: Path | None = None
     settings: ec.SettingsCache = attrs.Factory(ec.SettingsCache)
     jobs: Jobs = attrs.Factory(Jobs)
 
     @classmethod
-    def of(cls, folder: ec.PathLike, laboratory: ec.Laboratory) -> "Workspace":
+    def of(cls, folder: ec.PathLike, laboratory: ec.Laboratory | ec.PathLike | None) -> "Workspace":
+        file = None
+        if not isinstance(laboratory, ec.Laboratory):
+            # A pipe can be read only once.
+            file = Path(laboratory) if laboratory and Path(laboratory).is_file() else None
+            laboratory = ec.load_laboratory(laboratory)
         for each in (Path(folder), *laboratory.data_folders):
             if not each.is_dir():
                 raise ec.InputError(f"{each}: there is no such folder")
-        return cls(Path(folder).resolve(), laboratory, (*laboratory.data_folders, *_packages()))
+        return cls(Path(folder).resolve(), laboratory, tuple(_packages()), file)
+
+    def renewed(self) -> "Workspace":
+        """With the laboratory's settings as a command would read them now."""
+        if self.laboratory_file is None:
+            return self
+        return attrs.evolve(self, laboratory=ec.load_laboratory(self.laboratory_file))
 
     @contextmanager
     def in_force(self) -> Iterator[None]:
         """Every request and job runs inside this block."""
-        with ec.confined_to(self.folder, self.readable), ec.under_settings(self.laboratory):
+        readable = (*self.laboratory.data_folders, *self.packages)
+        with ec.confined_to(self.folder, readable), ec.under_settings(self.laboratory):
             yield
 
     def start(self, template: str, work: Work) -> Job:
@@ -61,6 +78,7 @@ class Workspace:
         for spelling in (f"{self.folder}{os.sep}", repr(f"{self.folder}{os.sep}")[1:-1]):
             message = message.replace(spelling, "")
         message = re.sub(rf"{_SCRATCH}[/\\]+|^the case: |; --(folder|record) .*", "", message)
+        message = message.replace("may be read here", _OF_DATA_OUTSIDE)
         return re.sub(_SCRATCH, "what was added", message)
 
     def model(self, name: object) -> ec.Model:

@@ -13,7 +13,7 @@ import evidence_core as ec
 import evidence_reports
 from browsing import CHROMIUM, chromium, settled
 from evidence_core.record import stated_lr
-from toy_models import registered
+from toy_models import Shift, registered
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
@@ -214,6 +214,8 @@ def test_a_scaffolded_plugin_gets_every_page_and_exploring_saves_nothing(page, s
         page.get_by_text("Try exact values").click()
         box(page, "recovered").fill(str(there["recovered"]))
         assert shown_lr(page) == result.log10_lr
+        expect(page.locator("#live")).to_contain_text("This is not the case's result")
+        expect(curve.get_by_text(f"The case's is {stated_lr(expected.to_dict())}")).to_be_visible()
         page.keyboard.press("Control+s")
 
         tab(page, "Report")
@@ -237,6 +239,41 @@ def test_an_editors_change_is_shown_and_both_changes_are_kept(page, client, fold
     save(page)
     assert path.read_text() == edited.replace("sigma = 4e-05", "sigma = 5e-05")
     assert ec.evaluate(path)[0].log10_lr == shown
+
+
+def test_the_pages_own_save_is_no_conflict_however_the_answers_cross(page, client, folder):
+    page.goto(f"{client.address}case/inputs?case=case.toml")
+    settled(page)
+    held = []
+    page.route("**/case/result?**", lambda route: held.append(route), times=1)
+    with page.expect_request("**/case/result?**"):
+        box(page, "sigma").fill("5e-5")
+    page.keyboard.press("Control+s")
+    save(page)
+    with page.expect_response(lambda response: response.status == 409):
+        held[0].continue_()
+    settled(page)
+    assert not page.locator("#conflict").is_visible()
+    assert shown_lr(page) == ec.evaluate(folder / "case.toml")[0].log10_lr
+
+
+def test_an_amended_report_and_one_whose_data_changed(page, serve, tmp_path):
+    with registered(Shift()):
+        case = ec.new_case("toy.shift", tmp_path / "cases")
+        name, data = next(iter(Shift().example)), case.with_name("x.csv")
+        data.write_text("x\n1.25\n")
+        case.write_text(re.sub(f"(?m)^{name} = .*", f"{name} = 'x.csv'", case.read_text(), count=1))
+        earlier = evidence_reports.report(case, tmp_path / "first.html").path
+        page.goto(f"{serve(case.parent).address}case/report?case=case.toml")
+        page.get_by_label("Add the report").set_input_files(earlier)
+        expect(page.locator("[id='case.supersedes'] textarea").first).to_have_value("first.html")
+        press(page, "Make the report")
+        expect(page.frame_locator("iframe").locator("body")).to_contain_text(
+            evidence_reports.record_of(earlier).sha256
+        )
+        data.write_text("x\n1.5\n")
+        page.evaluate("dispatchEvent(new Event('focus'))")
+        expect(page.locator("#made")).to_contain_text("x.csv has changed")
 
 
 def test_another_set_of_inputs_and_a_second_window_lose_nothing(page, serve, tmp_path):

@@ -2,11 +2,13 @@
 
 import tomllib
 
+import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import evidence_core as ec
+from evidence_workbench import charts
 from evidence_workbench.forms import ways
 from evidence_workbench.forms.fields import Field, Part
 
@@ -26,13 +28,13 @@ def read_again(field):
     ("text", "value"),
     [
         ("1.51846\r\n1.51844\r\n", [1.51846, 1.51844]),
-        ("1,51846\n1,51844\n\n1,5185", [1.51846, 1.51844, 1.5185]),
+        ("1,51846\n1,51844\n1,5185\n\n", [1.51846, 1.51844, 1.5185]),
         ("1.5\t1.6\t1.7", [1.5, 1.6, 1.7]),
         ("1,5; 1,6", [1.5, 1.6]),
         ("6, 4,\n3", [6, 4, 3]),
         ("\u22124e-5", -4e-5),
         # These stay text, which the model refuses.
-        ("RI\n1.5", ["RI", 1.5]),
+        ("1.5\nn.d.", [1.5, "n.d."]),
         ("1 234", ["1 234"]),
         ("1_0\nnan\n\u0663", ["1_0", "nan", "\u0663"]),
     ],
@@ -46,6 +48,11 @@ def test_a_pasted_column_is_read(text, value):
     [
         ("1\t1.518\n2\t1.519", "several columns"),
         ("1, 1.518\n2, 1.519", "several columns"),
+        ("1.5\t1.6\n1.51\t\n1.52\t", "several columns"),
+        ("0.2\n\n0.5", "value 2 is blank"),
+        ("6\t\t4", "value 2 is blank"),
+        ("RI\n1,5184\n1,5185", "^'RI' is not a number; if it is a heading"),
+        ("1,5184\nlost", "^'lost' is not a number"),
         ("6,4", "one number or two"),
         ("1,234\n2,345", "thousands"),
         ("1,5\n1.6", "both commas and points"),
@@ -86,6 +93,22 @@ def test_a_field_never_shows_one_value_as_another(kind, value):
 )
 def test_each_uncertainty_comes_back(value):
     assert read_again(Field((), value, "x", ways.UNCERTAINTY)) == value
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        (np.linspace(1.518379, 1.518581, 41), "1.51840 1.51845 1.51850 1.51855"),
+        (np.linspace(-3.3, 9.1, 41), "0 5"),
+        (np.geomspace(0.00117, 0.0137, 41), "0.0014 0.0023 0.004 0.007 0.012"),
+    ],
+)
+def test_an_axis_has_round_values_at_their_true_places(values, labels):
+    xs = np.linspace(0, charts.WIDTH, 41)
+    ticks = charts._round_ticks(xs, values)
+    assert " ".join(label for _, label in ticks) == labels
+    for x, label in ticks:
+        assert np.interp(x, xs, values) == pytest.approx(float(label), abs=np.ptp(values) / 1000)
 
 
 def test_a_plugins_own_kind_gets_a_field():

@@ -65,7 +65,8 @@ def test_the_list_gives_each_case_its_state(client, folder):
     }
     for number, (state, content) in enumerate(cases.items()):
         (folder / f"{number}.toml").write_text(content)
-        assert state in client.ask("state", case=f"{number}.toml").text
+        assert state in (answer := client.ask("state", case=f"{number}.toml").text)
+        assert "badge" in answer
         assert client.ask("case/inputs", case=f"{number}.toml").status == (
             302 if number > 3 else 200
         )
@@ -141,7 +142,63 @@ def test_a_report_is_not_handed_out_once_its_case_has_changed(serve, tmp_path):
         assert ("sandbox" in policy, "script-src" in policy) == (True, False)
         assert client.draft("case/save", {("case", "examiner"): ("text", "Another")}).json
         export = client.ask(f"{started.json['job']}/export", form={"suffix": ".md"})
-        assert "The case has changed" in client.outcome(export).text
+        assert "The case has changed" in export.text
+
+
+@pytest.mark.parametrize("work", ["report", "curves", "audit"])
+def test_work_is_outdated_by_a_change_to_its_data_or_the_settings(serve, tmp_path, work):
+    (settings := tmp_path / "lab.toml").write_text('name = "Ours"')
+    with registered(Shift()):
+        client = serve(ec.new_case("toy.shift", tmp_path / "cases").parent, settings)
+        (data := tmp_path / "cases/x.csv").write_text("x\n1.25\n")
+        name = next(iter(Shift().example))
+        client.draft("case/save", {(*CONTROL[:3], name): ("file", '"x.csv"')})
+        current = client.outcome(client.press(f"case/{work}")).json["current"]
+        assert client.ask(current).status == 200
+        settings.write_text('name = "Theirs"')
+        assert "settings file has changed" in client.ask(current).text
+        data.write_text("x\n1.26\n")
+        assert "x.csv has changed" in client.ask(current).text
+
+
+def test_every_answer_follows_the_settings_as_they_stand(serve, folder):
+    (settings := folder.parent / "lab.toml").write_text("")
+    client = serve(folder, settings)
+    revision = {"revision": client.revision()}
+    for text, expected in [
+        ("", "times more probable"),
+        ("[approved]", "does not approve"),
+        ("name =", "not valid TOML"),
+    ]:
+        settings.write_text(text)
+        assert expected in client.ask("case/result", revision, case="case.toml").text
+
+
+def test_each_faulty_field_shows_its_fault_at_once(client):
+    typed = {"recovered": ("numbers", "15.18"), "sigma": ("number", "-1")}
+    for control in ("RI\n1.5185", "1.5185\nn.d."):
+        typed["control"] = ("numbers", control)
+        answer = client.draft("case/result", {(*CONTROL[:3], n): typed[n] for n in typed})
+        assert re.findall(r'fault-of=".*?(\w+)"', answer.text) == ["control", "recovered", "sigma"]
+
+
+def test_the_report_page_sees_what_only_an_evaluation_finds(client, folder):
+    path = folder / "case.toml"
+    filled = re.sub(r'"\[(.*?)\]"', r'"\1"', path.read_text()).replace('"example"', '"ours"')
+    path.write_text(filled)
+    (folder / "old.csv").write_bytes(b"name,ri\nM\xfcller,1.51846\nM\xfcller,1.51848\n")
+    for control, expected in [
+        (("numbers", "1.5185"), "Complete"),
+        (("file", '"old.csv"'), "old.csv is not saved as Unicode"),
+        (("numbers", "15"), "outside its domain"),
+    ]:
+        text = client.draft("case/gaps", {CONTROL: control}).text
+        assert (expected in text, "Complete" in text) == (True, expected == "Complete")
+
+
+def test_a_placeholder_is_no_text_to_be_deleted(client):
+    page = client.ask("case/report", case="case.toml").text
+    assert ('placeholder="[examiner]"' in page, "[examiner]</textarea>" in page) == (True, False)
 
 
 def test_a_file_that_is_no_report_is_refused_and_not_kept(client, folder):

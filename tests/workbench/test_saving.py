@@ -107,6 +107,38 @@ def test_a_change_during_the_save_itself_is_not_overwritten(folder):
     assert path.read_text() == "[[evaluation]]  # an editor's"
 
 
+def test_typed_values_are_carried_only_to_the_evaluation_that_they_were_typed_for(client, folder):
+    first = LAYOUTS["tables"] + "\n"
+    second = first.replace("1.51845", "1.5221")
+
+    def fits(text):
+        (folder / "case.toml").write_text(text)
+        before = {"revision": "", "text": first + second}
+        return "data-fits" in client.ask("case/changes", before, case="case.toml").text
+
+    assert fits((first + second).replace("4e-3", "5e-3"))
+    assert not fits(second + first)
+    assert not fits(second + second.replace("1.5221", "1.53"))
+    assert not fits(first)
+    assert not fits(first + second.replace("seheult", "grove"))
+
+
+@pytest.mark.parametrize("head", ["format_version = 2", "case.examinr = 'A'"])
+def test_a_file_that_the_command_refuses_whole_shows_no_lr(client, folder, head):
+    (folder / "case.toml").write_text(f"{head}\n{LAYOUTS['tables']}")
+    with pytest.raises(ec.InputError) as refusal:
+        lrs(folder)
+    answer = client.draft("case/result")
+    assert (shown_lrs(answer), str(refusal.value)[-15:] in answer.text) == ([], True)
+
+
+def test_a_second_defence_keeps_the_items_title(client, folder):
+    client.draft("case/save", {at("title"): ("text", "Jacket")})
+    client.press("case/defence")
+    client.draft("case/save", {at("defences", 1, "inputs", "tau"): ("number", "0.008")})
+    assert [each.title for each in ec.load_case(folder / "case.toml").requests] == ["Jacket"] * 2
+
+
 def test_a_read_only_case_is_left_alone(client, folder, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write to any file.
     assert "read-only" in client.draft("case/save", {at("title"): ("text", "New")}).text
@@ -130,7 +162,8 @@ def test_evaluations_and_defences_are_added_changed_and_removed(client, folder):
     (first,) = lrs(folder)
     assert "evaluation=2" in client.press("case/copy").json["open"]
     assert "defence=2" in client.press("case/defence", evaluation=2).json["open"]
-    assert "Words alone change no LR" in client.draft("case/result", evaluation=2, defence=2).text
+    same = client.draft("case/result", evaluation=2, defence=2).text
+    assert ("Words alone change no LR" in same, "evaluation 1" in same) == (True, False)
     wider = {at("defences", 1, "inputs", "tau", evaluation=1): ("number", "0.008")}
     assert client.draft("case/save", wider).json
     assert lrs(folder)[:2] == [first, first]
@@ -154,4 +187,4 @@ def test_evaluations_and_defences_are_added_changed_and_removed(client, folder):
     assert lrs(folder) == [last]
     assert "at least one evaluation" in client.press("case/remove").text
     assert client.press("case/add", form={"model": "glass.evett"}).json
-    assert "fragments, or" in client.draft("case/result", evaluation=2).text
+    assert "Number of fragments recovered" in client.draft("case/result", evaluation=2).text

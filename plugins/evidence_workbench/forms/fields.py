@@ -1,6 +1,8 @@
 """A field of a form: one place in the case, and the ways to give its value."""
 
+import re
 from collections.abc import Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 from urllib.parse import quote
 
@@ -103,30 +105,19 @@ def field_at(workspace: Workspace, content: Mapping[str, Any], place: Place) -> 
         case ("case", str(key)):
             for known in evidence_reports.case_fields(workspace.laboratory):
                 if known.key == key:
-                    own = (ways.LINES, ways.WRITTEN) if known.is_list else text
-                    usual = workspace.laboratory.name if key == "laboratory" else None
-                    required = known.need == "required"
-                    return Field(
-                        place,
-                        saved,
-                        known.label,
-                        own,
-                        known.meaning,
-                        "",
-                        usual or "",
-                        required=required,
-                    )
+                    return _case_field(place, saved, known, workspace.laboratory)
         case ("evaluation", int(), "defences", int(), *rest) | ("evaluation", int(), *rest):
             scope = Scope.of(place)
             table_of(content, scope)
             model = workspace.model(table_of(content, scope.shared).get("model"))
             shared = value_at(content, (*scope.shared.place, *rest)) if scope.defence else None
-            usual = "" if shared is None else f"as shared: {ec.inline_toml(shared)[:60]}"
+            usual = "" if shared is None else f"as shared: {_in_brief(shared)}"
             match rest:
                 case ["inputs", str(name)] if name in model.declared:
                     return _input_field(place, saved, model, name, usual)
                 case ["sources", str(name)] if name in model.declared:
-                    return Field(place, saved, f"Source of {name}", text, usual=usual)
+                    meaning = model.declared[name].meaning
+                    return Field(place, saved, f"Source of {name}", text, meaning, usual=usual)
                 case ["uncertainty", str(name)]:
                     return Field(place, saved, name, ways.UNCERTAINTY, hint=usual)
                 case [str(key)] if key in WORDING:
@@ -154,12 +145,37 @@ def edit_of(workspace: Workspace, content: Mapping[str, Any], changes: Sequence[
     return edit
 
 
+def is_placeholder(value: Any) -> bool:
+    """Whether it is only such a phrase as "[examiner]", which a new case's example holds."""
+    texts = value if isinstance(value, list) and value else [value]
+    return all(isinstance(text, str) and re.fullmatch(r"\[[^\]]*\]", text) for text in texts)
+
+
+def _in_brief(value: Any) -> str:
+    if isinstance(value, list):
+        return shorten(", ".join(map(_in_brief, value)), 60, placeholder=" …") or "none"
+    if isinstance(value, dict):
+        return str(value.get("file") or _in_brief([f"{k} {v}" for k, v in value.items()]))
+    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value)
+
+
+def _case_field(
+    place: Place, saved: Any, known: evidence_reports.CaseField, laboratory: ec.Laboratory
+) -> Field:
+    # Shown as text, a placeholder would have to be deleted first, or end up in the report.
+    usual = (known.key == "laboratory" and laboratory.name) or ""
+    if is_placeholder(saved):
+        saved, usual = None, usual or _in_brief(saved)
+    own = (ways.LINES if known.is_list else ways.TEXT, ways.WRITTEN)
+    required = known.need == "required"
+    return Field(place, saved, known.label, own, known.meaning, usual=usual, required=required)
+
+
 def _input_field(place: Place, saved: Any, model: ec.Model, name: str, shared: str) -> Field:
     declared = model.declared[name]
     is_in_a_set = any(name in names for either in model.alternatives for names in either.sets)
     blank = "" if declared.required or is_in_a_set else "optional"
     entry, default = declared.kind.entry, None if declared.required else declared.default
-    words = {True: "yes", False: "no"}[default] if isinstance(default, bool) else default
     return Field(
         place,
         saved,
@@ -167,7 +183,7 @@ def _input_field(place: Place, saved: Any, model: ec.Model, name: str, shared: s
         ways.ways_of(entry),
         declared.meaning,
         hint=str(declared.kind) if entry.typed in ("number", "numbers", None) else "",
-        usual=shared or (blank if default is None else f"default: {words}"),
+        usual=shared or (blank if default is None else f"default: {_in_brief(default)}"),
         unit=declared.unit,
         several=entry.several,
         required=declared.required,

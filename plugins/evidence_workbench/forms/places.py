@@ -68,6 +68,24 @@ def weighed_scopes(content: Any) -> list[Scope]:
     return [s for s in scopes(content) if not value_at(content, (*s.place, "defences"))]
 
 
+def keep_their_places(old: Any, new: Any) -> bool:
+    """Whether each evaluation and defence is still where it was, though values have changed."""
+
+    def traits(content: Any, scope: Scope) -> set[str]:
+        inputs = value_at(content, (*scope.place, "inputs"))
+        given = inputs.items() if isinstance(inputs, Mapping) else ()
+        return {*map(repr, given), repr(value_at(content, (*scope.place, "title")))}
+
+    def outline(content: Any) -> list[Any]:
+        return [(scope, value_at(content, (*scope.place, "model"))) for scope in scopes(content)]
+
+    before, after = ([traits(each, scope) for scope in scopes(each)] for each in (old, new))
+    return outline(old) == outline(new) and all(
+        len(now & own) == max(len(now & any_other) for any_other in before)
+        for own, now in zip(before, after, strict=True)
+    )
+
+
 def put(content: Any, place: Place, value: Any) -> None:
     """Set a value, or remove it with None."""
     if value is None and value_at(content, place) is None:
@@ -96,14 +114,14 @@ def add_evaluation(content: Any, table: Mapping[str, Any]) -> None:
 
 
 def add_defence(content: Any, scope: Scope) -> None:
-    """The evaluation's own defence becomes the first of several."""
+    """The evaluation's own defence becomes the first of several. Each keeps the item's title."""
     table, place = table_of(content, scope.shared), scope.shared.place
     if not table.get("defences"):
-        table["defences"] = [{"title": "First defence"}]
+        table["defences"] = [{}]
         for key in ("defence", "conclusion"):
             put(content, (*place, "defences", 0, key), value_at(table, (key,)))
             put(content, (*place, key), None)
-    table["defences"].append({"title": f"Defence {len(table['defences']) + 1}"})
+    table["defences"].append({})
 
 
 def remove(content: Any, scope: Scope) -> None:

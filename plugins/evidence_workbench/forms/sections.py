@@ -7,7 +7,7 @@ import attrs
 
 import evidence_core as ec
 from evidence_workbench.forms.fields import WORDING, Field, field_at
-from evidence_workbench.forms.places import Scope, scopes, table_of, value_at
+from evidence_workbench.forms.places import Place, Scope, scopes, table_of, value_at
 from evidence_workbench.workspace import Workspace
 
 
@@ -28,6 +28,14 @@ class Group:
     rows: Sequence[Row]
     sets: Sequence[tuple[str, ...]] = ()
     chosen: int | None = None
+
+    def meanings(self, index: int) -> str:
+        """One of the sets in words. Where it adds to the set before it, they say only what."""
+        names, before = self.sets[index], self.sets[index - 1] if index else ()
+        adds = bool(before) and set(before) < set(names)
+        meanings = {row.declared.name: row.declared.meaning for row in self.rows}
+        own = [meanings.get(name, name) for name in names if not (adds and name in before)]
+        return ", and ".join(["the same"] * adds + own) or "none of these"
 
     @property
     def is_rare(self) -> bool:
@@ -52,6 +60,11 @@ class Sheet:
     def field(self, *rest: str) -> Field:
         return field_at(self.workspace, self.content, (*self.scope.place, *rest))
 
+    def place(self, table: str, name: str) -> Place:
+        """Where the value in force stands: with a defence, or else among what is shared."""
+        own, shared = ((*each.place, table, name) for each in (self.scope, self.scope.shared))
+        return shared if value_at(self.content, own) is None else own
+
     def given(self, table: str) -> list[str]:
         """The names in one of the tables, the shared ones included."""
         found = (value_at(self.content, (*s.place, table)) for s in (self.scope.shared, self.scope))
@@ -62,17 +75,19 @@ class Sheet:
             return []
         return [group for group in self._groups() if group.rows[0].declared.role == role]
 
-    def needed(self) -> list[str]:
-        """What must still be given, in words."""
+    def needed(self) -> list[ec.Input]:
+        """What must still be given, with the sets that the form shows."""
         given, needed = set(self.given("inputs")), []
         for group in self._groups():
-            first = group.rows[0].declared
-            own = given & {row.declared.name for row in group.rows}
-            wider = [each for each in group.sets if own <= set(each)]
-            if wider and own not in map(set, wider):
-                needed.append(", or ".join(" with ".join(each) for each in wider))
-            elif first.required and not own:
-                needed.append(f"{first.name}: {first.meaning}")
+            chosen = () if group.chosen is None else group.sets[group.chosen]
+            is_begun = any(given & set(each) for each in group.sets)
+            if () in group.sets and not is_begun:
+                continue
+            needed += [
+                row.declared
+                for row in group.rows
+                if not row.is_given and (row.declared.required or row.declared.name in chosen)
+            ]
         return needed
 
     def wording(self) -> list[Field]:

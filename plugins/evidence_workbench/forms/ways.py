@@ -14,7 +14,7 @@ from evidence_core.tables import read_cells
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"[-+]?\d{1,15}", re.ASCII)
-_BETWEEN_VALUES = re.compile(r"[\t;]|,(?:\s|$)")
+_BETWEEN_VALUES = re.compile(r",?[\t;]|,\s")
 
 Texts = Sequence[str]
 
@@ -49,21 +49,35 @@ def _is_word(raw: Any) -> bool:
 def _numbers(cells: Texts) -> list[Any]:
     cells = [cell.replace("\u2212", "-") for cell in cells]
     if any("," in cell for cell in cells):
-        table = attrs.evolve(read_cells({"value": cells}), source="as typed")
-        return list(table.numbers("value").tolist())
+        try:
+            return list(read_cells({"value": cells}).numbers("value").tolist())
+        except ec.InputError as error:
+            # What was typed is no table, so its row and column would only puzzle.
+            raise ec.InputError(str(error).rpartition("'value': ")[2]) from None
     return [
         int(cell) if _WHOLE.fullmatch(cell) else float(cell) if _NUMBER.fullmatch(cell) else cell
         for cell in cells
     ]
 
 
-def _read_numbers(text: str) -> Any:
-    """A pasted column or row, or a typed list."""
-    split = (map(str.strip, _BETWEEN_VALUES.split(line)) for line in text.splitlines())
-    rows = [list(filter(None, row)) for row in split]
-    if sum(len(row) > 1 for row in rows) > 1:
+def _cells(text: str) -> list[str]:
+    """Those of a pasted column or row, or of a typed list."""
+    lines = (line.strip(" ").removesuffix(",") for line in text.splitlines())
+    rows = [[cell.strip() for cell in _BETWEEN_VALUES.split(line)] for line in lines]
+    is_typed = "\t" not in text and sum(len(row) > 1 for row in rows) < 2
+    if not is_typed and len(rows) > 1:
         raise ec.InputError("this has several columns; paste only one, or take it from a file")
     cells = [cell for row in rows for cell in row]
+    # Where a list has a value for each window or count, the later ones would move up.
+    if "" in cells:
+        raise ec.InputError(f"value {cells.index('') + 1} is blank; fill it in, or close the gap")
+    if len(cells) > 1 and cells[0][0].isalpha():
+        raise ec.InputError(f"{cells[0]!r} is not a number; if it is a heading, delete it")
+    return cells
+
+
+def _read_numbers(text: str) -> Any:
+    cells = _cells(text)
     if len(cells) == 1 and (pair := re.fullmatch(r"(\d+),(\d+)", cells[0])):
         raise ec.InputError(
             f"{pair[0]} could be one number or two; write {pair[1]}.{pair[2]}, or put a space "

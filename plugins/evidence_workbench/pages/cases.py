@@ -8,9 +8,9 @@ from flask import Blueprint, render_template, request
 import evidence_core as ec
 import evidence_reports
 from evidence_workbench.case_files import CaseFile, case_files
-from evidence_workbench.forms.places import scopes, value_at
+from evidence_workbench.forms.places import Scope, scopes, value_at
 from evidence_workbench.pages.requests import address, case_file, reference_of, workspace
-from evidence_workbench.results import results_of
+from evidence_workbench.results import Result, all_results, fault_of
 from evidence_workbench.uploads import checked_name
 
 MAX_LISTED = 100
@@ -49,12 +49,12 @@ def _row(file: CaseFile) -> dict[str, Any]:
 def state() -> str:
     """A list of many cases appears at once, and asks for each one's state as it comes into view."""
     file = case_file()
-    content = file.content()
-    case = file.case(content)
-    whole = [scope for scope in scopes(content) if not scope.defence]
-    results = [each for scope in whole for each in results_of(workspace(), file, content, scope)]
+    try:
+        results = all_results(workspace(), file, content := file.content())
+    except ec.InputError as error:
+        results = [Result(Scope(1), "", faults=(fault_of(workspace(), error),))]
     is_whole = all(result.evaluation for result in results)
-    gaps = evidence_reports.case_gaps(case, workspace().laboratory) if is_whole else []
+    gaps = is_whole and evidence_reports.case_gaps(file.case(content), workspace().laboratory)
     return render_template("state.html", results=results, gaps=gaps)
 
 

@@ -25,7 +25,7 @@ from evidence_workbench.pages.requests import (
     scope,
     workspace,
 )
-from evidence_workbench.results import Result, fault_of, results_of
+from evidence_workbench.results import Result, all_results, faults_beside, results_of
 
 pages = Blueprint("editing", __name__, url_prefix="/case")
 
@@ -44,12 +44,21 @@ def inputs() -> ResponseReturnValue:
 
 @pages.post("/result")
 def result() -> str:
-    try:
-        file, content = drafted()
+    draft, unread = body(Draft), []
+    file = case_file().require(draft.revision)
+    content = file.content()
+    for change in draft.changes:
+        try:
+            edit_of(workspace(), content, [change])(content)
+        except FieldFault as error:
+            unread.append(error)
+    if unread:
+        faults = faults_beside(Sheet(workspace(), content, scope()), file, unread)
+        results = [Result(scope(), "", faults=faults)]
+    else:
         results = results_of(workspace(), file, content, scope())
-    except FieldFault as error:
-        results = [Result(scope(), "", fault=fault_of(workspace(), error))]
-    return render_template("result.html", results=results)
+    is_trial = "trial" in request.args and bool(draft.changes)
+    return render_template("result.html", results=results, is_trial=is_trial)
 
 
 @pages.post("/pictures")
@@ -88,8 +97,7 @@ def check() -> str:
         file.case(content)
     except ec.InputError as error:
         return render_template("check.html", results=[], refusal=str(error))
-    whole = [each for each in places.scopes(content) if not each.defence]
-    results = [one for each in whole for one in results_of(workspace(), file, content, each)]
+    results = all_results(workspace(), file, content)
     return render_template("check.html", results=results, refusal="")
 
 
@@ -109,7 +117,10 @@ def changes() -> str:
     """What another tab or program did to the text that a page was made from."""
     file, before = case_file(), body(Draft).text or ""
     lines = list(difflib.unified_diff(before.splitlines(), file.text.splitlines(), n=1))
-    return render_template("changes.html", file=file, lines=lines[2:])
+    fits = False
+    with suppress(ec.InputError):
+        fits = places.keep_their_places(ec.parse_toml(before, "the page"), file.content())
+    return render_template("changes.html", file=file, lines=lines[2:], fits=fits)
 
 
 @pages.get("/add")

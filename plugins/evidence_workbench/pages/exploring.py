@@ -5,12 +5,14 @@ from typing import Any
 from flask import Blueprint, request
 
 import evidence_core as ec
+from evidence_workbench.basis import Basis
 from evidence_workbench.charts import Chart
-from evidence_workbench.forms.places import Scope, value_at, weighed_scopes
+from evidence_workbench.forms.fields import field_at
+from evidence_workbench.forms.places import Scope, weighed_scopes
 from evidence_workbench.forms.sections import Sheet
 from evidence_workbench.pages.requests import case_file, case_page, scope, workspace
 from evidence_workbench.pages.work import started
-from evidence_workbench.results import evaluation_of
+from evidence_workbench.results import evaluation_of, faults_beside
 
 pages = Blueprint("exploring", __name__, url_prefix="/case")
 
@@ -20,11 +22,11 @@ def explore() -> str:
     file, at = case_file(), scope()
     weighed = weighed_scopes(content := file.content())
     at = at if at in weighed else Scope(at.evaluation, 1)
-    sheet, shared = (Sheet(workspace(), content, each) for each in (at, at.shared))
-    own = value_at(content, (*at.place, "inputs")) or {}
+    sheet = Sheet(workspace(), content, at)
     names = [name for name in sheet.given("inputs") if name in sheet.model.declared]
-    fields = [(sheet if name in own else shared).field("inputs", name) for name in names]
-    shown = {"weighed": weighed, "fields": fields, "needed": sheet.needed()}
+    fields = [field_at(workspace(), content, sheet.place("inputs", name)) for name in names]
+    faults, needed = faults_beside(sheet, file), sheet.needed()
+    shown = {"weighed": weighed, "fields": fields, "needed": needed, "faults": faults}
     return case_page("explore.html", file, content, scope=at, **shown)
 
 
@@ -32,11 +34,14 @@ def explore() -> str:
 def curves() -> dict[str, str]:
     own, file, at = workspace(), case_file().require(request.form["revision"]), scope()
 
-    def work(_: ec.Advance) -> dict[str, Any]:
+    def work(advance: ec.Advance) -> dict[str, Any]:
         with own.settings.in_use():
             evaluation = evaluation_of(own, file, at)
-        drawn = [Chart.of(curve, evaluation) for curve in ec.input_curves(evaluation)]
-        return {"drawn": drawn, "result": evaluation.to_dict()}
+        basis = Basis.of(own, file, [evaluation])
+        drawn = [
+            Chart.of(each, evaluation) for each in ec.input_curves(evaluation, advance=advance)
+        ]
+        return {"drawn": drawn, "result": evaluation.to_dict(), "basis": basis}
 
     return started("curves.html", work)
 
@@ -48,8 +53,9 @@ def audit() -> dict[str, str]:
     def work(advance: ec.Advance) -> dict[str, Any]:
         with own.settings.in_use():
             evaluation = evaluation_of(own, file, at)
+        basis = Basis.of(own, file, [evaluation])
         content = ec.audit_evaluation(evaluation, advance=advance).content
-        shown = {"reported": evaluation.to_dict(), "scale": evaluation.scale}
+        shown = {"reported": evaluation.to_dict(), "scale": evaluation.scale, "basis": basis}
         return {"audit": content, "blocks": ec.audit_blocks(content), **shown}
 
     return started("audit.html", work)

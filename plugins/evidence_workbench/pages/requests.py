@@ -3,16 +3,18 @@
 from typing import Any, TypeVar
 
 import msgspec
-from flask import current_app, render_template, request, url_for
+from flask import render_template, request, url_for
 
 import evidence_core as ec
 from evidence_workbench.case_files import CaseFile
-from evidence_workbench.forms.fields import Change, edit_of
+from evidence_workbench.forms.fields import Change, edit_of, is_placeholder
 from evidence_workbench.forms.places import Scope, scopes, value_at
 from evidence_workbench.results import title_of
 from evidence_workbench.workspace import Workspace
 
 T = TypeVar("T")
+
+WORKSPACE = "evidence.workspace"
 
 
 class Draft(msgspec.Struct):
@@ -24,7 +26,7 @@ class Draft(msgspec.Struct):
 
 
 def workspace() -> Workspace:
-    found: Workspace = current_app.extensions["workspace"]
+    found: Workspace = request.environ[WORKSPACE]
     return found
 
 
@@ -74,4 +76,4 @@ def case_page(template: str, file: CaseFile, content: dict[str, Any], **values: 
 def reference_of(content: dict[str, Any]) -> str:
     """The case's reference, unless it is still a placeholder."""
     reference = str(value_at(content, ("case", "reference")) or "")
-    return "" if reference.startswith("[") else reference
+    return "" if is_placeholder(reference) else reference

@@ -13,6 +13,7 @@ import evidence_reports
 from evidence_core import validation
 from evidence_core.record import record_beside
 from evidence_core.tables import read_cells
+from evidence_workbench.basis import Basis
 from evidence_workbench.pages.files import MAX_FILES_LISTED, TABLES
 from evidence_workbench.pages.requests import workspace
 from evidence_workbench.pages.work import Publication, started
@@ -101,9 +102,10 @@ def run_validation() -> dict[str, str]:
     )
 
     def work(advance: ec.Advance) -> dict[str, Any]:
+        basis = Basis(laboratory, {path: ec.sha256_of(path)})
         result = run(advance=ec.stage(advance, 0, 0.8))
         compose = partial(validation.validation_report, result.validation, result.summary)
         made = Publication(lambda *_: compose(), f"{path.stem}-validation", laboratory)
-        return made.previewed(advance)
+        return {**made.previewed(advance), "basis": basis}
 
     return started("publication.html", work)

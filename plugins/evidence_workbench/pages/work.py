@@ -11,7 +11,6 @@ from flask import Blueprint, Response, render_template, request, send_file, url_
 import evidence_core as ec
 from evidence_core.document import Document, render
 from evidence_core.record import record_beside
-from evidence_workbench.case_files import CaseFile
 from evidence_workbench.guards import POLICY_OF_A_DOCUMENT
 from evidence_workbench.jobs import Work
 from evidence_workbench.pages.requests import workspace
@@ -27,14 +26,11 @@ class Publication:
     stem: str
     laboratory: ec.Laboratory
     record: ec.Record | None = None
-    source: CaseFile | None = None
 
     def files(self, suffix: str, advance: ec.Advance) -> dict[str, bytes]:
         """The document by its name, and then its record where the format cannot hold that."""
         beside = record_beside(Path(name := self.stem + suffix))
         files = {name: render(lambda: self.compose(suffix, advance), name, self.laboratory)}
-        if self.source and CaseFile.read(self.source.path) != self.source:
-            raise ec.InputError("The case has changed since this report was made. Make it again.")
         if beside and self.record:
             files[beside.name] = self.record.to_json().encode()
         return files
@@ -56,12 +52,19 @@ def progress(key: str) -> dict[str, Any]:
         return {"done": job.done, "total": job.total}
     if job.result is None:
         raise ec.InputError(job.failure)
-    return {"html": render_template(job.template, key=key, **job.result)}
+    current = url_for("work.require_current", key=key) if "basis" in job.result else None
+    return {"html": render_template(job.template, key=key, **job.result), "current": current}
 
 
 @pages.delete("")
 def cancel(key: str) -> dict[str, Any]:
     workspace().jobs.find(key).cancelled = True
+    return {}
+
+
+@pages.get("/current")
+def require_current(key: str) -> dict[str, Any]:
+    _made(key, "basis").require_unchanged(workspace())
     return {}
 
 
@@ -73,6 +76,7 @@ def preview(key: str) -> Response:
 
 @pages.post("/export")
 def export(key: str) -> dict[str, str]:
+    require_current(key)
     publication, suffix = _made(key, "publication"), request.form["suffix"]
     return started("download.html", lambda advance: {"files": publication.files(suffix, advance)})
 

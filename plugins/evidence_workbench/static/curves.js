@@ -13,6 +13,7 @@ function moveTo(curve, index) {
   set("[type=range]", { "aria-valuetext": `${stop.value}: LR ${stop.ratio}` });
   curve.querySelector("[type=range]").value = stop.x;
   curve.dataset.stop = index;
+  curve.querySelector("[data-if-moved]").hidden = curve.dataset.stop === curve.dataset.caseStop;
 }
 
 export function moveNear(curve, x) {

@@ -8,6 +8,7 @@ const PAUSE_MS = 500;
 let typed = 0;
 let running = false;
 let pause;
+let saving = Promise.resolve();
 
 const file = () => byId("case").dataset;
 const textChanged = () => byId("text") && byId("text").value !== file().text;
@@ -60,10 +61,22 @@ export async function follow() {
   if (byId("pictures")) pause = setTimeout(showPictures, typed > 1 ? PAUSE_MS : 0);
 }
 
+/** Ask about the draft. This page's own save changes the file too, and is no conflict. */
+async function askAboutDraft(url) {
+  const waited = saving;
+  await waited;
+  try {
+    return await askText(url, draft());
+  } catch (error) {
+    if (error.status === 409 && saving !== waited) return askAboutDraft(url);
+    throw error;
+  }
+}
+
 async function showResult(isCurrent) {
   const live = byId("live");
   try {
-    const html = await askText(byId("form").dataset.live, draft());
+    const html = await askAboutDraft(byId("form").dataset.live);
     if (!isCurrent()) return;
     live.innerHTML = html;
     const faults = [...live.querySelectorAll("[data-fault-of]")];
@@ -81,7 +94,7 @@ async function showPictures() {
   const hasResult = byId("live").querySelector(".statement");
   const fresh = document.createElement("div");
   try {
-    if (hasResult) fresh.innerHTML = await askText(byId("form").dataset.pictures, draft());
+    if (hasResult) fresh.innerHTML = await askAboutDraft(byId("form").dataset.pictures);
   } catch (error) {
     fresh.append(faultNode(error.message));
   }
@@ -96,7 +109,14 @@ async function showPictures() {
   pictures.ariaBusy = "false";
 }
 
-export async function save() {
+/** One save follows another, since each needs the revision that the last one gave. */
+export function save() {
+  const saved = saving.then(saveNow);
+  saving = saved.catch(() => {});
+  return saved;
+}
+
+async function saveNow() {
   const sent = draft();
   const changed = fields.changedIn(byId("form"));
   Object.assign(file(), await askJson(file().save, sent));
@@ -138,9 +158,8 @@ export const actions = {
     if (fresh.dataset.revision !== button.closest("[data-revision]").dataset.revision) {
       return showConflict();
     }
-    const fits = fresh.dataset.outline === file().outline && form?.dataset.model === byId("form").dataset.model;
     if (byId("text")) notify("Your text is kept. Saving it will undo the changes that were shown.");
-    else if (fits) fields.renew(byId("form"), form);
+    else if (button.closest("[data-fits]")) fields.renew(byId("form"), form);
     else throw new Refusal("The case's evaluations are no longer the same. Copy what you need, and discard the rest.");
     byId("case").replaceWith(fresh);
     byId("conflict").hidden = true;

@@ -32,12 +32,23 @@ function choices() {
   return { file: file.value, sheet: sheet?.value, column: column?.value, where: Object.fromEntries(where) };
 }
 
-async function upload(files) {
+function store(files) {
   const data = new FormData();
   for (const file of files) data.append("files", file, file.webkitRelativePath || file.name);
+  return askJson(byId("case").dataset.upload, data);
+}
+
+/** For a field that holds only a file's name, and so needs no dialog. */
+export async function nameUpload(control) {
+  const box = control.closest(".field").querySelector("[data-box]");
+  box.value = (await store(control.files)).file;
+  announceChange(box);
+}
+
+async function upload(files) {
   byId("picker").ariaBusy = "true";
   try {
-    await show("", await askJson(byId("case").dataset.upload, data));
+    await show("", await store(files));
   } finally {
     byId("picker").ariaBusy = "false";
   }

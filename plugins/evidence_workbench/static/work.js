@@ -4,6 +4,7 @@ import * as draft from "./draft.js";
 import { askJson, byId, faultNode } from "./requests.js";
 
 const running = new Set();
+const shown = new Map();
 
 export async function send(form) {
   const { confirm: question, into, saves } = form.dataset;
@@ -31,9 +32,12 @@ async function follow(target, form, data) {
     ({ job } = await askJson(form.action, data));
     running.add(job);
     while (bar.isConnected) {
-      const { html, done, total } = await askJson(job);
+      const { html, done, total, current } = await askJson(job);
       if (total) Object.assign(bar, { max: total, value: done });
-      if (html !== undefined && bar.isConnected) return show(target, html);
+      if (html === undefined || !bar.isConnected) continue;
+      show(target, html);
+      if (current) shown.set(target, { current, cancelled, first: target.firstElementChild });
+      return;
     }
     cancel(job);
   } catch (error) {
@@ -48,6 +52,17 @@ function show(target, html) {
   target.innerHTML = html;
   for (const part of target.querySelectorAll("[data-moves-to]")) byId(part.dataset.movesTo).replaceChildren(part);
   target.querySelector("[data-opens]")?.click();
+}
+
+/** Take away each result whose case, data or settings have changed since it was worked out. */
+export async function dropOutdated() {
+  for (const [target, { current, cancelled, first }] of shown) {
+    const refusal = first.isConnected && (await askJson(current).then(() => null, (error) => error));
+    if (!refusal?.status || !first.isConnected) continue;
+    cancelled.firstElementChild.textContent = refusal.message;
+    target.replaceChildren(cancelled);
+    document.querySelector("[data-moves-to]")?.remove();
+  }
 }
 
 const cancel = (job) => fetch(job, { method: "DELETE", keepalive: true }).catch(() => {});

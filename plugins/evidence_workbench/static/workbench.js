@@ -51,6 +51,7 @@ on("input", (_, target) => {
 
 on("change", async (_, target) => {
   if (target.closest("#picker")) await picker.onChange(target);
+  else if (target.matches("[data-names-upload]")) await picker.nameUpload(target);
   else target.closest("[data-on-change]")?.requestSubmit();
 });
 
@@ -88,10 +89,11 @@ const rows = new IntersectionObserver((entries) => {
 });
 document.querySelectorAll("[data-state]").forEach((cell) => rows.observe(cell));
 
-if (byId("form")) {
-  draft.start();
-  // The case or its data may have been changed in another program.
-  window.onfocus = draft.follow;
-}
+if (byId("form")) draft.start();
+// The case, its data or the settings may have been changed in another program.
+window.onfocus = () => {
+  if (byId("form")) draft.follow();
+  work.dropOutdated();
+};
 document.querySelectorAll("[data-at-once]").forEach((form) => form.requestSubmit());
 document.querySelector(".pills [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
