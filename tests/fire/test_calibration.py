@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evidence_core.document import blocks_from
 from evidence_core.validation import KnownScores
 from evidence_fire_debris.ensemble.calibration import Calibration
 from evidence_fire_debris.ensemble.calibration_set import KnownDebris
@@ -117,3 +118,11 @@ def test_a_rounding_error_does_not_take_a_vertex_down_a_step():
     calibration = calibrate(scores, labels, np.ones(400, bool), max_fpr=0.05)
     for answer in (calibration.calibrator.apply, calibration.threshold.decide):
         assert answer(scores - 1e-13).tolist() == answer(scores).tolist()
+
+
+def test_a_rate_among_few_answered_samples_is_printed_as_a_count():
+    few = {"samples": 64, "answered": 2, "withheld": 62 / 64, "misleading": 0.0}
+    few |= {"decided_liquid": 0.5, "withheld_ci": [0.9, 0.99]}
+    few |= {"misleading_ci": None, "decided_liquid_ci": None}
+    (table,) = blocks_from("evidence_fire_debris/rates.jinja", rates={"liquid": few})
+    assert list(table.rows[0]) == ["With a liquid", "64", "97% (90% to 99%)", "0 of 2", "1 of 2"]
