@@ -138,6 +138,13 @@ def test_the_defence_is_told_of_a_withheld_result_in_its_favour_and_a_doubtful_c
     assert not notes(WOOD + 2 * GASOLINE, WOOD) and not notes(WOOD, WOOD)
 
 
+@pytest.mark.parametrize("blank", [GASOLINE, WOOD, np.eye(131)[2] + 1e-3])
+def test_a_contaminated_blank_is_disclosed_though_the_sample_stands_above_it(case, blank):
+    evaluation = case(sample=table(a=0.3 * WOOD + GASOLINE), blank=table(1e3, b=blank))
+    assert evaluation.log10_lr > 0
+    assert ("blank itself looks" in " ".join(evaluation.to_dict()["notes"])) == (blank is GASOLINE)
+
+
 def test_the_findings_do_not_say_that_liquids_improved_a_fit_which_used_none(case):
     same = table(a=WOOD)
     evaluation = case(sample=same, comparison=same)

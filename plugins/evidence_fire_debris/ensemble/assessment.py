@@ -204,9 +204,17 @@ def _unmixed(
     components = ensemble.components.on(ions)
     if comparisons is None or ensemble.known is None:
         return components.unmix(spectra.at(ions)), False
-    own = unmixed_controls(comparisons, ensemble.components, ions).score.max()
-    suspect = bool(own > ensemble.known.highest_without_liquid())
+    suspect = look_like_a_liquid(ensemble, comparisons, spectra)
     return components.unmix(spectra.at(ions), comparisons.at(ions)), suspect
+
+
+def look_like_a_liquid(ensemble: Ensemble, controls: Spectra | None, spectra: Spectra) -> bool:
+    """Whether any of these controls of `spectra` scores above nearly all liquid-free debris."""
+    if controls is None or ensemble.known is None:
+        return False
+    ions = ensemble.components.shared_ions(spectra, controls)
+    own = unmixed_controls(controls, ensemble.components, ions).score.max()
+    return bool(own > ensemble.known.highest_without_liquid())
 
 
 def why_uncalibrated(ensemble: Ensemble, comparisons: int) -> str:

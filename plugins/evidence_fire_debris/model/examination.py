@@ -14,6 +14,7 @@ from evidence_fire_debris.ensemble.assessment import (
     SUSPECT_COMPARISON,
     Assessment,
     assess,
+    look_like_a_liquid,
 )
 from evidence_fire_debris.ensemble.beta_fits import ks_critical_distance
 from evidence_fire_debris.ensemble.calibration import Calibration
@@ -89,13 +90,15 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
             ),
         }
     )
+    unmixed = found.unmixed is not None
     # The defence must hear of a result in its favour that is withheld, and of a doubtful control.
     notes = blocks_from(
         "evidence_fire_debris/model/notes.jinja",
         **details,
         decide=inputs.decide,
         withheld_absence=found.withheld[0] in (SUSPECT_COMPARISON, BETWEEN_CLASSES),
-        suspect_comparison=any(found.one_sided.get(SUSPECT_COMPARISON, [()])[0]),
+        suspect_comparison=unmixed and look_like_a_liquid(ensemble, controls.comparisons, spectrum),
+        suspect_blank=unmixed and look_like_a_liquid(ensemble, controls.blanks, spectrum),
     )
     known = None
     if ensemble.known and calibration:
