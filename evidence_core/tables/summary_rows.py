@@ -1,7 +1,7 @@
 """Telling a mean or a total from the measurements that it sums up.
 
-A rounded measurement often equals the mean of the others, so the value alone never decides: the
-row must also be labelled or written unlike them.
+A rounded measurement often equals the mean of the others, so the row must also be labelled or
+written unlike them, unless many columns agree.
 """
 
 import math
@@ -45,6 +45,8 @@ _MOST_SUSPECTS = 200
 # Below a table may stand a mean, a standard deviation, a minimum and a maximum.
 _BLOCK_ROWS = 4
 _NEGLIGIBLE_CHANCE = 1e-4
+# So close an agreement, in this many columns, needs no other sign.
+_DECISIVE_CHANCE, _DECISIVE_COLUMNS = 1e-8, 3
 _MOST_DIGITS = 12
 # Equal cells with fewer decimals than this are a setting, such as a time, and no measurements.
 _SETTING_PLACE = 1e-3
@@ -108,9 +110,12 @@ def refuse_summary_values(table: Table) -> None:
     ends = (0, *range(max(len(table) - _BLOCK_ROWS, 2), len(table)))
     for row in ends if len(table) <= _ROWS_SEARCHED else ():
         others = np.arange(row) if row else np.arange(1, len(table))
-        if has_own_number(row) or comparison.chance(row, others, False) > _NEGLIGIBLE_CHANCE:
+        chance = math.inf if has_own_number(row) else comparison.chance(row, others, False)
+        if chance > _NEGLIGIBLE_CHANCE:
             continue
-        if comparison.has_more_digits(row) or any(_is_unique(c, row) for c in labels.values()):
+        is_wide = len(table.columns) - len(labels) >= _DECISIVE_COLUMNS
+        is_odd = comparison.has_more_digits(row) or any(_is_unique(c, row) for c in labels.values())
+        if is_odd or (is_wide and chance < _DECISIVE_CHANCE):
             _refuse(table, row, "does so too closely for chance")
 
 

@@ -88,6 +88,16 @@ def test_a_summary_is_looked_for_among_the_rows_that_are_read_together(saved):
     assert numbers_in(path, column="ri", where={"fragment": "recovered"}) == [1.51857]
 
 
+@pytest.mark.parametrize("label", ["", "K1,"])
+def test_a_mean_of_many_columns_is_refused_without_a_label_of_its_own(saved, label):
+    rows = np.random.default_rng(0).normal(100, 5, (5, 7)).round(2)
+    header = ("item," if label else "") + "K,Ti,Mn,Sr,Zr,Ba,Fe"
+    lines = [label + ",".join(f"{x:.2f}" for x in row) for row in [*rows, rows.mean(axis=0)]]
+    assert len(read_table(saved("\n".join([header, *lines[:-1]])))) == 5
+    with pytest.raises(InputError, match="row 7 looks like a summary"):
+        read_table(saved("\n".join([header, *lines])))
+
+
 def test_a_summary_in_a_frame_is_refused():
     with pytest.raises(InputError, match="row 4 looks like a summary"):
         read_table(pd.DataFrame({"piece": [1, 2, 3, "mean"], "ri": [*RI, np.mean(RI)]}))
