@@ -57,7 +57,7 @@ def map_on_cores(
     `work` may report its own item's progress, which `advance` gets as part of one total. `steps`
     gives each item's part of that total, where they are unequal. `work` must change nothing outside
     itself. Other processes help only where it, the item and its result can be pickled, and results
-    and errors are the same without them.
+    and errors are the same without them. Until it returns, this process's BLAS has one thread.
     """
     items = list(items)
     run = _Run(work, items, steps or [STEPS_PER_ITEM] * len(items), advance)
