@@ -118,9 +118,9 @@ def test_no_member_depends_on_its_company(data, monkeypatch, size):
 def test_members_that_overlap_share_each_pass_over_the_kernel(data, monkeypatch):
     served, one_pass = [], Kernel._pass
 
-    def counted(kernel, rows, vectors, places, coefficients):
+    def counted(kernel, rows, vectors, places, *others):
         served.append(len(places))
-        return one_pass(kernel, rows, vectors, places, coefficients)
+        return one_pass(kernel, rows, vectors, places, *others)
 
     monkeypatch.setattr(Kernel, "_pass", counted)
     train_members(Svm(), data.features[:700], data.labels[:700], members=20, jobs=1)
@@ -226,3 +226,16 @@ def test_no_member_is_reversed_on_a_small_table():
 def test_one_distinct_spectrum_of_a_class_is_refused():
     with pytest.raises(InputError, match="only one distinct spectrum"):
         train_members(Svm(), [[0], [0], [1], [2]], [0, 0, 1, 1], size=100)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rounding_leaves_no_row_on_the_margin(data, seed):
+    # With so small a C every row is at its limit, and a wide range of intercepts is optimal.
+    trainer = Svm(0.001).trainer(data.features[:60], Draws(data.labels[:60], 1000, seed), 1)
+    problem, _ = trainer.drawn_and_held_out(0)
+    (machine,) = solve(trainer.kernel, 0.001, [problem])
+    table = trainer.kernel.table[problem.rows]
+    signs = np.where(problem.labels, 1, -1)
+    sums = exact_kernel(table, table, 0.1325) @ (0.001 * problem.weights * signs)
+    middle = -(sums[problem.labels].max() + sums[~problem.labels].min()) / 2
+    assert machine.intercept == pytest.approx(middle, abs=1e-6)

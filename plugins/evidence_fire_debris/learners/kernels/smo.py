@@ -29,6 +29,9 @@ from .simd import (
 
 LEAST_CURVATURE = 1e-12  # libsvm's, for two rows that coincide.
 NOT_COMPUTED = -1
+# A step that takes all but this share of a row's room reaches the limit. Left short of it by
+# rounding, the row would count as on the margin, and could alone decide the intercept.
+SLACK = 1e-10
 
 
 class Workspace(NamedTuple):
@@ -149,8 +152,8 @@ def optimise(
         curvature = max(2 - 2 * np.float64(rising[down]), LEAST_CURVATURE)
         room_up, room_down = high[up] - coefficients[up], coefficients[down] - low[down]
         amount = min((highest - work.residuals[down]) / curvature, room_up, room_down)
-        # A coefficient that reaches its limit must equal it, whatever the rounding.
-        coefficients[up] = high[up] if amount == room_up else coefficients[up] + amount
-        coefficients[down] = low[down] if amount == room_down else coefficients[down] - amount
+        reach = amount * (1 + SLACK)
+        coefficients[up] = high[up] if reach >= room_up else coefficients[up] + amount
+        coefficients[down] = low[down] if reach >= room_down else coefficients[down] - amount
         for row in (up, down):
             mark_limits(row, coefficients[row], low[row], high[row], work)
