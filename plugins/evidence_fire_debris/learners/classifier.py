@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import Array, FloatArray, InputError
+from evidence_core import Advance, Array, FloatArray, InputError
 
 from .arrays import checked_features
 from .draws import Draws
@@ -61,7 +61,7 @@ class ClassifierTrainer:
     def batch(self, members: int, threads: int) -> int:
         return 1
 
-    def fit(self, members: range) -> Any:
+    def fit(self, members: range, advance: Advance | None = None) -> Any:
         from sklearn.base import clone
 
         (member,) = members

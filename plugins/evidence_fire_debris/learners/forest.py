@@ -8,7 +8,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from evidence_core import FloatArray, InputError
+from evidence_core import Advance, FloatArray, InputError
 
 from .arrays import MAX_FEATURES, ByteArray, Int32Array, require_whole
 from .draws import Draws
@@ -94,13 +94,13 @@ class ForestTrainer:
             self.bins[rows], self.draws.labels[rows].astype(np.uint8), drawn, self.edges.copy()
         )
 
-    def fit(self, members: range) -> tuple[Trees, int]:
+    def fit(self, members: range, advance: Advance | None = None) -> tuple[Trees, int]:
         (member,) = members
         sample, random = self.sample(member), self.draws.member_random(member)
         mtry = self.forest.mtry or tune_mtry(
             lambda mtry: out_of_bag_error(sample, mtry, random), len(self.edges)
         )
-        return grow(sample, mtry, self.forest.trees, random), mtry
+        return grow(sample, mtry, self.forest.trees, random, advance=advance), mtry
 
     def assemble(self, fitted: Sequence[tuple[Trees, int]]) -> ForestMembers:
         splits, shapes, sizes = _joined([trees for trees, _ in fitted])
@@ -114,6 +114,7 @@ def grow(
     trees: int,
     random: np.random.Generator,
     votes: Int32Array | None = None,
+    advance: Advance | None = None,
 ) -> Trees:
     """Grow trees on bootstraps of the sample. `votes`, (draws, 2), gathers out-of-bag votes."""
     from .kernels.growing import grow_trees, workspace_for
@@ -125,6 +126,8 @@ def grow(
     at_once = max(CALL_ROWS // len(sample.bins), 1)
     parts = []
     for first in range(0, trees, at_once):
+        if advance:
+            advance(first, trees)
         some = seeds[first : first + at_once]
         shapes = np.zeros(len(some) * most_groups, np.uint64)
         splits = np.zeros(len(shapes) * GROUP, np.uint16)

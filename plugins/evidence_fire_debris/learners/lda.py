@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import Array, FloatArray
+from evidence_core import Advance, Array, FloatArray
 
 from .arrays import Arrays, Int32Array, checked_arrays, checked_features
 from .draws import Draws
@@ -55,7 +55,7 @@ class LdaTrainer:
         rows, ions = self.features.shape
         return int(np.clip(BATCH_BYTES // (4 * rows + 32 * ions**2), 1, MAX_BATCH))
 
-    def fit(self, members: range) -> tuple[FloatArray, FloatArray]:
+    def fit(self, members: range, advance: Advance | None = None) -> tuple[FloatArray, FloatArray]:
         counts = np.empty((len(members), len(self.features)), np.int32)
         for place, member in enumerate(members):
             counts[place] = self.draws.counts(member)

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import Array, FloatArray
+from evidence_core import Advance, Array, FloatArray
 
 
 class Members(Protocol):
@@ -52,7 +52,8 @@ class Trainer(Protocol):
     def batch(self, members: int, threads: int) -> int:
         """How many members one task fits. The threads may decide it only if no result changes."""
 
-    def fit(self, members: range) -> Any: ...
+    def fit(self, members: range, advance: Advance | None = None) -> Any:
+        """A long task tells `advance` of its progress, which is also where it can be cancelled."""
 
     def assemble(self, fitted: Sequence[Any]) -> Members:
         """Members from the results of `fit`, in order."""

@@ -1,10 +1,14 @@
 """Running tasks through joblib, on threads or on an existing Dask cluster."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from evidence_core import InputError
+import numpy as np
+
+from evidence_core import Advance, FloatArray, InputError
 
 from .arrays import require_whole
 
@@ -14,6 +18,7 @@ Result = TypeVar("Result")
 
 MAX_JOBS = 4096
 CONNECT_SECONDS = 10
+REPORT_SECONDS = 0.2
 
 
 def thread_count(jobs: int | None) -> int:
@@ -37,6 +42,44 @@ def on_threads(
 
     parallel = Parallel(n_jobs=threads, backend="threading", return_as="generator")
     results: Iterator[Result] = parallel(delayed(work)(task) for task in tasks)
+    return results
+
+
+def followed_on_threads(
+    work: Callable[[Task, Advance], Result],
+    tasks: Sequence[Task],
+    jobs: int | None,
+    report: Callable[[FloatArray], None],
+) -> list[Result]:
+    """As `on_threads`, for long tasks that tell their own progress.
+
+    `report` is called in this thread, with the share done of each task. Once anything here raises,
+    Ctrl-C included, the running tasks stop as they next tell their progress.
+    """
+    from multiprocessing import TimeoutError as NotReadyError
+    from multiprocessing.pool import ThreadPool  # joblib's own, but its wait can time out.
+
+    shares, ended = np.zeros(len(tasks)), threading.Event()
+
+    def run(place: int) -> Result:
+        def advance(done: int, total: int) -> None:
+            if ended.is_set():
+                raise CancelledError
+            shares[place] = done / total
+
+        return work(tasks[place], advance)
+
+    results: list[Result] = []
+    with ThreadPool(min(thread_count(jobs), len(tasks))) as pool:
+        try:
+            coming = pool.imap(run, range(len(tasks)))
+            while len(results) < len(tasks):
+                with suppress(NotReadyError):
+                    results.append(coming.next(REPORT_SECONDS))
+                    shares[len(results) - 1] = 1
+                report(shares)
+        finally:
+            ended.set()
     return results
 
 

@@ -10,14 +10,14 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, InputError, IntArray
+from evidence_core import Advance, BoolArray, FloatArray, InputError, IntArray, stage
 from evidence_core.validation import fit_logistic
 
 from .arrays import Float32Array
 from .draws import Draws
 from .members import MemberCost
 from .parallel import on_threads
-from .svm_kernel import Expansion, Kernel
+from .svm_kernel import TERM_COST, Expansion, Kernel
 from .svm_members import SvmMembers
 from .svm_solver import WORKING_ROWS, Machine, Problem, decisions, solve
 
@@ -30,7 +30,10 @@ SETTING_RANGE = (1e-6, 1e4)
 LARGE_COEFFICIENT = 100
 PILOT_ROWS = 6000
 GROWTH = 1.7  # A member's time grows about as this power of its distinct rows.
-# Members of one task share the kernel. More would gain little, and make progress coarser.
+PASS_SHARE = (
+    0.75  # Of a lone member's time, spent on the passes over the kernel that a task shares.
+)
+# Members of one task share the kernel. More would gain little, and take more memory.
 MAX_BATCH = 25
 BATCH_BYTES = 2**28
 ROW_BYTES = 100  # What one member of a task holds for each row.
@@ -77,15 +80,18 @@ class Svm:
         unused = (1 - support / piloted * distinct / len(features)) ** members
         vectors = (1 - unused) * len(features)
         searched = min(2 * SEARCH_ROWS, len(features)) * (FOLDS - 1) / FOLDS if self.search else 0
+        # A shared pass covers the whole table, and the support vectors of all of it.
+        batch, wider = trainer.batch(members, BUSY_THREADS), len(features) / distinct
+        saved = PASS_SHARE * max(1 - wider * (wider / batch + TERM_COST), 0)
         return MemberCost(
-            seconds=seconds * (distinct / piloted) ** GROWTH,
+            seconds=seconds * (distinct / piloted) ** GROWTH * (1 - saved),
             stored_bytes=8 * vectors,
             working_bytes=4 * min(max(distinct, searched), WORKING_ROWS) ** 2
             + trainer.batch(members, 1) * ROW_BYTES * len(features)
             + features.nbytes,
             shared_seconds=seconds * (searched / piloted) ** GROWTH * FOLDS * len(GRID),
             shared_bytes=8 * vectors * features.shape[1],
-            tasks=math.ceil(members / trainer.batch(members, BUSY_THREADS)),
+            tasks=math.ceil(members / batch),
         )
 
 
@@ -97,7 +103,9 @@ def _first_copies(rows: Float32Array, labels: BoolArray) -> IntArray:
     return first[which]
 
 
-def cross_validated_decisions(kernel: Kernel, c: float, problem: Problem) -> FloatArray:
+def cross_validated_decisions(
+    kernel: Kernel, c: float, problem: Problem, advance: Advance | None = None
+) -> FloatArray:
     """Each row's decision value from a machine that never saw it."""
     rows, labels, _ = problem
     if min(labels.sum(), (~labels).sum()) < 2:
@@ -109,7 +117,7 @@ def cross_validated_decisions(kernel: Kernel, c: float, problem: Problem) -> Flo
     for label in (False, True):
         folds[labels == label] = np.arange(np.count_nonzero(labels == label)) % FOLDS
     tests = [folds == fold for fold in np.unique(folds)]
-    machines = solve(kernel, c, [problem.only(~tested) for tested in tests])
+    machines = solve(kernel, c, [problem.only(~tested) for tested in tests], advance)
     values = np.empty(len(rows))
     values[np.argsort(folds, kind="stable")] = np.concatenate(
         decisions(kernel, machines, [rows[tested] for tested in tests])
@@ -157,12 +165,16 @@ class SvmTrainer:
         share = math.ceil(members / min(threads, BUSY_THREADS))
         return math.ceil(share / math.ceil(share / most))
 
-    def fit(self, members: range) -> list[Machine]:
+    def fit(self, members: range, advance: Advance | None = None) -> list[Machine]:
         """Machines whose decision values are log odds, as each has its sigmoid folded in."""
         problems, held_out = zip(*map(self.drawn_and_held_out, members), strict=True)
-        machines = solve(self.kernel, self.c, problems)
-        scores = decisions(self.kernel, machines, held_out)
-        return list(map(self._with_sigmoid, machines, problems, held_out, scores))
+        # The shares of the work: cross-validating a member's sigmoid takes longer than solving it.
+        solved, scored = (0.85, 0.95) if all(map(len, held_out)) else (0.2, 0.2)
+        machines = solve(self.kernel, self.c, problems, stage(advance, 0, solved))
+        scores = decisions(self.kernel, machines, held_out, stage(advance, solved, scored))
+        ends = np.linspace(scored, 1, len(members) + 1)
+        stages = [stage(advance, *span) for span in itertools.pairwise(ends)]
+        return list(map(self._with_sigmoid, machines, problems, held_out, scores, stages))
 
     def drawn_and_held_out(self, member: int) -> tuple[Problem, IntArray]:
         """The member's rows, and rows that it did not draw in any copy: none if there are few."""
@@ -176,10 +188,16 @@ class SvmTrainer:
         return Problem(drawn, self.draws.labels[drawn], counts[drawn]), held_out
 
     def _with_sigmoid(
-        self, machine: Machine, problem: Problem, rows: IntArray, scores: FloatArray
+        self,
+        machine: Machine,
+        problem: Problem,
+        rows: IntArray,
+        scores: FloatArray,
+        advance: Advance,
     ) -> Machine:
         if not len(rows):
-            rows, scores = problem.rows, cross_validated_decisions(self.kernel, self.c, problem)
+            rows = problem.rows
+            scores = cross_validated_decisions(self.kernel, self.c, problem, advance)
         slope, offset = fit_sigmoid(scores, self.draws.labels[rows])
         support = Expansion(machine.support.rows, slope * machine.support.coefficients)
         return Machine(support, slope * machine.intercept + offset)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from evidence_core import FloatArray, IntArray
+from evidence_core import Advance, FloatArray, IntArray, stage
 
 from .arrays import Rows
 
 TERM_COST = 0.07  # Of adding a kernel value to a sum, as a share of the cost of computing it.
+CALL_ROWS = 8192  # Between calls of the compiled code, progress is told and work can be cancelled.
 
 
 class Expansion(NamedTuple):
@@ -32,7 +33,12 @@ class Kernel:
     table: Rows
     sigma: float = attrs.field(converter=float)
 
-    def sums(self, expansions: Sequence[Expansion], rows: Sequence[IntArray]) -> list[FloatArray]:
+    def sums(
+        self,
+        expansions: Sequence[Expansion],
+        rows: Sequence[IntArray],
+        advance: Advance | None = None,
+    ) -> list[FloatArray]:
         """Each expansion's value at its own rows.
 
         Where they have enough rows in common, one pass serves all. The result is the same.
@@ -43,12 +49,13 @@ class Kernel:
         apart = sum(len(own) * len(used) for own, used in zip(rows, terms, strict=True))
         weights = [expansion.coefficients for expansion in expansions]
         if together < apart:
-            sums = self._pass(every_row, vectors, terms, weights)
+            sums = self._pass(every_row, vectors, terms, weights, stage(advance))
             return [every[own] for every, own in zip(sums, places, strict=True)]
-        return [
-            self._pass(own, used, [np.arange(len(used))], [coefficients])[0]
-            for own, (used, coefficients) in zip(rows, expansions, strict=True)
-        ]
+        singly = []
+        for place, (own, (used, coefficients)) in enumerate(zip(rows, expansions, strict=True)):
+            told = stage(advance, place / len(rows), (place + 1) / len(rows))
+            singly.append(self._pass(own, used, [np.arange(len(used))], [coefficients], told)[0])
+        return singly
 
     def _union(self, lists: Sequence[IntArray]) -> tuple[IntArray, list[IntArray]]:
         """The rows in any of the lists, and each list as places among those."""
@@ -63,6 +70,7 @@ class Kernel:
         vectors: IntArray,
         places: Sequence[IntArray],
         coefficients: Sequence[FloatArray],
+        advance: Advance,
     ) -> FloatArray:
         from .kernels.radial_basis import Terms, kernel_sums
 
@@ -70,4 +78,9 @@ class Kernel:
         terms = Terms(
             self.table[vectors], starts, np.concatenate(places), np.concatenate(coefficients)
         )
-        return kernel_sums(self.table[rows], self.sigma, terms)
+        sums = np.empty((len(places), len(rows)))
+        for first in range(0, len(rows), CALL_ROWS):
+            advance(first, len(rows))
+            some = slice(first, first + CALL_ROWS)
+            sums[:, some] = kernel_sums(self.table[rows[some]], self.sigma, terms)
+        return sums

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, FloatArray, IntArray
+from evidence_core import Advance, BoolArray, FloatArray, IntArray, stage
 
 from .arrays import Float32Array
 from .svm_kernel import Expansion, Kernel
@@ -25,6 +25,7 @@ REDUCTION = 0.02
 # violation, plus a fixed distance.
 REACH, LEAST_REACH = 0.05, 0.03
 STEPS_A_ROUND = 1_000_000  # Python must get a turn, or a hard problem could not be interrupted.
+ROUND_SHARE = 0.3  # For progress: a round does about this share of the work that is left.
 
 
 class Problem(NamedTuple):
@@ -93,24 +94,35 @@ class Dual:
         return Machine(Expansion.of(self.rows, self.coefficients), self.intercept())
 
 
-def solve(kernel: Kernel, c: float, problems: Sequence[Problem]) -> list[Machine]:
+def solve(
+    kernel: Kernel, c: float, problems: Sequence[Problem], advance: Advance | None = None
+) -> list[Machine]:
     from .kernels.smo import matrix_for
 
     duals = unfinished = [Dual.of(problem, c) for problem in problems]
     matrix = matrix_for(min(max(len(dual.rows) for dual in duals), WORKING_ROWS))
+    done = 0.0
     while unfinished := [dual for dual in unfinished if dual.violation() >= TOLERANCE]:
-        changes = [_improve(dual, kernel, matrix) for dual in unfinished]
-        sums = kernel.sums(changes, [dual.rows for dual in unfinished])
+        start, middle, done = np.linspace(done, done + ROUND_SHARE * (1 - done), 3)
+        changes: list[Expansion] = []
+        for dual in unfinished:
+            stage(advance, start, middle)(len(changes), len(unfinished))
+            changes.append(_improve(dual, kernel, matrix))
+        rows = [dual.rows for dual in unfinished]
+        sums = kernel.sums(changes, rows, stage(advance, middle, done))
         for dual, change in zip(unfinished, sums, strict=True):
             dual.residuals[:] -= change
     return [dual.machine() for dual in duals]
 
 
 def decisions(
-    kernel: Kernel, machines: Sequence[Machine], rows: Sequence[IntArray]
+    kernel: Kernel,
+    machines: Sequence[Machine],
+    rows: Sequence[IntArray],
+    advance: Advance | None = None,
 ) -> list[FloatArray]:
     """Each machine's decision values at its own choice of the table's rows."""
-    sums = kernel.sums([machine.support for machine in machines], rows)
+    sums = kernel.sums([machine.support for machine in machines], rows, advance)
     return [own + machine.intercept for machine, own in zip(machines, sums, strict=True)]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence_core import FloatArray, InputError
@@ -14,7 +15,7 @@ from .forest import Forest
 from .forest_members import ForestMembers
 from .lda import Lda, LdaMembers
 from .members import Members, Trainer
-from .parallel import cluster_at, on_cluster, on_threads, thread_count
+from .parallel import cluster_at, followed_on_threads, on_cluster, thread_count
 from .svm import Svm
 from .svm_members import SvmMembers
 
@@ -54,7 +55,8 @@ def train_members(
     """Train each member on its own class-balanced bootstrap of `size` rows.
 
     Members are trained on `jobs` threads, or on the Dask cluster at `scheduler`; the seed alone
-    fixes the result. `progress` is called in this thread with the number of members just finished.
+    fixes the result. `progress` is called in this thread with the number of members' work done
+    since its last call, and an exception that it raises cancels the training.
     """
     from threadpoolctl import threadpool_limits
 
@@ -66,16 +68,22 @@ def train_members(
         threads = thread_count(jobs) if client is None else sum(client.nthreads().values())
         batch = trainer.batch(members, threads)
         tasks = [range(members)[first : first + batch] for first in range(0, members, batch)]
-        results = (
-            on_threads(trainer.fit, tasks, jobs)
-            if client is None
-            else on_cluster(type(trainer).fit, trainer, tasks, client)
-        )
-        fitted = []
-        for task, result in zip(tasks, results, strict=True):
-            fitted.append(result)
-            if progress is not None:
-                progress(len(task))
+        sizes, told = np.array(list(map(len, tasks))), 0
+
+        def report(shares: FloatArray) -> None:
+            nonlocal told
+            done = int(shares @ sizes[: len(shares)])
+            if progress is not None and done > told:
+                progress(done - told)
+                told = done
+
+        if client is None:
+            fitted = followed_on_threads(trainer.fit, tasks, jobs, report)
+        else:
+            fitted = []
+            for result in on_cluster(type(trainer).fit, trainer, tasks, client):
+                fitted.append(result)
+                report(np.ones(len(fitted)))
     return trainer.assemble(fitted)
 
 

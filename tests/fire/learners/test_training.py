@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numba
@@ -128,6 +129,41 @@ def test_progress_is_reported_in_the_callers_thread(learner, data):
     assert sum(counts) == 150
     assert len(counts) > 1
     assert set(threads) == {threading.get_ident()}
+
+
+@pytest.mark.parametrize("learner", [Svm(), Forest(40, 2)], ids=name)
+@pytest.mark.parametrize("size", [600, 60_000], ids=["held out", "cross-validated"])
+def test_a_task_tells_its_progress_as_it_goes(learner, size, data, monkeypatch):
+    monkeypatch.setattr("evidence_fire_debris.learners.forest.CALL_ROWS", 1000)
+    monkeypatch.setattr("evidence_fire_debris.learners.svm_solver.WORKING_ROWS", 100)
+    trainer, shares = learner.trainer(data.features[:600], Draws(data.labels[:600], size), 1), []
+    trainer.fit(range(trainer.batch(3, 1)), lambda done, total: shares.append(done / total))
+    assert shares == sorted(shares)
+    assert np.diff([0, *shares, 1]).max() < 0.3
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_cancelling_stops_the_tasks_that_are_running(data, monkeypatch, jobs):
+    started, stopped = [], threading.Semaphore(0)
+
+    def endless(trainer, members, advance):
+        started.append(members)
+        try:
+            for _ in range(6000):
+                advance(1, 2)
+                time.sleep(0.01)
+        finally:
+            stopped.release()
+
+    def cancel(members_done):
+        assert members_done in (12, 25)  # Half of one task of 25, or of two.
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("evidence_fire_debris.learners.svm.SvmTrainer.fit", endless)
+    with pytest.raises(KeyboardInterrupt):
+        trained(Svm(), data, members=100, jobs=jobs, progress=cancel)
+    assert all(stopped.acquire(timeout=20) for _ in started)
+    assert len(started) <= jobs
 
 
 @pytest.mark.parametrize("learner", STORED, ids=name)
