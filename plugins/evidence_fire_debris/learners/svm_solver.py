@@ -25,7 +25,6 @@ REDUCTION = 0.02
 # violation, plus a fixed distance.
 REACH, LEAST_REACH = 0.05, 0.03
 STEPS_A_ROUND = 1_000_000  # Python must get a turn, or a hard problem could not be interrupted.
-ROUND_SHARE = 0.3  # For progress: a round does about this share of the work that is left.
 
 
 class Problem(NamedTuple):
@@ -100,10 +99,12 @@ def solve(
     from .kernels.smo import matrix_for
 
     duals = unfinished = [Dual.of(problem, c) for problem in problems]
-    matrix = matrix_for(min(max(len(dual.rows) for dual in duals), WORKING_ROWS))
-    done = 0.0
+    most_rows = max(len(dual.rows) for dual in duals)
+    matrix = matrix_for(min(most_rows, WORKING_ROWS))
+    # For progress: a round does about this share of the work that is left.
+    done, share = 0.0, min(WORKING_ROWS / most_rows, 0.3)
     while unfinished := [dual for dual in unfinished if dual.violation() >= TOLERANCE]:
-        start, middle, done = np.linspace(done, done + ROUND_SHARE * (1 - done), 3)
+        start, middle, done = np.linspace(done, done + share * (1 - done), 3)
         changes: list[Expansion] = []
         for dual in unfinished:
             stage(advance, start, middle)(len(changes), len(unfinished))
