@@ -145,6 +145,15 @@ def test_a_contaminated_blank_is_disclosed_though_the_sample_stands_above_it(cas
     assert ("blank itself looks" in " ".join(evaluation.to_dict()["notes"])) == (blank is GASOLINE)
 
 
+def test_a_control_that_covers_other_minutes_is_pointed_out(case, tmp_path):
+    sample = run_of(tmp_path / "a.cdf", GASOLINE, WOOD)
+    scan = dict(zip(TABLE_IONS, 1e5 * WOOD + 1, strict=True))
+    longer = write_andi(tmp_path / "c.cdf", [(1.0 + minute, scan) for minute in range(35)])
+    (note,) = case(sample=sample, comparison=longer).to_dict()["notes"]
+    assert "covers 1.0 to 35.0 minutes and the sample 1.0 to 20.0." in note
+    assert not case(sample=sample, comparison=longer, end=20).to_dict()["notes"]
+
+
 def test_the_findings_do_not_say_that_liquids_improved_a_fit_which_used_none(case):
     same = table(a=WOOD)
     evaluation = case(sample=same, comparison=same)

@@ -37,11 +37,14 @@ class FireOpinion(ec.Model):
             "outlier_score": ("", "distance from the nearest training spectrum, over its limit"),
             "unmixing_score": ("", "the unmixing score"),
             "lr_score": ("", "the score that is calibrated"),
-            "hull_segment_rise": ("Δ₁", "share of samples with a liquid on the hull's segment"),
-            "hull_segment_run": ("Δ₀", "share of samples without a liquid on that segment"),
+            "hull_segment_rise": (
+                "Δ₁",
+                "share of validation samples with a liquid that score like this sample",
+            ),
+            "hull_segment_run": ("Δ₀", "the same share among those without a liquid"),
             "eligibility_factor": (
                 "E",
-                "share not withheld among samples with a liquid, over that among those without",
+                "share of samples with a liquid that get an LR, over that of samples with none",
             ),
             "log10_lower_bound": ("", "logarithm of the lower bound"),
             "log10_upper_bound": ("", "logarithm of the upper bound"),
