@@ -195,6 +195,25 @@ def test_glass_between_the_two_kinds_of_trial_counts_for_neither_side(case):
     assert "counts for neither side" in result.to_dict()["statement"]
 
 
+@pytest.mark.parametrize("method", ["normal", "kernel", "heavy-tailed"])
+def test_a_wide_gap_leaves_plainly_different_glass_its_exclusion(method):
+    """No two of these items are under 20 standard errors apart, so the trials leave a wide gap."""
+    rng = np.random.default_rng(0)
+
+    def measured(means, replicates):
+        rows = means.repeat(replicates, axis=0)
+        columns = dict(zip("abcdef", rng.normal(rows, 0.01).T, strict=True))
+        return columns | {"item": np.arange(len(means)).repeat(replicates)}
+
+    means, control = rng.normal(2, 0.5, (30, 6)), np.full((1, 6), 2.0)
+    inputs = {"background": measured(means, 5), "control": measured(control, 3), "method": method}
+    near, far = (
+        evaluate_inputs(Elemental(), inputs | {"recovered": measured(control + shift, 2)}).log10_lr
+        for shift in (0.025, 0.08)
+    )
+    assert near == 0 and far < -1
+
+
 def test_a_result_says_when_its_precision_could_not_be_checked(case):
     def unchecked(**sides):
         return "could not be checked" in " ".join(evaluated(case, **sides).to_dict()["notes"])

@@ -1,6 +1,6 @@
 """From a pair's raw value and closeness to its likelihood ratio."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import attrs
@@ -18,6 +18,13 @@ COMMON_SHARE = 0.1
 LOWEST_FOR_A_LINE = -5.0
 # A trial's own value, when worked out again, must not slip into the gap above it.
 ROUNDING = 1e-9
+# A gap reaches at most this many times as far as the trials of one source. In a background of very
+# varied glass it would otherwise take in pairs that are plainly different.
+GAP_REACH = 2.0
+_SQUARES = np.geomspace(1e-3, 1e9, 1201)
+
+#: The closeness of pairs at these squared distances.
+Closeness = Callable[[FloatArray], FloatArray]
 
 
 @attrs.frozen(eq=False)
@@ -38,6 +45,14 @@ class Curve:
         scores = known.scores if rows is None else known.scores[rows]
         low = float(scores[scores < high].max())
         return cls(calibrator, (low + ROUNDING * max(abs(low), 1), high))
+
+    def within_reach(self, closeness: Closeness) -> Self:
+        """This curve of closeness, with its gap cut short at `GAP_REACH`."""
+        if self.gap is None:
+            return self
+        low, high = self.gap
+        furthest = np.interp(-high, -closeness(_SQUARES), closeness(GAP_REACH**2 * _SQUARES))
+        return attrs.evolve(self, gap=(max(low, float(furthest)), high))
 
     def in_gap(self, values: ArrayLike) -> BoolArray:
         low, high = self.gap or (0, 0)
@@ -71,14 +86,14 @@ class Calibration:
     variance: float
 
     @classmethod
-    def of(cls, trials: Trials, variance: float, curve: str = "hull") -> Self:
+    def of(cls, trials: Trials, variance: float, at: Closeness, curve: str = "hull") -> Self:
         """`curve` is that of the raw value. For closeness, a logistic one lets too much pass."""
         raw, closeness = trials.known()
         if curve == "logistic":
             raw = raw.rescored(np.maximum(raw.scores, LOWEST_FOR_A_LINE))
         rarity = trials.raw[trials.same_source] - trials.closeness[trials.same_source]
         common = float(np.quantile(rarity, COMMON_SHARE))
-        return cls(Curve.of(raw, curve), Curve.of(closeness), common, variance)
+        return cls(Curve.of(raw, curve), Curve.of(closeness).within_reach(at), common, variance)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -93,12 +108,14 @@ class Calibration:
         return self.raw.apply(closeness + rarity), self.closeness.apply(closeness)
 
 
-def held_out_log10_lrs(trials: Trials) -> FloatArray:
+def held_out_log10_lrs(trials: Trials, at: Closeness) -> FloatArray:
     """Each trial's LR, from calibrators fitted to the other folds' trials."""
     both, log10_lrs = trials.known(), np.empty(len(trials.raw))
     for train, test in splits(trials.same_source, folds=trials.comparisons.fold):
-        raw, closeness = (Curve.of(each, rows=train).apply(each.scores[test]) for each in both)
-        log10_lrs[test] = np.minimum(raw, closeness)
+        raw, closeness = (Curve.of(each, rows=train) for each in both)
+        log10_lrs[test] = np.minimum(
+            raw.apply(trials.raw[test]), closeness.within_reach(at).apply(trials.closeness[test])
+        )
     return log10_lrs
 
 

@@ -1,7 +1,7 @@
 """One method, fitted to a background and calibrated by cross-validation on it."""
 
 import math
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import attrs
@@ -80,9 +80,10 @@ class System:
         """The held-out LRs' measures, beside the bounds that a case gets."""
         if design not in self.validations:
             trials, calibration = self.trials(design), self.calibration(design)
+            closeness = partial(self.scorer.closeness, variance=calibration.variance)
             self.validations[design] = (
                 validate_lrs(
-                    held_out_log10_lrs(trials),
+                    held_out_log10_lrs(trials, closeness),
                     trials.same_source,
                     trials.comparisons.items,
                     resamples=RESAMPLES,
@@ -176,7 +177,8 @@ class System:
             sizes = sizes_tried(self.background, design)[self.background.counts > 1]
             trials = self.trials(design, repeats)
             variance = float(np.median((1 / sizes).sum(axis=1)))
-            self._curves[design, repeats] = Calibration.of(trials, variance, self.curve)
+            closeness = partial(self.scorer.closeness, variance=variance)
+            self._curves[design, repeats] = Calibration.of(trials, variance, closeness, self.curve)
         return self._curves[design, repeats]
 
 
