@@ -69,16 +69,18 @@ def compare(
     require_report(out, force)
     laboratory = load_laboratory(lab)
     with template_overrides(laboratory.templates):
-        result = compare_items(
-            known,
-            questioned,
-            criterion=criterion,
-            logarithms=logarithms,
-            multiplier=multiplier,
-            least_rsd=least_rsd,
-            variables=_names(variables),
-            by_fragment=by_fragment,
-        )
+        with progress("Comparing") as advance:
+            result = compare_items(
+                known,
+                questioned,
+                criterion=criterion,
+                logarithms=logarithms,
+                multiplier=multiplier,
+                least_rsd=least_rsd,
+                variables=_names(variables),
+                by_fragment=by_fragment,
+                advance=advance,
+            )
         if out:
             publish(result.report, out, laboratory, force)
         if as_json:

@@ -105,3 +105,9 @@ def test_the_command_gives_a_matrix_tables_and_a_picture(evidence, tmp_path):
         and "Zr 200 176 to 224 400 differs" in lines
     )
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<figure") >= 2
+
+
+def test_a_comparison_reports_its_progress():
+    steps = []
+    compare_items(KNOWN, questioned(100, 200), advance=lambda *done: steps.append(done))
+    assert steps == [(1, 1)]

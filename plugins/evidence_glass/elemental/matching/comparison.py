@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import InputError, listed
+from evidence_core import Advance, InputError, listed
 from evidence_core.document import (
     ACCENT,
     DARK,
@@ -118,6 +118,7 @@ def compare_items(
     least_rsd: float | None = None,
     variables: Sequence[str] | None = None,
     by_fragment: bool = False,
+    advance: Advance | None = None,
 ) -> Comparison:
     """Apply a match criterion to every known item against every questioned one.
 
@@ -137,7 +138,11 @@ def compare_items(
         raise InputError(f"{pairs:,} pairs are more than the limit of {MAX_PAIRS:,}")
     _require_enough(rule, sources, samples, tables)
     known_rows, questioned_rows = sources.rows_by_item(), samples.rows_by_item()
-    intervals = [[rule.apply(x, y) for y in questioned_rows] for x in known_rows]
+    intervals = []
+    for rows in known_rows:
+        intervals.append([rule.apply(rows, other) for other in questioned_rows])
+        if advance:
+            advance(len(intervals), len(known_rows))
     notes = readings_notes([*first.rejected, *second.rejected])
     if "fragment" in tables[1] and (hidden := _hidden_matches(sources, samples, intervals)):
         notes.append(caution("hidden matches", pairs=listed(hidden, 8)))
