@@ -55,9 +55,10 @@ def sum_over_ways(log_t0: FloatArray, log_links: FloatArray, chance: Chance) -> 
     log_scales = np.zeros((1, max(len(log_t0), len(largest))))
     for unused, used in zip(log_t0.T, largest.T, strict=True):
         log_scales = np.concatenate([log_scales + unused, log_scales + used])
-    sets = np.flatnonzero(np.bitwise_count(np.arange(2**windows)) <= groups)
+    sizes = np.bitwise_count(np.arange(2**windows))
+    sets = sizes <= groups if groups < windows else slice(None)
     with np.errstate(divide="ignore"):
-        terms = chance.log_ratios[np.bitwise_count(sets)] + np.log(ways[sets]) + log_scales[sets]
+        terms = chance.log_ratios[sizes[sets]] + np.log(ways[sets]) + log_scales[sets]
         peak = terms.max(axis=0)
         peak[np.isinf(peak)] = 0
         return np.asarray(peak + np.log(np.exp(terms - peak).sum(axis=0)))
@@ -71,8 +72,9 @@ def _ways(links: FloatArray) -> FloatArray:
     rows, windows, _ = links.shape
     ways = np.zeros((2**windows, rows))
     ways[0] = 1
-    for of_group in np.ascontiguousarray(links.T):
-        linked = np.flatnonzero(of_group.any(axis=1))
+    by_group = np.ascontiguousarray(links.T)
+    for of_group, any_link in zip(by_group, by_group.any(axis=2).tolist(), strict=True):
+        linked = [window for window in range(windows) if any_link[window]]
         before = ways.copy() if len(linked) > 1 else ways
         for window in linked:
             without_and_with = (-1, 2, 2**window, rows)

@@ -30,13 +30,17 @@ def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
 
     Each row holds sorted values, less their mean.
     """
-    k = residuals.shape[-1]
-    below = np.arange(1, k)
     between = residuals.cumsum(axis=1)
     between *= between
-    between *= np.append(k / (below * (k - below)), 0)
+    between *= _cut_weights(residuals.shape[-1])
     best = between.argmax(axis=1)
     return best + 1, between[np.arange(len(best)), best]
+
+
+@lru_cache(maxsize=256)
+def _cut_weights(k: int) -> FloatArray:
+    below = np.arange(1, k)
+    return np.append(k / (below * (k - below)), 0)
 
 
 def scott_knott_limit(k: int, significance: float) -> float:
@@ -52,29 +56,34 @@ def divide(
     The last axis holds a case's fragments. A set too wide for one glass is cut even where no single
     cut is significant, so that every group passes the test for a mixture.
     """
-    order, k = np.argsort(indices, axis=-1), indices.shape[-1]
-    ordered = np.take_along_axis(indices, order, axis=-1).ravel() / tolerated_sd
+    k = indices.shape[-1]
+    order = (np.argsort(indices).reshape(-1, k or 1) + np.arange(0, indices.size, k or 1)[:, None]).ravel()
+    ordered = indices.take(order) / tolerated_sd
+    from_each = sliding_window_view(np.append(ordered, np.zeros(k)), k)
     # Each set's length stands at its first fragment. Sets of one length are tested together.
     lengths = np.zeros(indices.size, dtype=np.min_scalar_type(k))
     lengths[:: k or 1] = k
     pending = {k}
     while (length := max(pending, default=0)) > 1:
-        starts = np.flatnonzero(lengths == length)
-        sets = sliding_window_view(ordered, length)[starts]
-        residuals = sets - (sets @ np.full(length, 1 / length))[:, None]
-        cuts, between = best_cut(residuals)
-        cut = between > scott_knott_limit(length, cut_significance)
-        squares = np.einsum("ij,ij->i", residuals, residuals)
-        cut |= squares > _chi_square_point(length - 1, spread_significance)
         pending.remove(length)
-        if cut.any():
-            starts, cuts = starts[cut], cuts[cut]
+        (starts,) = (lengths == length).nonzero()
+        residuals = from_each[starts, :length]
+        residuals -= (residuals @ np.full(length, 1 / length))[:, None]
+        squares = np.einsum("ij,ij->i", residuals, residuals)
+        most_between = scott_knott_limit(length, cut_significance)
+        most_squares = _chi_square_point(length - 1, spread_significance)
+        # No cut accounts for more than the whole sum of squares.
+        (wide,) = (squares > min(most_between, most_squares)).nonzero()
+        if wide.size:
+            cuts, between = best_cut(residuals.take(wide, axis=0))
+            cut = (between > most_between) | (squares[wide] > most_squares)
+            starts, cuts = starts[wide][cut], cuts[cut]
             lengths[starts], lengths[starts + cuts] = cuts, length - cuts
-            lower = np.flatnonzero(np.bincount(cuts))
-            pending |= {*lower.tolist(), *(length - lower).tolist()}
+            (lower,) = np.bincount(cuts).nonzero()
+            pending.update(lower.tolist(), (length - lower).tolist())
     groups = np.empty_like(order)
-    np.put_along_axis(groups, order, np.cumsum(lengths.reshape(order.shape) > 0, axis=-1), axis=-1)
-    return groups
+    groups[order] = np.cumsum(lengths.reshape(indices.shape) > 0, axis=-1).ravel()
+    return groups.reshape(indices.shape)
 
 
 def least_sd(sd: FloatArray, n: FloatArray, confidence: float) -> FloatArray:

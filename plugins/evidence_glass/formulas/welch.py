@@ -61,9 +61,12 @@ def _log_gamma_ratio(x: FloatArray) -> FloatArray:
     Loading scipy for it would take a fifth of a whole evaluation.
     """
     z = x + 6
-    u, steps = 1 / z**2, (x + np.arange(6).reshape(-1, *[1] * np.ndim(x)))
+    u = 1 / z**2
+    # x (x + 1) ... (x + 5) is a (a + 4) (a + 6), with a = x (x + 5). From x + ½, b takes its place.
+    a, b = x * (x + 5), (x + 0.5) * (x + 5.5)
+    steps = a * (a + 4) * (a + 6) / (b * (b + 4) * (b + 6))
     series = -1 / 8 + u * (1 / 192 + u * (-1 / 640 + u * (17 / 14336 - u * 31 / 18432)))
-    return np.asarray(series / z + np.log(np.sqrt(z) * (steps / (steps + 0.5)).prod(axis=0)))
+    return np.asarray(series / z + np.log(np.sqrt(z) * steps))
 
 
 @lru_cache(maxsize=16)

@@ -117,10 +117,14 @@ class Measured:
         if len(self.sources) == 1:
             yield np.ones(1), self
             return
-        order = np.argsort([w.mean() for w in fitted.findings.windows] or self.x[0, :, 0]).tolist()
+        windows = fitted.findings.windows
+        order = np.argsort(layout_of(fitted.findings, "control").means if windows else self.x[0, :, 0])
         x, m = self.x[:, order, 0], self.m[:, order, 0]
         variance = np.fmax(self.control_sd[:, order, 0], fitted.findings.sigma) ** 2 / m
         z = np.abs(np.diff(x)) / np.sqrt(variance[:, 1:] + variance[:, :-1])
+        if (z >= _APART_FROM).all():
+            yield np.ones(len(z)), self
+            return
         alike = np.clip((_APART_FROM - z) / (_APART_FROM - _TWINS_WITHIN), 0, 1)
         for joined in product(*([False, True][: 1 + bool(any_)] for any_ in alike.any(axis=0))):
             mask = np.array(joined, dtype=bool)
@@ -195,13 +199,13 @@ def _grouped_again(q: ec.Quantities, fitted: Fitted) -> tuple[list[FloatArray], 
     cells = (labels + most * np.arange(rows)[:, None]).ravel()
 
     def totals(values: FloatArray | None = None) -> FloatArray:
-        weights = None if values is None else np.broadcast_to(values, readings.shape).ravel()
+        weights = None if values is None else values.ravel()
         return np.bincount(cells, weights, rows * most).reshape(rows, most).astype(float)
 
     n = totals()
     y = np.where(n > 0, totals(readings) / n, groups[0][0])
-    sd = np.sqrt(totals((readings - np.take_along_axis(y, labels, 1)) ** 2) / (n - 1))
-    origin = totals(layout.member @ np.arange(len(groups))) / n.clip(min=1)
+    sd = np.sqrt(totals((readings - y.take(cells).reshape(readings.shape)) ** 2) / (n - 1))
+    origin = totals(np.tile(layout.member @ np.arange(len(groups)), rows)) / n.clip(min=1)
     found = [y, n, np.where(n > 1, sd, np.nan)]
     # A simulated case with another number of fragments keeps its one group.
     if (other := (listed_in(q, "n") != layout.counts).any(axis=1, keepdims=True)).any():

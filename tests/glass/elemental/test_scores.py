@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 from evidence_core.errors import InputError
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.scores.covariance import Levels, between_covariance, within_covariance
-from evidence_glass.elemental.scores.heavy_tailed import fit_errors
+from evidence_glass.elemental.scores.heavy_tailed import _log_kernel_sum, fit_errors
 from evidence_glass.elemental.scores.methods import METHODS, fit_scorer
 
 
@@ -144,3 +144,11 @@ def test_a_variable_that_adds_nothing_is_refused(third, message):
     background.values[:, 2] = third(background.values)
     with pytest.raises(InputError, match=message):
         fit_scorer(Levels.of(background), "normal")
+
+
+@pytest.mark.parametrize("distance", [1.0, 1e15])
+def test_heavy_tailed_kernels_do_not_underflow_far_from_every_item(distance):
+    squares, shares, p = np.array([[1.0, 2.0, 5.0]]) * distance, np.array([0.5, 0.3, 0.2]), 45
+    density = stats.multivariate_t(np.zeros(p), df=2)
+    logs = [density.logpdf(np.sqrt(square) * np.eye(p)[0]) for square in squares[0]]
+    assert _log_kernel_sum(squares, shares, p) == pytest.approx(special.logsumexp(logs, b=shares))

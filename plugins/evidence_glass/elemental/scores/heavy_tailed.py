@@ -22,6 +22,7 @@ MOST_LEFT_OUT = 200
 MOST_ITERATIONS = 100
 # Replicates tied at a detection limit would let the likelihood shrink the scale to nothing.
 SMALLEST_SHARE_OF_U = 1e-4
+SMALLEST_EXACT_SUM = 1e-280
 
 
 @attrs.frozen(eq=False)
@@ -162,16 +163,24 @@ def _kernel_scale(axes: Axes, bandwidth: float, q: float) -> FloatArray:
 
 
 def _log_kernel_sum(squares: FloatArray, shares: FloatArray, p: int) -> FloatArray:
-    """Log of each row's mean t density, worked as multiples of its nearest kernel's."""
-    nearest = squares.min(axis=1)
+    """Log of each row's mean t density, worked as multiples of a kernel's peak."""
     squares += KERNEL_DEGREES
-    ratios = np.divide(KERNEL_DEGREES + nearest[:, None], squares, out=squares)
-    # ratios ** ((degrees + p) / 2), by squaring: several times faster than a general power.
-    exponent = KERNEL_DEGREES + p
-    base, exponent = (np.sqrt(ratios), exponent) if exponent % 2 else (ratios, exponent // 2)
-    kernels = base
+    ratios, twice = np.divide(KERNEL_DEGREES, squares, out=squares), KERNEL_DEGREES + p
+    log_scale = log_student(np.zeros(1), KERNEL_DEGREES, p)
+    if ((sums := _half_power(ratios, twice) @ shares) < SMALLEST_EXACT_SUM).any():
+        # Far from every kernel, the nearest one takes the place of the peak.
+        nearest = ratios.max(axis=1)
+        sums = _half_power(ratios / nearest[:, None], twice) @ shares
+        log_scale = log_scale + twice / 2 * np.log(nearest)
+    return np.asarray(log_scale + np.log(sums))
+
+
+def _half_power(values: FloatArray, twice: int) -> FloatArray:
+    """values ** (twice / 2), by squaring: several times faster than a general power."""
+    base, exponent = (np.sqrt(values), twice) if twice % 2 else (values, twice // 2)
+    power = base
     for bit in f"{exponent:b}"[1:]:
-        kernels = np.square(kernels, out=None if kernels is base else kernels)
+        power = np.square(power, out=None if power is base else power)
         if bit == "1":
-            kernels *= base
-    return np.asarray(log_student(nearest, KERNEL_DEGREES, p) + np.log(kernels @ shares))
+            power *= base
+    return power
