@@ -11,6 +11,7 @@ from evidence_core.validation import cllr
 from evidence_glass import compare_items
 from evidence_glass.elemental.audit import other_systems
 from evidence_glass.elemental.fitting.background import fit_background
+from evidence_glass.elemental.fitting.calibration import Curve
 from evidence_glass.elemental.grouping import Grouping
 
 MODEL = "glass.elemental"
@@ -171,6 +172,23 @@ def show_further_designs(folder):
         show(label, rows)
 
 
+def gaps(folder, sizes=(30, 60), draws=10):
+    """The pairs that get an LR of 1 from a gap, with small random parts of the NFI's background."""
+    table, rng, found = pd.read_csv(folder / "nfi_training.csv"), np.random.default_rng(1), {}
+    for size in np.repeat(sizes, draws):
+        items = rng.choice(table.Item.unique(), size, replace=False)
+        background = fit_background(read_table(table[table.Item.isin(items)]))
+        with_gaps = [*nfi_pairs(folder, background), *csafe_pairs(folder, background)]
+        for design, each in (calibrations := background.system.calibrations).items():
+            raw, closeness = Curve(each.raw.calibrator), Curve(each.closeness.calibrator)
+            calibrations[design] = attrs.evolve(each, raw=raw, closeness=closeness)
+        without = [*nfi_pairs(folder, background), *csafe_pairs(folder, background)]
+        for (*kind, new), (*_, old) in zip(with_gaps, without, strict=True):
+            found.setdefault(tuple(kind), []).append(abs(new - old) > 0)
+    for (pairs, truth), moved in found.items():
+        print(f"  {pairs} ({truth}): {np.sum(moved):,} of {np.size(moved):,}")
+
+
 def backgrounds(folder):
     yield fit_background(read_table(folder / "nfi_training.csv")), (nfi_pairs, csafe_pairs)
     yield fit_background(read_table(zadora_tables(folder)[0])), (zadora_pairs,)
@@ -209,6 +227,8 @@ def main(folder):
             tested = (pd.read_csv(folder / f"nfi_{name}.csv") for name in ("triplo", "duplo"))
             grouping_limits(background, pd.concat(tested))
     show_further_designs(folder)
+    print("\nPairs in a gap of the calibration")
+    gaps(folder)
 
 
 if __name__ == "__main__":

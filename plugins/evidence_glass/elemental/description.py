@@ -93,9 +93,9 @@ def describe_case(
 
 
 def _disagrees(pair: dict[str, Any]) -> bool:
-    if pair["distinguishable"] is None or not pair["log10_lr"]:
+    if pair["distinguishable"] is None or pair["log10_lr"] is None:
         return False
-    return bool(pair["distinguishable"] == (pair["log10_lr"] > 0))
+    return bool(pair["distinguishable"] == (pair["log10_lr"] >= 0))
 
 
 def _notes(sides: Sides, background: Background) -> list[str]:

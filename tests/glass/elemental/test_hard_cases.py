@@ -186,13 +186,26 @@ def test_glass_between_the_two_kinds_of_trial_counts_for_neither_side(case):
     )
     closeness = outcome.terms["log10_closeness"]
     between = (most_of_two < closeness) & (closeness < least_of_one)
-    assert between.any() and (outcome.terms["log10_lr_of_closeness"][between] == 0).all()
+    # The recovered glass is moved in a straight line, so the first of these lie nearest.
+    near = np.flatnonzero(between)[:5]
+    assert len(near) == 5 and (outcome.terms["log10_lr_of_closeness"][near] == 0).all()
     assert (outcome.log10_lr[closeness < most_of_two] < -1).all()
 
     first = np.flatnonzero(between & (outcome.log10_lr == 0))[0]
     result = evaluated(case, recovered=scaled(case["recovered"], 10 ** shifts[first]))
     assert result.log10_lr == 0
     assert "counts for neither side" in result.to_dict()["statement"]
+
+    sides = {
+        "control": case["control"],
+        "recovered": scaled(case["recovered"], 10 ** shifts[first]),
+    }
+    read_thrice = {
+        side: table.assign(fragment=range(len(table))).iloc[np.arange(len(table)).repeat(3)]
+        for side, table in sides.items()
+    }
+    statement = evaluated(case, **read_thrice).to_dict()["statement"]
+    assert "apart, by Zr, though the ratio supports neither side" in statement
 
 
 @pytest.mark.parametrize("method", ["normal", "kernel", "heavy-tailed"])
@@ -207,11 +220,11 @@ def test_a_wide_gap_leaves_plainly_different_glass_its_exclusion(method):
 
     means, control = rng.normal(2, 0.5, (30, 6)), np.full((1, 6), 2.0)
     inputs = {"background": measured(means, 5), "control": measured(control, 3), "method": method}
-    near, far = (
-        evaluate_inputs(Elemental(), inputs | {"recovered": measured(control + shift, 2)}).log10_lr
-        for shift in (0.025, 0.08)
-    )
-    assert near == 0 and far < -1
+    case = evaluate_inputs(Elemental(), inputs | {"recovered": measured(control, 2)}).prepared
+    errors = np.linspace(0, 10, 500)
+    means = case.quantities["control_mean"] + errors[:, None] * 0.01 * np.sqrt(1 / 3 + 1 / 2)
+    log10_lrs = case.run(case.quantities.replace({"recovered_mean": means})).outcome.log10_lr
+    assert (log10_lrs[errors < 3] == 0).any() and (log10_lrs[errors > 3] < -1).all()
 
 
 def test_a_result_says_when_its_precision_could_not_be_checked(case):
