@@ -27,7 +27,8 @@ _TALLEST, _TALLEST_IN_A_STATEMENT, _LEAST_ROW = 8.0, 2.2, 0.14
 _LONGEST_LABEL = 28
 _LIKENESS = ("match", "near", "small", "unlike")
 _LIKE = {"match": "like", "near": "close to", "small": "close to"}
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+# Unicode has no subscript L, so a small capital stands for it.
+_SUBSCRIPTS = str.maketrans("0123456789L", "₀₁₂₃₄₅₆₇₈₉ʟ")
 _NEGLIGIBLE = 1e-3
 # What the models' first versions did not record.
 _UNRECORDED: Mapping[str, Any] = {
@@ -77,6 +78,8 @@ def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
         items = [f"window {number + 1}" for number in range(count)] if count > 1 else []
     names = items or ["the window" if numbered else "the control"]
 
+    expected = inputs.get("expected_fragments", {}).get("value")
+
     def named(windows: Sequence[int]) -> str:
         return " and ".join(names[number - 1] for number in windows)
 
@@ -91,6 +94,7 @@ def _values(evaluation: Mapping[str, Any]) -> dict[str, Any]:
         "window_name": "Window" if numbered else "Control",
         "group_name": "Group" if numbered else "Recovered",
         "window_names": names,
+        "expected": expected if isinstance(expected, list) and len(expected) == len(names) else (),
         "sample_names": [*controls[: len(details["windows"])], *recovered],
         "spread_limit": inputs["spread_limit"]["value"],
         "pairs": [

@@ -131,6 +131,14 @@ def test_section_shows_every_fragment_matching_or_not(model, changes):
     assert "40 other glasses" in str(blocks)
 
 
+def test_section_names_the_window_of_each_expected_number_and_one_that_nothing_matches():
+    windows = [[mean - 2e-5, mean, mean + 2e-5] for mean in (1.51954, 1.5170)]
+    transfer = {"expected_fragments": [6, 4], "t0": None, "t_l": None}
+    text = str(section("glass.walsh", control=windows, **transfer))
+    assert "6 from window 1 and 4 from window 2." in text
+    assert "They match window 1. No fragment matches window 2." in text
+
+
 def test_section_when_no_glass_was_found():
     statement, _, windows, *_ = section("glass.walsh", recovered=[])
     assert windows.rows[0][:2] == ("Window", "6")

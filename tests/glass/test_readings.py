@@ -53,7 +53,8 @@ def test_readings_of_one_fragment_are_one_fragment(model):
     assert result.to_dict()["quantities"]["n"] == 3
     text = report_text(result)
     assert all(
-        words in text for words in ("count as one fragment", "from Q1", "1.519500, 1.519550")
+        words in text
+        for words in ("count as one fragment", "from the item “Q1”", "1.519500, 1.519550")
     )
 
 

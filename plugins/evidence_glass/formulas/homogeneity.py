@@ -57,7 +57,9 @@ def divide(
     cut is significant, so that every group passes the test for a mixture.
     """
     k = indices.shape[-1]
-    order = (np.argsort(indices).reshape(-1, k or 1) + np.arange(0, indices.size, k or 1)[:, None]).ravel()
+    order = (
+        np.argsort(indices).reshape(-1, k or 1) + np.arange(0, indices.size, k or 1)[:, None]
+    ).ravel()
     ordered = indices.take(order) / tolerated_sd
     from_each = sliding_window_view(np.append(ordered, np.zeros(k)), k)
     # Each set's length stands at its first fragment. Sets of one length are tested together.

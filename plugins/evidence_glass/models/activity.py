@@ -48,7 +48,7 @@ NOTATION = {
     "s_survey_error": ("", "standard error of the shape for group sizes"),
     "link": (
         "L",
-        "weight of a group's having come from a window (a row a window, a column a group)",
+        "weight of a group's having come from a window; the working has a line for each window",
     ),
     "t": ("t", "Welch's statistic for the difference of a window's and a group's means"),
     "df": ("", "degrees of freedom of Welch's statistic"),

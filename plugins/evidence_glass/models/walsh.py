@@ -106,8 +106,8 @@ class Walsh(ActivityModel):
     )
     notation: Mapping[str, tuple[str, str]] = {
         **activity.NOTATION,
-        "t_l": ("TL", "probability that three or more fragments were transferred, kept and found"),
-        "s_l": ("SL", "probability that a group carried by chance has three or more fragments"),
+        "t_l": ("Tʟ", "probability that three or more fragments were transferred, kept and found"),
+        "s_l": ("Sʟ", "probability that a group carried by chance has three or more fragments"),
         "g": ("g", "density of the difference of the means, if the group came from the window"),
         "f1": ("f₁", "density of refractive index in the population, at the group's mean"),
     }

@@ -118,7 +118,9 @@ class Measured:
             yield np.ones(1), self
             return
         windows = fitted.findings.windows
-        order = np.argsort(layout_of(fitted.findings, "control").means if windows else self.x[0, :, 0])
+        order = np.argsort(
+            layout_of(fitted.findings, "control").means if windows else self.x[0, :, 0]
+        )
         x, m = self.x[:, order, 0], self.m[:, order, 0]
         variance = np.fmax(self.control_sd[:, order, 0], fitted.findings.sigma) ** 2 / m
         z = np.abs(np.diff(x)) / np.sqrt(variance[:, 1:] + variance[:, :-1])
