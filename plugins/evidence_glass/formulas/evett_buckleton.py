@@ -73,7 +73,8 @@ def _ways(links: FloatArray) -> FloatArray:
     ways = np.zeros((2**windows, rows))
     ways[0] = 1
     by_group = np.ascontiguousarray(links.T)
-    for of_group, any_link in zip(by_group, by_group.any(axis=2).tolist(), strict=True):
+    any_links = np.asarray(by_group.any(axis=2)).tolist()
+    for of_group, any_link in zip(by_group, any_links, strict=True):
         linked = [window for window in range(windows) if any_link[window]]
         before = ways.copy() if len(linked) > 1 else ways
         for window in linked:

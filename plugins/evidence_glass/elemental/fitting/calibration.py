@@ -18,8 +18,8 @@ COMMON_SHARE = 0.1
 LOWEST_FOR_A_LINE = -5.0
 # A trial's own value, when worked out again, must not slip into the gap above it.
 ROUNDING = 1e-9
-# A gap reaches at most this many times as far as the trials of one source. Further out, pairs of one
-# source were not seen, and in a background of varied glass it would take in plainly different ones.
+# A gap reaches at most this many times as far as the trials of one source. Further out, pairs of
+# one source were not seen, and among varied glass it would take in plainly different ones.
 GAP_REACH = 1.1
 _SQUARES = np.geomspace(1e-3, 1e9, 1201)
 
