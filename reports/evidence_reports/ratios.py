@@ -24,11 +24,19 @@ _SPELT = re.compile(
     re.IGNORECASE,
 )
 _COMPARING = re.compile(r"(?: times|-?fold) (?:more|less|as|likelier|greater)\b", re.IGNORECASE)
+# A laboratory's method may be "measured 20 times" or "at 400-fold magnification".
+_OF_A_METHOD = re.compile(
+    r"\b(?:measured|read|repeated|run|injected|diluted|concentrated|magnified|rinsed|washed)"
+    rf"(?: at least| up to)? {_NUMBER}(?: times|-?fold)(?! (?:more|less|as|likelier|greater)\b)"
+    rf"|{_NUMBER}(?: ?\u00d7|-?fold) (?:magnification|objective|dilution)",
+    re.IGNORECASE,
+)
 
 
 def ratios_in(text: str) -> set[float]:
     """Those of "600 times", "a ratio of nine million", "one in a thousand" and the like."""
-    return {_value(found[1] or found[2]) for found in _RATIO.finditer(_in_digits(text))}
+    claims = _RATIO.finditer(_OF_A_METHOD.sub("", _in_digits(text)))
+    return {_value(found[1] or found[2]) for found in claims}
 
 
 def figures_in(text: str) -> set[float]:

@@ -20,6 +20,7 @@ from pypdf.generic import (
     NameObject,
     RectangleObject,
     StreamObject,
+    TextStringObject,
 )
 
 import evidence_core as ec
@@ -212,7 +213,30 @@ def test_a_page_that_is_added_to_a_pdf(moved, quick):
     assert "pages, not" in causes(moved / "r.pdf")
 
 
-@pytest.mark.parametrize("change", [cover, crop])
+def garble(writer):
+    """A viewer takes the page's content for a broken JPEG, and shows nothing."""
+    content = StreamObject()
+    content.set_data(writer.pages[0].get_contents().get_data())
+    content.update(entries(Filter="/DCTDecode"))
+    writer.pages[0].update(entries(Contents=writer._add_object(content)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda data: data.replace(b"/Type /Page\n", b"/A 1/A 2   \n", 1),
+        lambda data: b"\n" + data,
+    ],
+)
+def test_a_pdf_that_programs_read_differently_is_refused(moved, quick, change):
+    path = moved / "r.pdf"
+    rewrite_pdf(path, lambda writer: None)
+    path.write_bytes(change(path.read_bytes()))
+    with pytest.raises(ec.InputError, match="damaged"):
+        verify(path)
+
+
+@pytest.mark.parametrize("change", [cover, crop, garble])
 def test_a_page_that_keeps_its_text_but_does_not_show_it(moved, quick, change):
     rewrite_pdf(moved / "r.pdf", change)
     assert "page 1 is not drawn as the record gives" in causes(moved / "r.pdf")
@@ -229,6 +253,7 @@ def test_a_signature_passes_if_its_stamp_says_only_who_signed_and_when(moved, qu
     assert f"stamp on page 2 says {words.decode()!r}" in result.notes[1]
     stamps = [
         {"words": b"Read 9,000,000"},
+        {"words": b"Signed by Read Nine Hundred Thousand"},
         {"words": b"Digitally signed by C who is not sure"},
         {"words": b"Digitally signed by C. Reason: withdrawn"},
         {"art": b"BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"},
@@ -251,6 +276,22 @@ def test_a_signature_passes_if_its_stamp_says_only_who_signed_and_when(moved, qu
     assert "stamp covers print on page 1" in causes(path)
 
 
+def test_a_stamp_that_could_continue_a_line_of_print(moved, quick):
+    # Just left of the footer's reference.
+    rewrite_pdf(moved / "r.pdf", lambda writer: sign(writer, 0, (5, 25, 68, 42)))
+    assert "read as part of the print" in verify(moved / "r.pdf").unchecked[0]
+
+
+def dub(writer):
+    tags = writer.root_object["/StructTreeRoot"]["/K"]
+    tags[0].get_object()[NameObject("/ActualText")] = TextStringObject("It is 9,000,000.")
+
+
+def script(writer):
+    field = writer._add_object(entries(FT="/Tx", AA=entries(C=entries(S="/JavaScript"))))
+    writer.root_object.update(entries(AcroForm=entries(Fields=ArrayObject([field]))))
+
+
 def adopt(writer):
     """A page takes its box and its rotation from the parent that it names."""
     parent = writer._add_object(entries(Type="/Pages", CropBox=RectangleObject((0, 0, 595, 400))))
@@ -263,6 +304,8 @@ def adopt(writer):
         (lambda writer: sign(writer, 0, (60, 822, 540, 840), signed=False), "nobody has signed"),
         (lambda writer: sign(writer, None, (60, 400, 540, 600)), "on none of its pages"),
         (adopt, "settings were edited"),
+        (dub, "a screen reader speaks"),
+        (script, "runs an action"),
     ],
 )
 def test_an_edit_among_what_signing_or_saving_may_change(moved, quick, change, cause):
@@ -282,6 +325,7 @@ def test_an_edit_among_what_signing_or_saving_may_change(moved, quick, change, c
         ('@bottom-left { content: "2', '@bottom-left { content: "3', "style or markup"),
         ("End of report.", "The end.", "The end."),
         ("data:image/svg+xml", "data:image/png", "style or markup"),
+        (";base64,", ";base64,=", "picture 1 is not"),
     ],
 )
 def test_any_edit_to_a_web_page(moved, quick, old, new, cause):
@@ -488,6 +532,8 @@ def test_a_template_that_gives_another_ratio(moved, quick, templates):
         (LIMITS, "{{ paragraph('It is millions of times likelier.') }}", "ratio of 1,000,000"),
         (LIMITS, "{{ paragraph('The evidence is very strong.') }}", "very strong support"),
         (LIMITS, "{{ paragraph('Each was read three times: a ratio of two sums.') }}", None),
+        (LIMITS, "{{ paragraph('Each was measured 20 times, after 50-fold dilution.') }}", None),
+        (LIMITS, "{{ paragraph('It was measured 900 times more probable.') }}", "ratio of 900"),
         (LIMITS, "{{ paragraph('From 10,000, we speak of very strong support.') }}", None),
     ],
 )
@@ -540,6 +586,29 @@ def test_a_laboratorys_wording_is_verified_only_by_one_who_has_the_same(moved, d
     path = report(moved / "case/case.toml", moved / "new.md", laboratory, draws=1000).path
     assert "lr_statement.jinja" in verify(path).unchecked[0]
     assert verify(path, laboratory=laboratory).verified
+
+
+def test_so_is_its_verbal_scale_and_its_rule_is_noted(moved, drawn_once):
+    bands = [ec.Band(1, "conclusive support")]
+    scale = attrs.evolve(ec.installed().scale("enfsi"), name="own", bands=bands)
+    laboratory = ec.Laboratory(scale="own", scales=(scale,), verdict={"sensitive_within": 1.0})
+    record = make_record(moved / "case/case.toml", laboratory, draws=1000)
+    (path := moved / "new.json").write_text(record.to_json())
+    result = verify(path)
+    assert "verbal scale 'own'" in result.unchecked[0]
+    assert "a rule of the laboratory's own" in result.notes[0]
+    assert verify(path, laboratory=laboratory).verified
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda content: content["software"].update(python="3. The ratio is 9,000,000"),
+        lambda content: content["evaluations"][0]["method"]["origin"].update(version="Read 9,000"),
+    ],
+)
+def test_words_in_the_place_of_a_version(moved, quick, change):
+    assert "as the name or version of a program" in causes(resealed(moved / "r.md", change))
 
 
 @pytest.mark.parametrize(

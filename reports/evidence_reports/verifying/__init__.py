@@ -83,7 +83,34 @@ def verify(
     with located(path):
         auditing = stage(advance, start, 1)
         results = verify_record(stored, folder or path.parent, jobs=jobs, advance=auditing)
-        return results + _wording(stored, laboratory or Laboratory()) + document
+        trusted = laboratory or Laboratory()
+        wording = _wording(stored, trusted) + _settings(stored, trusted) + _versions(stored)
+        return results + wording + document
+
+
+def _settings(record: Record, trusted: Laboratory) -> Verification:
+    """A scale's words stand in the conclusion, and can say anything, as a template's can."""
+    used, own = {e["scale"]["name"] for e in record.evaluations}, record.laboratory
+    strange = [each.name for each in own.scales if each.name in used and each not in trusted.scales]
+    advice = "read it in the annex; --lab accepts a laboratory's own"
+    rule = "the audit's verdicts follow a rule of the laboratory's own, which the annex gives"
+    return Verification(
+        unchecked=tuple(f"the words of the verbal scale {name!r}: {advice}" for name in strange),
+        notes=(rule,) if own.verdict != Laboratory().verdict else (),
+    )
+
+
+def _versions(record: Record) -> Verification:
+    """A report prints these, and nothing can recompute them."""
+    software = record.content["software"]
+    texts = [software.get(name, "") for name in (DISTRIBUTION, "python")]
+    for origin in filter(None, (e["method"]["origin"] for e in record.evaluations)):
+        texts += [origin["distribution"], origin["version"]]
+    return Verification.of(
+        f"the record gives {text[:160]!r} as the name or version of a program"
+        for text in texts
+        if not re.fullmatch(r"[\w.+!-]{0,80}", text)
+    )
 
 
 def _wording(record: Record, trusted: Laboratory) -> Verification:

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 
 from evidence_core.record import Verification
 from evidence_reports.formats import markdown
@@ -63,8 +64,16 @@ def markdown_edits(comparison: Comparison, data: bytes) -> Verification:
 
 
 def _pictures(comparison: Comparison, old: str, new: str) -> Verification:
-    expected, shown = ([*map(base64.b64decode, _PICTURE.findall(page))] for page in (old, new))
+    expected, shown = ([*map(_picture, _PICTURE.findall(page))] for page in (old, new))
     return comparison.of_appearance(picture_edits(expected, shown))
+
+
+def _picture(text: str) -> bytes:
+    """Python reads past stray padding, where a browser shows no picture."""
+    with suppress(ValueError):
+        if base64.b64encode(data := base64.b64decode(text)).decode() == text:
+            return data
+    return b""
 
 
 def _decoded(data: bytes) -> str:

@@ -49,6 +49,8 @@ def additions(data: bytes) -> list[str]:
         if id(field) not in seen:
             seen.add(id(field))
             fields += [each for key in ("/Fields", "/Kids") if key in field for each in field[key]]
+            if {"/A", "/AA"} & field.keys():
+                found.append("the document has a form field that runs an action")
             if "/Rect" in field and id(field) not in listed and math.prod(_size(field)) > 0:
                 found.append("the document has a form field that is on none of its pages")
     return found
@@ -75,6 +77,8 @@ def drawn_otherwise(expected: bytes, data: bytes) -> list[str]:
     ]
     if not found and not _same(old.root_object, new.root_object):
         found.append("the document's attachments, bookmarks or settings were edited")
+    if not found and _spoken(new) - _spoken(old):
+        found.append("the words that a screen reader speaks were edited")
     return found
 
 
@@ -96,6 +100,9 @@ def signatures(document: Document, data: bytes) -> Verification:
             result += Verification(unchecked=(f"{name}, which says {words[:160]!r}",))
         elif not stamps.shows_only_its_words(stamp):
             cause = "it has a picture or lettering of its own, which could show anything"
+            result += Verification(unchecked=(f"{name}: {cause}; look at it",))
+        elif stamps.adjoins_print(stamp, pictures[number - 1]):
+            cause = "it could be read as part of the print beside it"
             result += Verification(unchecked=(f"{name}: {cause}; look at it",))
         elif words:
             result += Verification(notes=(f"{name} says {words!r}",))
@@ -148,11 +155,33 @@ def _same(expected: Any, shown: Any, *skipped: str) -> bool:
     return True
 
 
-def _stream(entry: Any) -> bytes | None:
-    return entry.get_data() if hasattr(entry, "get_data") else None
+def _stream(entry: Any) -> tuple[bytes, list[str]] | None:
+    """The content, and the filters that pypdf may pass over although a viewer obeys them."""
+    if not hasattr(entry, "get_data"):
+        return None
+    filters = entry["/Filter"] if "/Filter" in entry else []  # noqa: SIM401
+    names = filters if isinstance(filters, list) else [filters]
+    return entry.get_data(), [name for name in names if name != "/FlateDecode"]
+
+
+def _spoken(reader: Any) -> set[str]:
+    """The texts that the tags give in place of what is printed, but for a signature's."""
+    found, seen = set(), set()
+    pending = [reader.root_object.get("/StructTreeRoot")]
+    while pending:
+        tag = (each := pending.pop()) and each.get_object()
+        if isinstance(tag, list | dict) and id(tag) not in seen:
+            seen.add(id(tag))
+            pending += tag if isinstance(tag, list) else [tag.get("/K")]
+            if isinstance(tag, dict) and tag.get("/S") != "/Form":
+                found |= {str(tag[key]) for key in ("/ActualText", "/Alt", "/E") if key in tag}
+    return found
 
 
 def _opened(data: bytes) -> Any:
     from pypdf import PdfReader
 
-    return PdfReader(io.BytesIO(data))
+    # Each program mends a faulty file in its own way, so one that needs mending is refused.
+    if not data.startswith(b"%PDF-"):
+        raise ValueError("something stands before its header")
+    return PdfReader(io.BytesIO(data), strict=True)

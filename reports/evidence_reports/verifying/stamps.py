@@ -9,6 +9,8 @@ from PIL import Image
 
 # The pale rules of a table are no print.
 _DARKEST_BLANK = 175
+# In points. Words nearer than this to a line of print seem to continue it.
+_CLEARANCE = 10
 # An annotation with one of these flags does not stay within its rectangle.
 _NO_ZOOM_OR_ROTATE = 0b11000
 _WORD = r"[^\W\d_][^\s\d:<>]*"
@@ -19,7 +21,9 @@ _WHO_AND_WHEN = re.compile(
     re.IGNORECASE,
 )
 _OF_THE_RESULT = re.compile(
-    r"\b(ratio|LR|times|support\w*|probab\w+|conclu\w+|proposition\w*|[mb]illion|is|not)\b", re.I
+    r"\b(ratio|LR|times|support\w*|probab\w+|conclu\w+|proposition\w*|is|not)\b"
+    r"|\b(hundred|thousand|[mb]illion)",
+    re.IGNORECASE,
 )
 # These place text, and paint nothing else.
 _OF_TEXT = {b"q", b"Q", b"cm", b"gs", b"w", b"BMC", b"EMC", b"BT", b"ET"}
@@ -60,13 +64,27 @@ def shows_only_its_words(stamp: Any) -> bool:
 
 def covers_print(stamp: Any, page_picture: bytes) -> bool:
     """`page_picture` has a pixel for each point."""
+    darkest = min(_greys_under(stamp, page_picture), default=255)
+    return darkest < _DARKEST_BLANK or bool(int(stamp.get("/F", 0)) & _NO_ZOOM_OR_ROTATE)
+
+
+def adjoins_print(stamp: Any, page_picture: bytes) -> bool:
+    """Whether it continues a line, or lies on shading such as a conclusion's.
+
+    A stamp can show just a part of its words, such as the zeros of its time.
+    """
+    greys = _greys_under(stamp, page_picture, _CLEARANCE)
+    return min(greys, default=255) < _DARKEST_BLANK or greys.count(255) < len(greys) / 2
+
+
+def _greys_under(stamp: Any, page_picture: bytes, wider: int = 0) -> bytes:
     x, y, other_x, other_y = map(float, stamp["/Rect"])
     page = Image.open(io.BytesIO(page_picture)).convert("L")
-    left, right = (min(max(round(each), 0), page.width) for each in sorted([x, other_x]))
+    sides = min(x, other_x) - wider, max(x, other_x) + wider
+    left, right = (min(max(round(each), 0), page.width) for each in sides)
     tops = sorted([page.height - y, page.height - other_y])
     top, bottom = (min(max(round(each), 0), page.height) for each in tops)
-    darkest = min(page.crop((left, top, right, bottom)).tobytes(), default=255)
-    return darkest < _DARKEST_BLANK or bool(int(stamp.get("/F", 0)) & _NO_ZOOM_OR_ROTATE)
+    return page.crop((left, top, right, bottom)).tobytes()
 
 
 def _look(stamp: Any) -> Any:
