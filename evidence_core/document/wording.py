@@ -6,7 +6,6 @@ document by calling `heading`, `paragraph`, `bullets`, `fields`, `table`, `page_
 Its own line breaks and indents count as one space; the values put into it stay exactly as they are.
 """
 
-import os
 import re
 import sys
 import zlib
@@ -160,14 +159,19 @@ class _TemplateFile(SourceFileLoader):
         return _environment(()).compile(decode_source(data), self.name, path)
 
     def path_stats(self, path: str) -> Mapping[str, Any]:
-        # The code depends on Jinja and on this module too.
-        stats = [os.stat(each) for each in (path, jinja2.__file__, __file__)]  # noqa: PTH116
-        stamp = repr([(each.st_mtime_ns, each.st_size) for each in stats])
-        return {"mtime": zlib.crc32(stamp.encode()), "size": stats[0].st_size}
+        # Some installers give every file one date, so the content stands in for it.
+        source = self.get_data(path)
+        return {"mtime": zlib.crc32(self.name.encode() + source, _compiler()), "size": len(source)}
 
 
 @cache
-def _compiled(name: str, path: Path) -> Any:
+def _compiler() -> int:
+    """Compiled code depends on Jinja and on this module too."""
+    return zlib.crc32(jinja2.__version__.encode() + Path(__file__).read_bytes())
+
+
+@cache
+def _compiled(name: str, path: Path, _modified: int) -> Any:
     return _TemplateFile(name, str(path)).get_code(name)
 
 
@@ -178,8 +182,16 @@ class _Packaged(BaseLoader):
         folders = getattr(sys.modules.get(package), "__path__", ())
         for path in (Path(folder, "templates", *parts) for folder in folders):
             if not re.search(r"\.\.|[\\:]", name) and path.is_file():
-                return Template.from_code(environment, _compiled(name, path), globals)
+                return _loaded(environment, name, path, globals)
         raise TemplateNotFound(name)
+
+
+def _loaded(environment: Environment, name: str, path: Path, values: Any) -> Template:
+    modified = path.stat().st_mtime_ns
+    code = _compiled(name, path, modified)
+    return Template.from_code(
+        environment, code, values, lambda: path.is_file() and path.stat().st_mtime_ns == modified
+    )
 
 
 @lru_cache(maxsize=8)

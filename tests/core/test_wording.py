@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from types import SimpleNamespace
 
@@ -75,7 +76,15 @@ def test_a_compiled_template_is_kept_but_never_outlives_its_text(tmp_path, monke
     with monkeypatch.context() as patch:
         patch.setattr(wording._TemplateFile, "source_to_code", None)
         assert in_a_new_process() == "One 1"
-    # The same length, within the same second.
+    # The same length and date, as after an upgrade by an installer that fixes all dates.
+    date = path.stat().st_mtime_ns
     path.write_text("Two {{ x }}")
-    os.utime(path, ns=(0, path.stat().st_mtime_ns + 1_000_000))
+    os.utime(path, ns=(0, date))
     assert in_a_new_process() == "Two 1"
+    path.write_text("Six {{ x }}")
+    os.utime(path, ns=(0, date + 10**9))
+    assert wording.text_from("own/a.jinja", x=1) == "Six 1"
+    # A file in the cache's place stops even root from writing it.
+    shutil.rmtree(path.parent / "__pycache__")
+    (path.parent / "__pycache__").touch()
+    assert in_a_new_process() == "Six 1"
