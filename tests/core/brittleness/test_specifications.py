@@ -160,6 +160,16 @@ def test_a_robust_result_does_not_contradict_a_cautious_lr_in_the_neutral_band()
     assert "is about 1.5, which is too near to 1 to count as support" in second
 
 
+@pytest.mark.parametrize(("sd", "verdict"), [(0.01, "robust"), (3, "brittle")])
+def test_the_cautious_lr_is_no_comfort_where_the_measurements_are_the_weakness(sd, verdict):
+    audit = audit_of(Offset(moved(-0.5)), x=2.0, uncertainty={"x": {"sd": sd}})
+    cautious = audit["sentences"][1]
+    assert audit["verdict"] == verdict
+    assert "likelihood ratio is about 31" in cautious
+    assert ("still favours" in cautious) == (verdict == "robust")
+    assert ("does not lessen the risk" in cautious) == (verdict == "brittle")
+
+
 def test_a_specification_just_on_the_other_side_is_not_said_to_be_1():
     assert "ratio of just under 1)" in audit_of(Offset(moved(-3.01)))["sentences"][0]
 
