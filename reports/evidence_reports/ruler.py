@@ -30,7 +30,7 @@ def ruler(*evaluations: RecordedEvaluation) -> list[Figure]:
         result=[words("result", each) for each in drawn.values()],
         sides=words("sides"),
         starts=[words("edge", start=band.start) for band in scale.bands],
-        names=[words("name", number=number) for number in drawn] if evaluations[1:] else (),
+        names=[words("name", e, number=n) for n, e in drawn.items()] if evaluations[1:] else (),
     )
     absent = [n for n in range(1, len(evaluations) + 1) if n not in drawn]
     caption = words("caption", several=len(drawn) > 1, absent=absent)
