@@ -11,7 +11,11 @@ from evidence_glass.formulas import seheult
 from evidence_glass.formulas.evett_buckleton import Chance, sum_over_ways
 from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
 from evidence_glass.formulas.homogeneity import best_cut, divide, scott_knott_limit, too_wide
-from evidence_glass.formulas.population import KernelPopulation, NormalPopulation
+from evidence_glass.formulas.population import (
+    KernelPopulation,
+    NormalPopulation,
+    silverman_bandwidth,
+)
 from evidence_glass.formulas.transfer import poisson_log_transfer
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import fit_zeta, zeta_log_tail
@@ -220,3 +224,10 @@ def test_a_spread_is_too_wide_from_the_chi_square_limit(n, significance):
     limit = np.sqrt(stats.chi2.isf(significance, n - 1) / (n - 1))
     assert too_wide(1.001 * limit, n, 1, significance)
     assert not too_wide(0.999 * limit, n, 1, significance)
+
+
+@pytest.mark.parametrize("size", [10, 11, 12, 13, 500])
+def test_silvermans_bandwidth_takes_the_usual_quartiles(size):
+    indices = 1.518 + 1e-3 * np.random.default_rng(size).standard_t(2, size)
+    spread = min(indices.std(ddof=1), stats.iqr(indices) / 1.34)
+    assert silverman_bandwidth(indices) == pytest.approx(0.9 * spread * size**-0.2)

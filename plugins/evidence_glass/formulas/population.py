@@ -37,7 +37,9 @@ class NormalPopulation:
 
 def silverman_bandwidth(indices: FloatArray) -> float:
     """Silverman's rule: 0.9 min(sd, IQR / 1.34) k^(-1/5)."""
-    lower, upper = np.quantile(indices, [0.25, 0.75])
+    # The quartiles of np.quantile, which takes several times as long.
+    ranks = np.arange(len(indices))
+    lower, upper = np.interp([0.25 * ranks[-1], 0.75 * ranks[-1]], ranks, np.sort(indices))
     deviation = np.std(indices, ddof=1)
     spread = min(deviation, (upper - lower) / 1.34) if upper > lower else deviation
     return max(float(0.9 * spread * len(indices) ** -0.2), SMALLEST_BANDWIDTH)
