@@ -142,7 +142,7 @@ def _with_lost_comments(new: str, old: str) -> str:
 
 
 def _comparable(value: Any) -> Any:
-    """Keys may come in any order, and NaN equals itself."""
+    """Keys may come in any order, NaN equals itself, and an empty table is as good as none."""
     if isinstance(value, dict):
-        return {key: _comparable(item) for key, item in value.items()}
+        return {key: _comparable(item) for key, item in value.items() if item != {}}
     return [*map(_comparable, value)] if isinstance(value, list) else repr(value)

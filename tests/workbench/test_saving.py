@@ -85,6 +85,12 @@ def test_comments_in_a_replaced_or_removed_value_are_kept(client, folder):
     assert tomllib.loads(path.read_text())["evaluation"][0]["inputs"] == {"control": 1.5}
 
 
+def test_the_last_dotted_key_of_a_table_can_be_removed(client, folder):
+    (folder / "case.toml").write_text(LAYOUTS["dotted"] + "\nsources.tau = 'ours'\n")
+    assert client.draft("case/save", {at("sources", "tau"): None}).json
+    assert (folder / "case.toml").read_text() == LAYOUTS["dotted"] + "\n"
+
+
 def test_a_file_that_changed_meanwhile_is_neither_overwritten_nor_evaluated(client, folder):
     path, revision = folder / "case.toml", client.revision()
     path.write_text(edited := path.read_text().replace("tau = 0.004", "tau = 0.005"))
