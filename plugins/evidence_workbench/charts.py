@@ -45,10 +45,9 @@ class Chart:
         factor = next(each for each in evaluation.prepared.factors if each.name == curve.name)
         moved = evaluation.model.declared_quantities.get(factor.quantity)
         is_part = moved and factor.quantity != factor.name and not factor.shift
-        meanings = {name: each.meaning for name, each in evaluation.model.declared.items()}
         quantity = moved.meaning if moved and is_part else curve.meaning
-        if is_part and curve.name in meanings:
-            quantity = quantity.replace(f"of {curve.name}", f"of the {meanings[curve.name]}")
+        if quantity.endswith(of_input := f" of {curve.name}"):
+            quantity = f"their {quantity.removesuffix(of_input)}"
         stated = [each["log10_lr"] for each in curve.results if each["log10_lr"] is not None]
         at_case = curve.results[curve.scores.index(0)]["log10_lr"] or 0.0
         reach = max(_LEAST_REACH, abs(at_case) + _BEYOND_THE_CASE)
@@ -99,6 +98,11 @@ class Chart:
         if self.is_one_number and np.all(np.diff(values) > 0):
             xs = np.array([self.x(score) for score in scores])
             return _round_ticks(xs, values.astype(float))
+        if not isinstance(values[0], float | str):
+            step = math.ceil(scores[-1] / 3.5)
+            marks = np.arange(-3, 4) * step
+            inside = marks[abs(marks) <= scores[-1]]
+            return [(self.x(at), f"{abs(at)} sd" if at else "the case") for at in inside]
         nearest = [int(abs(scores - at).argmin()) for at in np.linspace(scores[0], scores[-1], 5)]
         return [(self.x(scores[stop]), self._position(stop)) for stop in nearest]
 

@@ -14,7 +14,7 @@ from evidence_workbench.forms.places import Scope, scopes, table_of, value_at, w
 from evidence_workbench.forms.sections import Sheet
 from evidence_workbench.workspace import Workspace
 
-_NUMBERED = r"^evaluation 1(, defence \d+)?: "
+_NUMBERED = r"^evaluation 1[,:] "
 
 
 @attrs.frozen
@@ -46,6 +46,7 @@ def fault_of(workspace: Workspace, error: ec.EvidenceError, field: str = "") -> 
     # Each evaluation is loaded alone, so the error's own number for it is always 1.
     place, cause = error.place, re.sub(_NUMBERED, "", workspace.shortened(error.cause))
     key = ".".join(filter(None, [place.table, place.name]))
+    key = key.removeprefix("inputs.")
     return Fault(f"{key}: {cause}" if key else cause, cause, field)
 
 

@@ -43,7 +43,7 @@ class Client:
         elif isinstance(body, dict):
             body = json.dumps(body)
         path = (path if path.startswith("/") else parts.path + path) + "?" + urlencode(query)
-        with closing(http.client.HTTPConnection(parts.netloc)) as connection:
+        with closing(http.client.HTTPConnection(parts.netloc, timeout=90)) as connection:
             connection.request(method or ("GET" if body is None else "POST"), path, body, headers)
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())

@@ -215,7 +215,7 @@ def test_a_scaffolded_plugin_gets_every_page_and_exploring_saves_nothing(page, s
         box(page, "recovered").fill(str(there["recovered"]))
         assert shown_lr(page) == result.log10_lr
         expect(page.locator("#live")).to_contain_text("This is not the case's result")
-        expect(curve.get_by_text(f"The case's is {stated_lr(expected.to_dict())}")).to_be_visible()
+        expect(curve.get_by_text(f"in the case: {stated_lr(expected.to_dict())}")).to_be_visible()
         page.keyboard.press("Control+s")
 
         tab(page, "Report")

@@ -196,6 +196,18 @@ def test_the_report_page_sees_what_only_an_evaluation_finds(client, folder):
         assert (expected in text, "Complete" in text) == (True, expected == "Complete")
 
 
+@pytest.mark.parametrize("name", ec.models())
+def test_an_empty_case_keeps_in_view_what_the_example_gives(client, folder, name):
+    ec.new_case(name, folder / "new", empty=True)
+    in_view = client.ask("case/inputs", case="new/case.toml").text.partition("More inputs")[0]
+    assert set(re.findall(r'data-input="(\w+)">', in_view)) >= set(ec.models()[name].example)
+
+
+def test_a_line_that_cannot_be_read_is_shown(client):
+    draft = {"revision": client.revision(), "text": "[[evaluation]]\ntau = 0,004\nmu = 1"}
+    assert ">tau = 0,004</pre>" in client.ask("case/check", draft, case="case.toml").text
+
+
 def test_a_placeholder_is_no_text_to_be_deleted(client):
     page = client.ask("case/report", case="case.toml").text
     assert ('placeholder="[examiner]"' in page, "[examiner]</textarea>" in page) == (True, False)

@@ -169,7 +169,7 @@ def test_evaluations_and_defences_are_added_changed_and_removed(client, folder):
     assert "evaluation=2" in client.press("case/copy").json["open"]
     assert "defence=2" in client.press("case/defence", evaluation=2).json["open"]
     same = client.draft("case/result", evaluation=2, defence=2).text
-    assert ("Words alone change no LR" in same, "evaluation 1" in same) == (True, False)
+    assert ("defence 2: its inputs are those" in same, "evaluation 1" in same) == (True, False)
     wider = {at("defences", 1, "inputs", "tau", evaluation=1): ("number", "0.008")}
     assert client.draft("case/save", wider).json
     assert lrs(folder)[:2] == [first, first]

@@ -19,6 +19,7 @@ class Row:
     value: Field
     source: Field | None
     is_given: bool
+    is_in_example: bool
 
 
 @attrs.frozen
@@ -40,7 +41,10 @@ class Group:
     @property
     def is_rare(self) -> bool:
         """Whether it is blank, and may well stay so. No finding is put out of sight."""
-        if any(row.is_given or row.declared.role == "measurement" for row in self.rows):
+        if any(
+            row.is_given or row.is_in_example or row.declared.role == "measurement"
+            for row in self.rows
+        ):
             return False
         return () in self.sets if self.sets else not self.rows[0].value.required
 
@@ -140,4 +144,5 @@ class Sheet:
         )
         if any(each is not None for each in own):
             value = attrs.evolve(value, meaning=f"{value.meaning}, where a defence gives none")
-        return Row(declared, value, source if shown else None, is_given)
+        is_in_example = declared.name in self.model.example
+        return Row(declared, value, source if shown else None, is_given, is_in_example)

@@ -1,6 +1,7 @@
 """An evaluation's form and its live result, the case file as text, and saving either."""
 
 import difflib
+import re
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -92,11 +93,15 @@ def text() -> str:
 def check() -> str:
     draft = body(Draft)
     file = case_file().require(draft.revision)
+    text = file.text if draft.text is None else draft.text
     try:
-        content = ec.parse_toml(file.text if draft.text is None else draft.text, file.path.name)
+        content = ec.parse_toml(text, file.path.name)
         file.case(content)
     except ec.InputError as error:
-        return render_template("check.html", results=[], refusal=str(error))
+        # The box has no line numbers, so the line itself is shown.
+        at = re.search(r"\(at line (\d+), column", str(error))
+        line = "".join(text.split("\n")[int(at[1]) - 1 :][:1]) if at else ""
+        return render_template("check.html", refusal=str(error), line=line)
     results = all_results(workspace(), file, content)
     return render_template("check.html", results=results, refusal="")
 

@@ -111,7 +111,9 @@ async function showPictures() {
 
 /** One save follows another, since each needs the revision that the last one gave. */
 export function save() {
-  const saved = saving.then(saveNow);
+  const saved = saving.then(saveNow).catch((error) => {
+    throw Object.assign(error, { message: `Nothing was saved. ${error.message}` });
+  });
   saving = saved.catch(() => {});
   return saved;
 }
@@ -149,7 +151,11 @@ export function leaveFor(url) {
 export const actions = {
   save,
   reload: () => leaveFor(),
-  showField: (button) => fields.focusOn(byId(button.dataset.field)),
+  showField(button) {
+    fields.focusOn(byId(button.dataset.field));
+    // A stand-in such as "example" is to be typed over.
+    if (button.closest(".gaps")) document.activeElement.select?.();
+  },
   async merge(button) {
     if (!isUnsaved()) return leaveFor();
     const page = new DOMParser().parseFromString(await (await ask(location)).text(), "text/html");
