@@ -170,6 +170,13 @@ def test_the_cautious_lr_is_no_comfort_where_the_measurements_are_the_weakness(s
     assert ("does not lessen the risk" in cautious) == (verdict == "brittle")
 
 
+def test_page_one_says_that_the_examiner_held_an_input_fixed():
+    free = {"offset": {"sd": 0.1}}
+    assert "held fixed" not in audit_of(Offset())["sentences"][-1]
+    last = audit_of(Offset(), uncertainty={"x": {"sd": 0}, **free})["sentences"][-1]
+    assert "some inputs held fixed by the examiner" in last
+
+
 def test_a_specification_just_on_the_other_side_is_not_said_to_be_1():
     assert "ratio of just under 1)" in audit_of(Offset(moved(-3.01)))["sentences"][0]
 
