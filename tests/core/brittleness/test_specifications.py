@@ -170,6 +170,10 @@ def test_the_cautious_lr_is_no_comfort_where_the_measurements_are_the_weakness(s
     assert ("does not lessen the risk" in cautious) == (verdict == "brittle")
 
 
+def test_a_cautious_fraction_names_its_side():
+    assert "about 1/100, for the defence." in audit_of(Offset(moved(1)), x=-3.0)["sentences"][1]
+
+
 def test_page_one_says_that_the_examiner_held_an_input_fixed():
     free = {"offset": {"sd": 0.1}}
     assert "held fixed" not in audit_of(Offset())["sentences"][-1]
