@@ -92,6 +92,7 @@ from .contract.uncertainty import Uncertainty as Uncertainty
 from .contract.values import checked_number as checked_number
 from .contract.values import checked_table as checked_table
 from .contract.values import checked_text as checked_text
+from .cores import head_start as head_start
 from .cores import map_on_cores as map_on_cores
 from .document.blocks import Block as Block
 from .document.blocks import Paragraph as Paragraph

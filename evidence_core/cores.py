@@ -20,6 +20,7 @@ from typing import IO, TYPE_CHECKING, Generic, TypeVar
 from evidence_core.helper_process import (
     StandBy,
     current_settings,
+    launch,
     pickled,
     send,
     started_helper,
@@ -88,6 +89,19 @@ def helper_standing_by(rehearsal: Callable[[], object], jobs: int | None) -> Ite
             stack.callback(StandBy.current.reset, StandBy.current.set(spare))
             stack.callback(lambda: _end(spare.take()))
         yield
+
+
+@contextmanager
+def head_start(jobs: int | None) -> Iterator[None]:
+    """For a command's first lines: a helper loads what audits need while the command does so."""
+    process = launch("evidence_core.record.making", "polars") if _processes(jobs) > 1 else None
+    token = StandBy.launched.set(unused := [process] if process else [])
+    try:
+        yield
+    finally:
+        StandBy.launched.reset(token)
+        for process in unused:
+            _end(process)
 
 
 def _end(process: "subprocess.Popen[bytes] | None") -> None:

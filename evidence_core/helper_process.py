@@ -39,8 +39,6 @@ _MODULES_WITH_SETTINGS = (
 def started_helper(
     number: int, rehearsal: tuple[bytes, bytes] | None = None
 ) -> "subprocess.Popen[bytes] | None":
-    import subprocess
-
     import psutil
 
     needed = number * max(psutil.Process().memory_info().rss, _LEAST_MEMORY)
@@ -48,24 +46,32 @@ def started_helper(
         return None
     if changed_since(psutil.Process().create_time()):
         return None
+    launched = StandBy.launched.get(None) if number == 1 else None
+    if process := launched.pop() if launched else launch():
+        assert process.stdin
+        with suppress(OSError):
+            send(process.stdin, rehearsal)
+    return process
+
+
+def launch(*modules: str) -> "subprocess.Popen[bytes] | None":
+    """A process that loads these modules, and then waits for something to rehearse."""
+    import subprocess
+
     # A frozen application's executable is no Python.
     if getattr(sys, "frozen", False) or not sys.executable:
         return None
     path = os.pathsep.join(map(os.path.abspath, sys.path))
     with suppress(OSError):
-        process = subprocess.Popen(
+        return subprocess.Popen(
             # -P keeps the working folder, which may hold a stranger's files, off the path.
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", *modules],
             env={**os.environ, "PYTHONPATH": path},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        assert process.stdin
-        with suppress(OSError):
-            send(process.stdin, rehearsal)
-        return process
     return None
 
 
@@ -73,11 +79,14 @@ class StandBy:
     """Starts a helper after a short wait, which calls `rehearsal` while there is no work for it."""
 
     current: ClassVar[ContextVar["StandBy | None"]] = ContextVar("stand_by", default=None)
+    #: A process that a command launched before it knew the work. The first helper is made of it.
+    launched: ClassVar[ContextVar[list["subprocess.Popen[bytes]"]]] = ContextVar("launched")
 
     def __init__(self, rehearsal: Callable[[], object]) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         message = pickled(current_settings()), pickled(rehearsal)
-        self._timer = threading.Timer(_SECONDS_BEFORE_STANDING_BY, self._start, [message])
+        wait = 0 if self.launched.get(None) else _SECONDS_BEFORE_STANDING_BY
+        self._timer = threading.Timer(wait, copy_context().run, [self._start, message])
         self._timer.start()
 
     def _start(self, message: tuple[bytes, bytes]) -> None:
@@ -118,6 +127,8 @@ def serve() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     tune_process()
+    for module in sys.argv[1:]:
+        import_module(module)
     with one_blas_thread():
         _answer(requests, replies)
 

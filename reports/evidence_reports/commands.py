@@ -44,11 +44,13 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Evaluate and audit a case, and write its report."""
-    from evidence_core import load_laboratory
-    from evidence_core.record import has_record, record_of
-    from evidence_reports import writing
+    from evidence_core import head_start
 
-    with progress("Reporting") as advance:
+    with head_start(jobs), progress("Reporting") as advance:
+        from evidence_core import load_laboratory
+        from evidence_core.record import has_record, record_of
+        from evidence_reports import writing
+
         options: dict[str, Any] = {"force": force, "jobs": jobs, "advance": advance}
         if has_record(case):
             if profile or seed or draws is not None or date:

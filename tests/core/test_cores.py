@@ -216,3 +216,18 @@ def test_progress_is_shown_only_once_the_work_proves_long(monkeypatch, terminal,
         with commands.progress("Sorting") as advance:
             advance(1, 2)
     assert shown in stream.getvalue()
+
+
+def test_a_head_start_becomes_the_first_helper_and_leaves_no_process(tmp_path, eager):
+    def children():
+        return {child.pid for child in psutil.Process().children()}
+
+    before, items = children(), [(tmp_path / "signal", action, 0) for action in ("wait", "signal")]
+    with ec.head_start(2):
+        (launched,) = children() - before
+        with cores.helper_standing_by(int, 2):
+            assert ec.map_on_cores(work, items, jobs=2)[1] == (None, launched)
+    with ec.head_start(2):
+        assert children() - before
+    with ec.head_start(1):
+        assert children() == before
