@@ -167,7 +167,7 @@ def test_the_cautious_lr_is_no_comfort_where_the_measurements_are_the_weakness(s
     assert audit["verdict"] == verdict
     assert "likelihood ratio is about 31" in cautious
     assert ("still favours" in cautious) == (verdict == "robust")
-    assert ("does not lessen the risk" in cautious) == (verdict == "brittle")
+    assert cautious.startswith("Leaving aside the risk") == (verdict == "brittle")
 
 
 def test_a_cautious_fraction_names_its_side():
