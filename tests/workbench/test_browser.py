@@ -257,6 +257,15 @@ def test_the_pages_own_save_is_no_conflict_however_the_answers_cross(page, clien
     assert shown_lr(page) == ec.evaluate(folder / "case.toml")[0].log10_lr
 
 
+def test_the_list_follows_an_editors_change(page, client, folder):
+    page.goto(client.address)
+    expect(page.locator(".cases .badge")).to_have_text("Draft")
+    path = folder / "case.toml"
+    path.write_text(path.read_text().replace("tau = ", "tau = -"))
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".cases .badge")).to_have_text("Has a fault")
+
+
 def test_an_amended_report_and_one_whose_data_changed(page, serve, tmp_path):
     with registered(Shift()):
         case = ec.new_case("toy.shift", tmp_path / "cases")

@@ -87,13 +87,15 @@ const rows = new IntersectionObserver((entries) => {
       .catch((error) => target.replaceChildren(faultNode(error.message)));
   }
 });
-document.querySelectorAll("[data-state]").forEach((cell) => rows.observe(cell));
+const showStates = () => document.querySelectorAll("[data-state]").forEach((cell) => rows.observe(cell));
+showStates();
 
 if (byId("form")) draft.start();
 // The case, its data or the settings may have been changed in another program.
 window.onfocus = () => {
   if (byId("form")) draft.follow();
   work.dropOutdated();
+  showStates();
 };
 document.querySelectorAll("[data-at-once]").forEach((form) => form.requestSubmit());
 document.querySelector(".pills [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
