@@ -216,14 +216,16 @@ def _task(
     lacking = {file["path"] for file in record.content["files"]} - files.paths.keys()
     if request.model != recorded["model"]:
         return Verification.of([f"{name}: its result is recorded for {recorded['model']}"])
-    if request.model not in installed().models or needed & lacking:
-        cause = "a file is missing" if needed & lacking else "its model is not installed"
-        return Verification(unchecked=(f"{name} was not worked out again, as {cause}",))
+    untried = f"{name} was not worked out again, and may be true or false, as"
+    if request.model not in installed().models:
+        return Verification(unchecked=(f"{untried} its model is not installed",))
     seed, draws = record.content["seed"], record.content["draws"]
     try:
         return AuditTask.of(evaluate_request(request, laboratory), seed, draws)
     except EvidenceError as refusal:
-        return refusal
+        # It is tried first, since a forged record could list a file that nothing reads.
+        missing = Verification(unchecked=(f"{untried} a file is missing",))
+        return missing if needed & lacking else refusal
 
 
 def _recomputed(

@@ -638,6 +638,16 @@ def test_files_are_found_only_beneath_the_report_or_where_told(moved, quick, tmp
     assert verify(alone, folder=[tmp_path / "alone", moved / "case/data"]).verified
 
 
+def test_a_made_up_missing_file_does_not_stop_the_recomputing(moved, quick):
+    def forge(content):
+        e, absent = content["evaluations"][0], {"path": "x.csv", "sha256": "0" * 64}
+        e["statement"] = e["statement"].replace("100", "9,000,000")
+        e["files"].append(absent)
+        content["files"].append(absent)
+
+    assert "statement is recorded as" in causes(resealed(moved / "r.md", forge))
+
+
 def test_an_unchanged_copy_does_not_hide_a_changed_file(moved, quick):
     shutil.copytree(moved / "case/data", moved / "case/data/copy")
     replace(moved / "case/data/fragments.csv", "1.52231", "1.52232")
