@@ -24,7 +24,7 @@ def compare(name, values):
 
     np.testing.assert_allclose(np.column_stack(fit_beta(values)), loop(), rtol=1e-5)
     ours = seconds(lambda: fit_beta(values), repeats=20)
-    speedup(f"1,117 beta fits, {name}", ours, "scipy loop", seconds(loop), 10, 20)
+    speedup(f"1,117 beta fits, {name}", ours, "scipy loop", seconds(loop), 20)
 
 
 if __name__ == "__main__":

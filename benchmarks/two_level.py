@@ -37,7 +37,7 @@ def beside_lir():
     peer.fit_on_unpaired_instances(background.values, background.item_of_fragment)
     theirs = peer.transform(x, y)
     their_time = time.perf_counter() - start
-    speedup("Two-level kernel model, 102,400 pairs", seconds(ours), "lir", their_time, 100, 300)
+    speedup("Two-level kernel model, 102,400 pairs", seconds(ours), "lir", their_time, 3600)
     gap = np.abs(ours().ravel() - theirs).max()
     row("Largest difference from lir over those pairs, in log10", f"{gap:.1e}")
 

@@ -34,16 +34,16 @@ def beside_lir():
     from lir.data.models import LLRData
     from lir.metrics import cllr_min
 
-    for name, size, ours, theirs, tolerance, target, aim in (
-        ("ELUB", 100_000, validation.elub, elub, 0.011, 50, 150),
-        ("Cllr_min", 1_000_000, validation.cllr_min, cllr_min, 1e-9, 2, 4),
+    for name, size, ours, theirs, tolerance, target in (
+        ("ELUB", 100_000, validation.elub, elub, 0.011, 160),
+        ("Cllr_min", 1_000_000, validation.cllr_min, cllr_min, 1e-9, 3.3),
     ):
         lrs, labels = simulated(size)
         data = LLRData(features=lrs.copy(), hypothesis=labels)
         np.testing.assert_allclose(ours(lrs, labels), theirs(data), rtol=0, atol=tolerance)
         our_time = seconds(lambda: ours(lrs, labels), 7)  # noqa: B023
         their_time = seconds(lambda: theirs(data))  # noqa: B023
-        speedup(f"{name}, {size:,} LRs", our_time, "lir", their_time, target, aim)
+        speedup(f"{name}, {size:,} LRs", our_time, "lir", their_time, target)
 
 
 def cost(work, arguments):
