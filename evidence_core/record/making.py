@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.audit.content import audit_content
+from evidence_core.brittleness.audit.content import audit_content, audit_parts, content_of_parts
 from evidence_core.brittleness.audit.tasks import AuditTask, early_help
 from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import Evaluation, evaluate_requests
@@ -23,6 +23,7 @@ from evidence_core.record.amendments import amendment, superseded_record
 from evidence_core.record.file_names import case_without_folders, recorded_names, renamed
 from evidence_core.record.sealed import Record, seal
 from evidence_core.record.storing import restored_case, stored_case, stored_laboratory
+from evidence_core.results.audit import AuditContent
 from evidence_core.results.evaluation import RecordedEvaluation
 
 DISTRIBUTION = "evidence-core"
@@ -94,19 +95,32 @@ def _audited(
     sizes = [sum(f.dimensions for f in task.evaluation.prepared.factors) for task in tasks]
     order = sorted(range(len(tasks)), key=sizes.__getitem__)
     evaluations = [task.evaluation for task in tasks]
-    first = [partial(meanwhile, evaluations)] if meanwhile and len(tasks) > 1 else []
-    steps: list[Any] = [*first, *(tasks[index] for index in order)]
-    done = map_on_cores(_step, steps, jobs=jobs, advance=advance)
-    by_index = dict(zip(order, done[len(first) :], strict=True))
+    if len(tasks) == 1:
+        return map_on_cores(recorded_evaluation, tasks, jobs=jobs, advance=advance)
+    # The helper that takes the largest audit's longest part leaves its others to this process.
+    largest = tasks[order[-1]]
+    work: list[Callable[[Advance], Any]] = [
+        *([lambda _: meanwhile(evaluations)] if meanwhile else []),
+        *(partial(recorded_evaluation, tasks[index]) for index in order[:-1]),
+        *(partial(audit_parts, largest, which) for which in (slice(-1), slice(-1, None))),
+    ]
+    steps = [100] * (len(work) - 2) + [30, 70]
+    *whole, short, long = map_on_cores(_step, work, jobs=jobs, advance=advance, steps=steps)
+    done = [*whole[bool(meanwhile) :], _recorded(largest, content_of_parts(largest, short + long))]
+    by_index = dict(zip(order, done, strict=True))
     return [by_index[index] for index in range(len(tasks))]
 
 
-def _step(step: AuditTask | Callable[[], object], advance: Advance) -> Any:
-    return recorded_evaluation(step, advance) if isinstance(step, AuditTask) else step()
+def _step(step: Callable[[Advance], Any], advance: Advance) -> Any:
+    return step(advance)
 
 
 def recorded_evaluation(task: AuditTask, advance: Advance) -> RecordedEvaluation:
     """One evaluation with its audit, as a record holds it."""
+    return _recorded(task, audit_content(task, advance))
+
+
+def _recorded(task: AuditTask, audit: AuditContent) -> RecordedEvaluation:
     meanings = {
         name: quantity.meaning + (f" ({quantity.unit})" if quantity.unit else "")
         for name, quantity in task.evaluation.model.declared_quantities.items()
@@ -114,7 +128,7 @@ def recorded_evaluation(task: AuditTask, advance: Advance) -> RecordedEvaluation
     return {
         **task.evaluation.to_dict(),
         "meanings": meanings,
-        "audit": audit_content(task, advance),
+        "audit": audit,
     }
 
 

@@ -39,6 +39,11 @@ REFERENCE_PARTS = 20
 
 def audit_content(task: AuditTask, advance: Advance) -> AuditContent:
     """Vary the inputs, the reference data and the method, and judge what they do."""
+    return content_of_parts(task, audit_parts(task, slice(None), advance))
+
+
+def audit_parts(task: AuditTask, which: slice, advance: Advance) -> list[Any]:
+    """The results of some of an audit's parts. The last part varies the inputs, and is longest."""
     # The many short parts come first, since their pace shows whether help is worth starting.
     ends = [reference_count(task) * n // REFERENCE_PARTS for n in range(REFERENCE_PARTS + 1)]
     parts: list[Callable[[AuditTask, Advance], Any]] = [
@@ -49,9 +54,12 @@ def audit_content(task: AuditTask, advance: Advance) -> AuditContent:
     ]
     steps = [1] * REFERENCE_PARTS + [5, 1, 60]
     with under_settings(task.evaluation.laboratory):
-        *readings, specifications, stress, analysis = map_on_cores(
-            partial(_part, task), parts, advance=advance, steps=steps
-        )
+        return map_on_cores(partial(_part, task), parts[which], advance=advance, steps=steps[which])
+
+
+def content_of_parts(task: AuditTask, results: Sequence[Any]) -> AuditContent:
+    *readings, specifications, stress, analysis = results
+    with under_settings(task.evaluation.laboratory):
         reading = Reading.joined(readings)
         redrawn = Draws.of(reading, task.conclusion) if len(reading.log10_lr) else None
         return _assembled(task, analysis, redrawn, specifications, stress)
