@@ -157,10 +157,8 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
         with suppress(Exception), warnings.catch_warnings(record=True) as warned:
             result = work(loaded(item), advance)
             # The caller must meet for itself a warning, an error, or a file that it has not read.
-            is_clean = not (warned or isinstance(result, Exception)) and own == pickle.loads(
-                settings
-            )
-            if is_clean and agree(code, definitions()):
+            troubled = warned or isinstance(result, Exception) or own != pickle.loads(settings)
+            if not troubled and agree(code, definitions()):
                 reply = pickled((result,))
         send(replies, reply)
         own = _applied(settings)

@@ -14,7 +14,7 @@ def work(item, advance):
     """The first item waits until a helper has begun the second, and so has done all the others."""
     signal, action, argument = item
     if action == "wait":
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 20
         while not Path(signal).exists() and time.monotonic() < deadline:
             advance(1, 2)
             time.sleep(0.01)

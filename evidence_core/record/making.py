@@ -1,6 +1,7 @@
 """Evaluating and auditing a case into its record."""
 
 import datetime
+import operator
 import platform
 import re
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 import attrs
 
 from evidence_core.brittleness.audit.content import audit_content, audit_parts, content_of_parts
-from evidence_core.brittleness.audit.tasks import AuditTask, early_help
+from evidence_core.brittleness.audit.tasks import COSTLY_DRAWS, AuditTask, early_help
 from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import Evaluation, evaluate_requests
 from evidence_core.cores import map_on_cores
@@ -44,7 +45,7 @@ def make_record(
     """Evaluate and audit every evaluation of a case.
 
     The record names files and never folders, so it can be kept anywhere: `kept_in` has no effect.
-    With several evaluations, `meanwhile` gets them while another core starts on their audits.
+    `meanwhile` may get the evaluations while another core starts on their audits.
     """
     laboratory = laboratory or Laboratory()
     with text_encoding(laboratory.encoding), assumed_encodings() as assumed:
@@ -95,7 +96,8 @@ def _audited(
     sizes = [sum(f.dimensions for f in task.evaluation.prepared.factors) for task in tasks]
     order = sorted(range(len(tasks)), key=sizes.__getitem__)
     evaluations = [task.evaluation for task in tasks]
-    if len(tasks) == 1:
+    # The parts of one costly audit keep every core busy by themselves.
+    if len(tasks) == 1 and (not meanwhile or evaluations[0].model.draws <= COSTLY_DRAWS):
         return map_on_cores(recorded_evaluation, tasks, jobs=jobs, advance=advance)
     # The helper that takes the largest audit's longest part leaves its others to this process.
     largest = tasks[order[-1]]
@@ -105,14 +107,10 @@ def _audited(
         *(partial(audit_parts, largest, which) for which in (slice(-1), slice(-1, None))),
     ]
     steps = [100] * (len(work) - 2) + [30, 70]
-    *whole, short, long = map_on_cores(_step, work, jobs=jobs, advance=advance, steps=steps)
+    *whole, short, long = map_on_cores(operator.call, work, jobs=jobs, advance=advance, steps=steps)
     done = [*whole[bool(meanwhile) :], _recorded(largest, content_of_parts(largest, short + long))]
     by_index = dict(zip(order, done, strict=True))
     return [by_index[index] for index in range(len(tasks))]
-
-
-def _step(step: Callable[[Advance], Any], advance: Advance) -> Any:
-    return step(advance)
 
 
 def recorded_evaluation(task: AuditTask, advance: Advance) -> RecordedEvaluation:

@@ -1,7 +1,9 @@
 """Checking a record against its files, and against the results that they give today."""
 
+import operator
 import os
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +43,12 @@ def verify_record(
     *,
     jobs: int | None = None,
     advance: Advance | None = None,
+    meanwhile: Callable[[Advance], object] | None = None,
 ) -> Verification:
     """Check the record's hash and its files, and work out every result again.
 
-    Nothing is read but what lies in or beneath `folder`, which may be several.
+    Nothing is read but what lies in or beneath `folder`, which may be several. `meanwhile`
+    may be called while other cores start on the audits.
     """
     folders = [folder] if isinstance(folder, str | os.PathLike) else folder
     edited = "the record was edited: its content no longer has the hash that it was sealed with"
@@ -61,7 +65,7 @@ def verify_record(
     if earlier:
         result += _amendment(record, candidates[file_name(earlier["file"])])
     with assumed_encodings() as assumed:
-        result += _results(record, FoundFiles(found), jobs, advance)
+        result += _results(record, FoundFiles(found), jobs, advance, meanwhile)
     # An assumed encoding keeps a report a draft.
     return result + Verification.of(
         f"the encoding of {name} has to be assumed, and the record does not say so"
@@ -173,7 +177,11 @@ def _amendment(record: Record, candidates: list[Path]) -> Verification:
 
 
 def _results(
-    record: Record, files: FoundFiles, jobs: int | None, advance: Advance | None
+    record: Record,
+    files: FoundFiles,
+    jobs: int | None,
+    advance: Advance | None,
+    meanwhile: Callable[[Advance], object] | None,
 ) -> Verification:
     try:
         case = restored_case(record.content["case"]["content"], Path())
@@ -192,7 +200,12 @@ def _results(
     with early_help(requests, laboratory, jobs):
         with SettingsCache().in_use():
             tasks = [_task(record, laboratory, files, *each) for each in triples]
-        found = map_on_cores(_recomputed, tasks, jobs=jobs, advance=advance)
+        first = [meanwhile] if meanwhile else []
+        work: list[Callable[[Advance], Any]] = [*first, *(partial(_recomputed, t) for t in tasks)]
+        steps = [40 * len(tasks)] * len(first) + [100] * len(tasks)
+        found = map_on_cores(operator.call, work, jobs=jobs, advance=advance, steps=steps)[
+            len(first) :
+        ]
     others = other_software(record).keys()
     for name, recorded, today in zip(names, record.evaluations, found, strict=False):
         result += (

@@ -94,11 +94,13 @@ def verify(
 
     Exits with 0 if verified, 1 if it differs, 3 if partly checked, 4 if today's models change it.
     """
-    from evidence_core import load_laboratory
-    from evidence_reports import verifying
+    from evidence_core import head_start
 
-    laboratory = load_laboratory(lab)
-    with progress("Verifying") as advance:
+    with head_start(jobs), progress("Verifying") as advance:
+        from evidence_core import load_laboratory
+        from evidence_reports import verifying
+
+        laboratory = load_laboratory(lab)
         result = verifying.verify(
             file, folder=folder, record=record, laboratory=laboratory, jobs=jobs, advance=advance
         )

@@ -28,6 +28,15 @@ from toy_models import Shift
 CASE = {"evaluation": [{"model": "toy.shift", "inputs": Shift.example}] * 2}
 
 
+@pytest.fixture(autouse=True)
+def without_modules_that_other_tests_wrote(monkeypatch, tmp_path_factory):
+    """They are newer than this process, so no helper would start."""
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        if file.startswith(str(tmp_path_factory.getbasetemp())):
+            monkeypatch.delitem(sys.modules, name)
+
+
 @pytest.fixture
 def eager(monkeypatch):
     """Helpers start at once, and are not put off by what the tests replace in `cores`."""

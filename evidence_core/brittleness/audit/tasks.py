@@ -18,6 +18,7 @@ from evidence_core.contract.domains import Domain
 from evidence_core.contract.values import checked_number
 from evidence_core.cores import helper_standing_by
 from evidence_core.errors import ModelError, located
+from evidence_core.helper_process import StandBy
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.loaded_code import described
@@ -68,9 +69,11 @@ class AuditTask:
 def early_help(
     requests: Sequence[Request], laboratory: Laboratory | None, jobs: int | None
 ) -> AbstractContextManager[None]:
-    """For evaluating and auditing these. Where that will be long, a helper evaluates one too."""
+    """For evaluating and auditing these. A helper evaluates one too, if the work will be long or a
+    command has started one anyway."""
     model = installed().models.get(requests[-1].model)
-    if len(requests) == 1 and not (model and model.draws <= COSTLY_DRAWS):
+    is_long = len(requests) > 1 or (model and model.draws <= COSTLY_DRAWS)
+    if not (is_long or StandBy.launched.get(None)):
         return nullcontext()
     return helper_standing_by(partial(_evaluated_in_helper, requests[-1], laboratory), jobs)
 

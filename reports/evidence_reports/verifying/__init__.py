@@ -13,7 +13,6 @@ from evidence_core import (
     installed,
     listed,
     located,
-    stage,
 )
 from evidence_core.document import render, template_overrides, text_from
 from evidence_core.record import (
@@ -34,7 +33,6 @@ from evidence_reports.values import squeezed
 from evidence_reports.verifying import docx, markup, pdf
 from evidence_reports.verifying.edits import Comparison, text_edits
 from evidence_reports.verifying.passages import passage_differences
-from evidence_reports.writing import AUDITING
 
 _TITLE = "evidence_reports/case/title.jinja"
 # A title that is made of these, and of the case's reference and laboratory, claims nothing.
@@ -78,14 +76,24 @@ def verify(
     """
     path = Path(path)
     stored = read_record(record) if record else record_of(path)
-    start = 0 if path.suffix.lower() == ".json" else 1 - AUDITING
-    document = _document(path, stored, jobs, stage(advance, 0, start)) if start else Verification()
+    compared = [Verification()] if path.suffix.lower() == ".json" else []
+
+    def compare(progress: Advance) -> None:
+        # Where this fails or is never called, it is done again below.
+        with suppress(InputError):
+            compared.append(_document(path, stored, jobs, progress))
+
     with located(path):
-        auditing = stage(advance, start, 1)
-        results = verify_record(stored, folder or path.parent, jobs=jobs, advance=auditing)
+        results = verify_record(
+            stored,
+            folder or path.parent,
+            jobs=jobs,
+            advance=advance,
+            meanwhile=None if compared else compare,
+        )
         trusted = laboratory or Laboratory()
         wording = _wording(stored, trusted) + _settings(stored, trusted) + _versions(stored)
-        return results + wording + document
+    return results + wording + (compared[0] if compared else _document(path, stored, jobs, None))
 
 
 def _settings(record: Record, trusted: Laboratory) -> Verification:
@@ -141,7 +149,9 @@ def _has_plain_title(record: Record) -> bool:
     return False
 
 
-def _document(path: Path, record: Record, jobs: int | None, advance: Advance) -> Verification:
+def _document(
+    path: Path, record: Record, jobs: int | None, advance: Advance | None
+) -> Verification:
     renderer = installed().renderer(path)
     if renderer.text_of is None:
         raise InputError(f"{path}: its text cannot be read back; verify its record instead")
