@@ -80,7 +80,7 @@ class OutlierCheck:
     limits: Limits
     false_alarm_rate: float
     seed: int
-    _comparisons: dict[tuple[int, ...], Comparison] = attrs.Factory(dict)
+    _comparisons: dict[tuple[int, ...], Comparison] = attrs.field(factory=dict, init=False)
 
     def comparison(self, spectra: Spectra) -> Comparison:
         """Spectra that lack some ions are compared on the rest, against limits set anew."""
@@ -147,13 +147,11 @@ def fit_outlier_check(
 
 
 def _fitted(reference: Reference, points: Array, seed: int) -> OutlierCheck:
-    ions, limits = (
-        without_background(reference.ions),
-        _limits(points, reference.sources, FALSE_ALARM_RATE, seed),
-    )
-    return OutlierCheck(
-        reference, limits, FALSE_ALARM_RATE, seed, {ions: Comparison(ions, points, limits)}
-    )
+    ions = without_background(reference.ions)
+    limits = _limits(points, reference.sources, FALSE_ALARM_RATE, seed)
+    check = OutlierCheck(reference, limits, FALSE_ALARM_RATE, seed)
+    check._comparisons[ions] = Comparison(ions, points, limits)
+    return check
 
 
 def _unit_length(rows: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import attrs
@@ -33,6 +33,8 @@ AT_LIMIT = (
 )
 # A table this coarse is good to 1%, and a background drawn again is tabulated for a single case.
 _RESAMPLED_STEPS = 4
+# The draws of a larger background would take too much memory to keep.
+_LARGEST_KEPT = 20_000
 
 
 @attrs.frozen(slots=False)
@@ -249,7 +251,9 @@ class GlassModel(ec.Model):
     def resampled(self, case: ec.PreparedCase, rng: np.random.Generator) -> ec.Specification | None:
         if (background := case.inputs.background) is None:
             return None
-        drawn = KernelPopulation(background.resampled(rng), case.inputs.bandwidth, _RESAMPLED_STEPS)
+        values = background.resampled(rng)
+        fit = _redrawn if len(values) <= _LARGEST_KEPT else _redrawn.__wrapped__
+        drawn = fit(values.tobytes(), case.inputs.bandwidth)
         fitted = attrs.evolve(case.fitted, population=drawn)
         return ec.Specification("the reference data drawn again", fitted=fitted)
 
@@ -262,6 +266,12 @@ class GlassModel(ec.Model):
         from evidence_glass.presentation import findings_blocks
 
         return findings_blocks(evaluation)
+
+
+@lru_cache(maxsize=128)
+def _redrawn(values: bytes, bandwidth: float | None) -> KernelPopulation:
+    """Evaluations that share a background are given the same draws of it."""
+    return KernelPopulation(np.frombuffer(values), bandwidth, _RESAMPLED_STEPS)
 
 
 def outcome(
