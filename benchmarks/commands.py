@@ -163,7 +163,9 @@ def glass_fit(items):
 
 def glass_compare(items):
     _, *files = elemental_tables(2, items)
-    return " ".join(files), lambda: glass.compare_items(*files)
+    return " ".join([*files, "--concentrations"]), lambda: glass.compare_items(
+        *files, logarithms=False
+    )
 
 
 def glass_validate(items):
@@ -244,7 +246,7 @@ JOBS = [
     (glass_survey, "people", [200, 20_000, 200_000]),
     (glass_transfer, "fragments", [10, 120, 1200]),
     (glass_fit, "items", [60, 600, 6000]),
-    (glass_compare, "items a side", [3, 30, 300]),
+    (glass_compare, "items a side", [3, 14, 140]),
     (glass_validate, "items a side", [30, 250, 2500]),
     (fire_simulate, "rows", [200, 30_000, 300_000]),
     (fire_train, "rows", [300, 30_000, 300_000]),

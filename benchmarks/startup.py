@@ -98,7 +98,7 @@ def main(folder, words):
     rows = [row for kind in (examples, large_cases, public_data) for row in kind(evidence, folder)]
     for work, arguments, *limits in (row for row in rows if wanted(row[0])):
         commands = [[evidence, *arguments], [program("lir"), "--help"]]
-        ours, theirs = fastest(commands, folder, 5 if limits[0] <= 3 else 3)
+        ours, theirs = fastest(commands, folder, 15 if limits[0] <= 3 else 5)
         share_of(work, ours, "`lir --help`", theirs, *limits)
     if wanted("batch"):
         write_cases(folder / "cases.csv")

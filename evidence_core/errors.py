@@ -78,10 +78,12 @@ class ModelError(EvidenceError):
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Put a place in front of any `InputError` raised inside."""
+    """Put a place in front of any `InputError` raised inside, unless it stands there already."""
     try:
         yield
     except InputError as error:
+        if str(error).startswith(f"{place}: "):
+            raise
         placed = InputError(f"{place}: {error}")
         placed.places = (str(place), *error.places)
         raise placed from None

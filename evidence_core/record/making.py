@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from evidence_core.brittleness.audit.content import audit_content, audit_parts, content_of_parts
-from evidence_core.brittleness.audit.tasks import COSTLY_DRAWS, AuditTask, early_help
+from evidence_core.brittleness.audit.tasks import AuditTask, early_help, fills_the_cores
 from evidence_core.casework.cases import CaseSource, load_case
 from evidence_core.casework.evaluation import Evaluation, evaluate_requests
 from evidence_core.cores import map_on_cores
@@ -96,8 +96,7 @@ def _audited(
     sizes = [sum(f.dimensions for f in task.evaluation.prepared.factors) for task in tasks]
     order = sorted(range(len(tasks)), key=sizes.__getitem__)
     evaluations = [task.evaluation for task in tasks]
-    # The parts of one costly audit keep every core busy by themselves.
-    if len(tasks) == 1 and (not meanwhile or evaluations[0].model.draws <= COSTLY_DRAWS):
+    if fills_the_cores(tasks) or (len(tasks) == 1 and not meanwhile):
         return map_on_cores(recorded_evaluation, tasks, jobs=jobs, advance=advance)
     # The helper that takes the largest audit's longest part leaves its others to this process.
     largest = tasks[order[-1]]

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from evidence_core.brittleness.audit.tasks import AuditTask, early_help
+from evidence_core.brittleness.audit.tasks import AuditTask, early_help, fills_the_cores
 from evidence_core.casework.cases import Request, load_case
 from evidence_core.casework.evaluation import evaluate_request
 from evidence_core.casework.reuse import SettingsCache
@@ -200,12 +200,11 @@ def _results(
     with early_help(requests, laboratory, jobs):
         with SettingsCache().in_use():
             tasks = [_task(record, laboratory, files, *each) for each in triples]
-        first = [meanwhile] if meanwhile else []
+        first = [meanwhile] if meanwhile and not fills_the_cores(tasks) else []
         work: list[Callable[[Advance], Any]] = [*first, *(partial(_recomputed, t) for t in tasks)]
         steps = [40 * len(tasks)] * len(first) + [100] * len(tasks)
-        found = map_on_cores(operator.call, work, jobs=jobs, advance=advance, steps=steps)[
-            len(first) :
-        ]
+        found = map_on_cores(operator.call, work, jobs=jobs, advance=advance, steps=steps)
+    del found[: len(first)]
     others = other_software(record).keys()
     for name, recorded, today in zip(names, record.evaluations, found, strict=False):
         result += (

@@ -232,8 +232,9 @@ def test_a_pdf_that_programs_read_differently_is_refused(moved, quick, change):
     path = moved / "r.pdf"
     rewrite_pdf(path, lambda writer: None)
     path.write_bytes(change(path.read_bytes()))
-    with pytest.raises(ec.InputError, match="damaged"):
+    with pytest.raises(ec.InputError, match="damaged") as refusal:
         verify(path)
+    assert str(refusal.value).count("r.pdf") == 1
 
 
 @pytest.mark.parametrize("change", [cover, crop, garble])

@@ -66,6 +66,14 @@ class AuditTask:
         return _evaluated_again, (*source, self.seed, self.draws, self.rule)
 
 
+def fills_the_cores(tasks: Sequence[object]) -> bool:
+    """Whether these are one costly audit, whose own parts keep every core busy."""
+    match tasks:
+        case [AuditTask(evaluation=evaluation)]:
+            return evaluation.model.draws <= COSTLY_DRAWS
+    return False
+
+
 def early_help(
     requests: Sequence[Request], laboratory: Laboratory | None, jobs: int | None
 ) -> AbstractContextManager[None]:

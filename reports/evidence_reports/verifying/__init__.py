@@ -13,6 +13,7 @@ from evidence_core import (
     installed,
     listed,
     located,
+    stage,
 )
 from evidence_core.document import render, template_overrides, text_from
 from evidence_core.record import (
@@ -79,9 +80,7 @@ def verify(
     compared = [Verification()] if path.suffix.lower() == ".json" else []
 
     def compare(progress: Advance) -> None:
-        # Where this fails or is never called, it is done again below.
-        with suppress(InputError):
-            compared.append(_document(path, stored, jobs, progress))
+        compared.append(_document(path, stored, jobs, progress))
 
     with located(path):
         results = verify_record(
@@ -93,7 +92,9 @@ def verify(
         )
         trusted = laboratory or Laboratory()
         wording = _wording(stored, trusted) + _settings(stored, trusted) + _versions(stored)
-    return results + wording + (compared[0] if compared else _document(path, stored, jobs, None))
+        if not compared:
+            compare(stage(None))
+        return results + wording + compared[0]
 
 
 def _settings(record: Record, trusted: Laboratory) -> Verification:
@@ -149,9 +150,7 @@ def _has_plain_title(record: Record) -> bool:
     return False
 
 
-def _document(
-    path: Path, record: Record, jobs: int | None, advance: Advance | None
-) -> Verification:
+def _document(path: Path, record: Record, jobs: int | None, advance: Advance) -> Verification:
     renderer = installed().renderer(path)
     if renderer.text_of is None:
         raise InputError(f"{path}: its text cannot be read back; verify its record instead")
