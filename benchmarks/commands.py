@@ -20,7 +20,8 @@ import evidence_glass as glass
 import evidence_reports as reports
 from evidence_core.tables import write_table
 from evidence_fire_debris.study.running import Plan
-from evidence_glass.elemental.simulation import simulate_study
+from evidence_glass.elemental.simulation import measure as measure_glass
+from evidence_glass.elemental.simulation import simulate_sources, simulate_study
 from harness import different_evaluations, duration, program, row, run, seconds
 
 RNG = np.random.default_rng(2027)
@@ -162,7 +163,9 @@ def glass_fit(items):
 
 
 def glass_compare(items):
-    _, *files = elemental_tables(2, items)
+    sources, files = simulate_sources(items, RNG), ["known.csv", "questioned.csv"]
+    for file, readings in zip(files, (9, 3), strict=True):
+        write_table(file, measure_glass(sources, readings, RNG))
     return " ".join([*files, "--concentrations"]), lambda: glass.compare_items(
         *files, logarithms=False
     )
