@@ -1,6 +1,7 @@
 """The refractive indices of fragments, as an input gives them: typed, or in a table of readings."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -31,7 +32,7 @@ class Fragments:
     def __len__(self) -> int:
         return len(self.indices)
 
-    @property
+    @cached_property
     def items(self) -> list[str]:
         """The exhibits that the table names."""
         if self.readings is None or "item" not in self.readings.kept:
@@ -42,7 +43,7 @@ class Fragments:
     def rejected(self) -> list[dict[str, str]]:
         return self.readings.rejected if self.readings else []
 
-    @property
+    @cached_property
     def unassigned(self) -> bool:
         return bool(self.readings and self.readings.unassigned)
 

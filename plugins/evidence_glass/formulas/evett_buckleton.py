@@ -11,7 +11,7 @@ from evidence_core import FloatArray, IntArray
 Sum = tuple[FloatArray, FloatArray]
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Chance:
     """Log P0, P1, ...: that a person carries so many groups by chance. G groups were found."""
 
@@ -27,7 +27,7 @@ class Chance:
         """
         log_factorials = np.log(np.maximum(np.arange(self.log_p.shape[1]), 1)).cumsum()
         left = np.maximum(self.groups - np.arange(self.windows + 1)[:, None], 0)
-        log_left = self.log_p[np.arange(len(self.log_p)), left] + log_factorials[left]
+        log_left = (self.log_p + log_factorials)[np.arange(len(self.log_p)), left]
         log_ratios: FloatArray = log_left - log_left[0]
         return log_ratios
 

@@ -4,7 +4,6 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from evidence_core import BoolArray, FloatArray, IntArray
@@ -14,15 +13,14 @@ def too_wide(
     sd: ArrayLike, n: ArrayLike, tolerated_sd: ArrayLike, significance: float
 ) -> BoolArray:
     """Whether n values spread more than one glass allows (chi-square). An unknown sd passes."""
-    df = np.asarray(n) - 1
+    df = np.subtract(n, 1)
     statistic = df * np.square(np.divide(sd, tolerated_sd))
+    df = np.maximum(df, 1)
     # A usual spread need not load scipy. No median of chi-square is under 0.45 df, and from 2 df
     # up no limit is under -2 log(significance), which is the limit for 2.
-    least_limit = np.maximum(0.45 * np.maximum(df, 1), (df >= 2) * -2 * math.log(significance))
-    if significance <= 0.5 and not np.any(statistic > least_limit):
-        return np.zeros(statistic.shape, dtype=bool)
-    wide: BoolArray = statistic > _chi_square_points(np.maximum(df, 1), significance)
-    return wide
+    least_limit = np.maximum(0.45 * df, (df >= 2) * (-2 * math.log(significance)))
+    wide: BoolArray = statistic > (least_limit if significance <= 0.5 else 0)
+    return statistic > _chi_square_points(df, significance) if np.count_nonzero(wide) else wide
 
 
 def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
@@ -34,13 +32,18 @@ def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
     between *= between
     between *= _cut_weights(residuals.shape[-1])
     best = between.argmax(axis=1)
-    return best + 1, between[np.arange(len(best)), best]
+    return best + 1, between.take(best + np.arange(0, between.size, between.shape[1]))
 
 
 @lru_cache(maxsize=256)
 def _cut_weights(k: int) -> FloatArray:
     below = np.arange(1, k)
     return np.append(k / (below * (k - below)), 0)
+
+
+@lru_cache(maxsize=256)
+def _mean_weights(k: int) -> FloatArray:
+    return np.full(k, 1 / k)
 
 
 def scott_knott_limit(k: int, significance: float) -> float:
@@ -53,15 +56,24 @@ def divide(
 ) -> IntArray:
     """Each fragment's group, numbered from 1 by rising index (divisive, after Triggs et al. 1997).
 
-    The last axis holds a case's fragments. A set too wide for one glass is cut even where no single
-    cut is significant, so that every group passes the test for a mixture.
+    A set too wide for one glass is cut even where no single cut is significant, so that every
+    group passes the test for a mixture.
     """
+    order, groups = np.argsort(indices), np.empty(indices.shape, dtype=np.intp)
+    ordered = np.take_along_axis(indices, order, -1)
+    found = divide_sorted(ordered, tolerated_sd, cut_significance, spread_significance)
+    np.put_along_axis(groups, order, found, -1)
+    return groups
+
+
+def divide_sorted(
+    indices: FloatArray, tolerated_sd: float, cut_significance: float, spread_significance: float
+) -> IntArray:
+    """What `divide` gives, where the last axis holds each case's fragments in rising order."""
     k = indices.shape[-1]
-    order = (
-        np.argsort(indices).reshape(-1, k or 1) + np.arange(0, indices.size, k or 1)[:, None]
-    ).ravel()
-    ordered = indices.take(order) / tolerated_sd
-    from_each = sliding_window_view(np.append(ordered, np.zeros(k)), k)
+    padded = np.zeros(indices.size + k)
+    np.divide(indices.ravel(), tolerated_sd, out=padded[: indices.size])
+    from_each = np.ndarray((indices.size, k), float, padded, strides=padded.strides * 2)
     # Each set's length stands at its first fragment. Sets of one length are tested together.
     lengths = np.zeros(indices.size, dtype=np.min_scalar_type(k))
     lengths[:: k or 1] = k
@@ -70,7 +82,7 @@ def divide(
         pending.remove(length)
         (starts,) = (lengths == length).nonzero()
         residuals = from_each[starts, :length]
-        residuals -= (residuals @ np.full(length, 1 / length))[:, None]
+        residuals -= (residuals @ _mean_weights(length))[:, None]
         squares = np.einsum("ij,ij->i", residuals, residuals)
         most_between = scott_knott_limit(length, cut_significance)
         most_squares = _chi_square_point(length - 1, spread_significance)
@@ -79,13 +91,11 @@ def divide(
         if wide.size:
             cuts, between = best_cut(residuals.take(wide, axis=0))
             cut = (between > most_between) | (squares[wide] > most_squares)
-            starts, cuts = starts[wide][cut], cuts[cut]
+            starts, cuts = starts[wide[cut]], cuts[cut]
             lengths[starts], lengths[starts + cuts] = cuts, length - cuts
-            (lower,) = np.bincount(cuts).nonzero()
-            pending.update(lower.tolist(), (length - lower).tolist())
-    groups = np.empty_like(order)
-    groups[order] = np.cumsum(lengths.reshape(indices.shape) > 0, axis=-1).ravel()
-    return groups.reshape(indices.shape)
+            for lower in np.bincount(cuts).nonzero()[0].tolist():
+                pending.update((lower, length - lower))
+    return (lengths.reshape(indices.shape) > 0).cumsum(axis=-1)
 
 
 def least_sd(sd: FloatArray, n: FloatArray, confidence: float) -> FloatArray:
@@ -105,4 +115,4 @@ def _chi_square_point(df: float, tail: float) -> float:
 def _chi_square_points(df: FloatArray, tail: float) -> FloatArray:
     distinct = np.unique(df)
     points = np.array([_chi_square_point(one, tail) for one in distinct.tolist()])
-    return np.asarray(points[np.searchsorted(distinct, df)])
+    return np.asarray(points[distinct.searchsorted(df)])

@@ -69,9 +69,9 @@ class KernelPopulation:
     def log_density(
         self, index: FloatArray, error_variance: FloatArray | float = 0.0
     ) -> FloatArray:
-        position = _LEVELS_PER_DOUBLING * np.log2(1 + error_variance / self.bandwidth**2)
-        if not position.any():
+        if not np.count_nonzero(error_variance):
             return np.log(self._table(0)(index))
+        position = _LEVELS_PER_DOUBLING * np.log2(1 + error_variance / self.bandwidth**2)
         index, position = np.broadcast_arrays(index, position)
         levels = position.astype(np.intp)
         present = np.flatnonzero(np.bincount(levels.ravel())).tolist()

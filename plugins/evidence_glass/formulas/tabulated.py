@@ -13,11 +13,14 @@ class Tabulated:
 
     def __init__(self, start: float, step: float, values: FloatArray) -> None:
         self.start, self.step, self.values = start, step, values
-        self._rises = np.diff(values, append=values[-1])
+        self._rises, self._last = np.diff(values, append=values[-1]), len(values) - 1.0
 
     def __call__(self, x: FloatArray) -> FloatArray:
-        position = np.asarray((x - self.start) / self.step).clip(0, len(self.values) - 1)
+        # Transposed, since the cases lie side by side in memory and `take` gives rows.
+        position = np.minimum(np.maximum((x.T - self.start) / self.step, 0.0), self._last)
         # A NaN reads the first cell, and stays NaN.
-        cell = np.fmax(position, 0).astype(np.intp)
-        value: FloatArray = self.values[cell] + (position - cell) * self._rises[cell]
-        return value
+        cell = np.fmax(position, 0.0).astype(np.intp)
+        position -= cell
+        position *= self._rises.take(cell)
+        position += self.values.take(cell)
+        return np.asarray(position.T)

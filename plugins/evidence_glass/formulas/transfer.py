@@ -9,8 +9,7 @@ def geometric_log_transfer(n: FloatArray, mean: FloatArray, or_more: bool = Fals
     """Tn = mean^n / (1 + mean)^(n + 1): the law that assumes least for a given mean."""
     with np.errstate(divide="ignore", invalid="ignore"):
         log_tail = np.where(n == 0, 0, n * np.log(mean / (1 + mean)))
-    log_t: FloatArray = log_tail - (0 if or_more else np.log1p(mean))
-    return log_t
+    return log_tail if or_more else log_tail - np.log1p(mean)
 
 
 def poisson_log_transfer(n: FloatArray, mean: FloatArray, or_more: bool = False) -> FloatArray:

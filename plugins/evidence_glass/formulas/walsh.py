@@ -1,6 +1,5 @@
 """Walsh, Buckleton and Triggs (1996). Arrays are laid out as in `evett_buckleton`."""
 
-import attrs
 import numpy as np
 
 from evidence_core import BoolArray, FloatArray
@@ -35,9 +34,9 @@ def log_tail_limit(test: Welch, s: FloatArray) -> FloatArray:
     This is not Walsh's. With three fragments Welch's t has about two degrees of freedom, and its
     tail would keep the LR above 1 for glass that is plainly different.
     """
-    z = np.abs(test.t) * test.standard_error / s
-    if not (z > TAIL_FROM).any():
+    start = TAIL_FROM * s / test.standard_error
+    z = test.t * test.standard_error / s
+    if not np.count_nonzero(beyond := np.abs(z) > TAIL_FROM):
         return np.zeros_like(z)
-    start = attrs.evolve(test, t=TAIL_FROM * s / test.standard_error)
-    normal = start.log_falloff() - (z**2 - TAIL_FROM**2) / 2
-    return np.where(z > TAIL_FROM, np.minimum(normal - test.log_falloff(), 0), 0)
+    normal = Welch(start, test.df, test.standard_error).log_falloff - (z**2 - TAIL_FROM**2) / 2
+    return np.where(beyond, np.minimum(normal - test.log_falloff, 0), 0)

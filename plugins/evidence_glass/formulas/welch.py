@@ -1,6 +1,6 @@
 """Welch's comparison of two means whose variances may differ."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import attrs
 import numpy as np
@@ -9,7 +9,7 @@ from evidence_core import FloatArray
 from evidence_glass.formulas.tabulated import Tabulated
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Welch:
     t: FloatArray
     df: FloatArray
@@ -17,13 +17,13 @@ class Welch:
 
     def log_density(self) -> FloatArray:
         """Log density of the difference of the means (Walsh's g): t_df(t) / se."""
-        peak = _log_gamma_ratio(self.df / 2) - np.log(np.pi * self.df) / 2
-        log_g: FloatArray = peak + self.log_falloff() - np.log(self.standard_error)
+        log_g: FloatArray = np.log(_peak(self.df) / self.standard_error) + self.log_falloff
         return log_g
 
+    @cached_property
     def log_falloff(self) -> FloatArray:
         """Log of that density over its value at no difference."""
-        log_falloff: FloatArray = -(self.df + 1) / 2 * np.log1p(self.t**2 / self.df)
+        log_falloff: FloatArray = (self.df + 1) * -0.5 * np.log1p(self.t**2 / self.df)
         return log_falloff
 
     def critical_t(self, significance: float) -> FloatArray:
@@ -43,9 +43,8 @@ def welch(
 
     Where neither side has any spread, t and df are NaN.
     """
-    lone = n == 1
     of_control, of_recovered = control_sd**2 / m, recovered_sd**2 / n
-    if any_lone := np.any(lone):
+    if any_lone := np.count_nonzero(lone := n == 1):
         of_recovered = np.where(lone, control_sd**2, of_recovered)
     variance = of_control + of_recovered
     variance = np.where(variance > 0, variance, np.nan)
@@ -55,18 +54,21 @@ def welch(
     return Welch(difference / standard_error, df, standard_error)
 
 
-def _log_gamma_ratio(x: FloatArray) -> FloatArray:
-    """log Γ(x + ½) - log Γ(x), to 1e-11: Stirling's series at x + 6, and six steps back.
+def _peak(df: FloatArray) -> FloatArray:
+    """The density of t at 0, Γ(x + ½) / (Γ(x) sqrt(2πx)) with x = df / 2, to 1e-11.
 
-    Loading scipy for it would take a fifth of a whole evaluation.
+    It is Stirling's series at x + 6, and six steps back. Loading scipy for it would take a fifth
+    of a whole evaluation.
     """
+    x = df / 2
     z = x + 6
     u = 1 / z**2
     # x (x + 1) ... (x + 5) is a (a + 4) (a + 6), with a = x (x + 5). From x + ½, b takes its place.
-    a, b = x * (x + 5), (x + 0.5) * (x + 5.5)
+    a = x * (x + 5)
+    b = a + x + 2.75
     steps = a * (a + 4) * (a + 6) / (b * (b + 4) * (b + 6))
-    series = -1 / 8 + u * (1 / 192 + u * (-1 / 640 + u * (17 / 14336 - u * 31 / 18432)))
-    return np.asarray(series / z + np.log(np.sqrt(z) * steps))
+    series = -1 / 8 + u * (1 / 192 + u * (-1 / 640 + u * (17 / 14336 - u * (31 / 18432))))
+    return np.asarray(np.exp(series / z) * np.sqrt(z / (np.pi * df)) * steps)
 
 
 @lru_cache(maxsize=16)

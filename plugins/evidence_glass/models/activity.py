@@ -13,6 +13,7 @@ from evidence_core import BoolArray, FloatArray
 from evidence_core.document import Block, blocks_from, text_from
 from evidence_core.tables import Table
 from evidence_glass import examinations
+from evidence_glass.formulas.homogeneity import divide
 from evidence_glass.grouping import split
 from evidence_glass.models import activity_audit, transfer_terms
 from evidence_glass.models.activity_inputs import GROUPS, at_most_one
@@ -225,7 +226,7 @@ class ActivityModel(GlassModel):
         inputs = super().inputs_giving(case, moved)
         if inputs and "recovered" in inputs and case.inputs.grouping:
             typed = any(name in case.quantities for name in ("f1", "s_n", "p0"))
-            labels = case.fitted.divide(inputs["recovered"])
+            labels = divide(inputs["recovered"], *case.fitted.grouping_rule)
             # The terms that the case types are for its own groups.
             if typed and labels.max() != len(case.fitted.findings.groups):
                 return None
@@ -269,12 +270,17 @@ class ActivityModel(GlassModel):
         return examinations.examinations(rng, size, prosecution, case)
 
 
+def any_pair(marked: BoolArray) -> BoolArray:
+    """The rows in which some pair of a source and a group is marked. Mostly there are none."""
+    return np.asarray(marked.any(axis=(1, 2)) if np.count_nonzero(marked) else False)
+
+
 def mixtures(fitted: Fitted, measured: Measured) -> dict[str, ArrayLike]:
-    if measured.origin is not None:
+    if measured.regrouped:
         # Grouping has applied the same test.
         return {}
     wide = fitted.is_mixture(measured.recovered_sd, measured.n, fitted.findings.sigma)
-    return {MIXTURE: wide.any(axis=(1, 2))}
+    return {MIXTURE: any_pair(wide)}
 
 
 def too_alike(fitted: Fitted, measured: Measured) -> BoolArray:
@@ -333,5 +339,5 @@ def _with_groups(recovered: Sequence[Any] | None, fitted: Fitted) -> Fitted:
         return fitted
     if recovered is None or len(recovered) > 1:
         raise ec.InputError("inputs.grouping: it needs the recovered measurements as one list")
-    groups = split(given[0], fitted.divide(given[0])) if given else ()
+    groups = split(given[0], divide(given[0], *fitted.grouping_rule)) if given else ()
     return attrs.evolve(fitted, findings=attrs.evolve(fitted.findings, groups=groups))

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core import BoolArray, FloatArray, IntArray
+from evidence_core import BoolArray, FloatArray
 from evidence_core.document import Block, text_from
 from evidence_core.tables import Table
 from evidence_glass import indices
 from evidence_glass.formulas import LN_10
-from evidence_glass.formulas.homogeneity import divide, too_wide
+from evidence_glass.formulas.homogeneity import too_wide
 from evidence_glass.formulas.population import SMALLEST_BANDWIDTH, KernelPopulation
 from evidence_glass.fragments import Fragments
 from evidence_glass.grouping import summaries
@@ -97,12 +97,12 @@ class Fitted:
                 f"times sigma ({self.findings.sigma:g}). {advice}"
             )
 
-    def divide(self, fragments: FloatArray) -> IntArray:
+    @property
+    def grouping_rule(self) -> tuple[float, float, float]:
+        """The tolerated spread and the two significance levels, as `divide` takes them."""
         rule = self.settings
         tolerated_sd = rule["spread_limit"] * self.findings.sigma
-        return divide(
-            fragments, tolerated_sd, rule["grouping_significance"], rule["spread_significance"]
-        )
+        return tolerated_sd, rule["grouping_significance"], rule["spread_significance"]
 
     def at_limit(self, log_lr: FloatArray) -> tuple[FloatArray, BoolArray]:
         """The log LR held at the limit of reporting, and the rows that are so held."""
@@ -285,18 +285,23 @@ def outcome(
 ) -> ec.Outcome:
     """The outcome of natural log LRs and their guards, which the cases may share."""
 
+    def each(values: ArrayLike) -> ec.Array:
+        return np.asarray(values) if np.shape(values) == (q.cases,) else np.full(q.cases, values)
+
     findings = fitted.findings
     if findings.withheld:
         withheld = {findings.withheld: True}
     elif findings.surface_may_match:
         withheld = {**withheld, SURFACE_MAY_MATCH: log_lr < 0}
     return ec.Outcome(
-        np.broadcast_to(log_lr / LN_10, q.cases),
-        raw_log10_lr=np.broadcast_to(log_published / LN_10, q.cases),
-        bounded={AT_LIMIT: np.broadcast_to(held, q.cases)},
-        withheld={reason: np.full(q.cases, rows) for reason, rows in withheld.items()},
+        each(log_lr / LN_10),
+        raw_log10_lr=each(log_published / LN_10),
+        bounded={AT_LIMIT: each(held)},
+        withheld={why: each(rows) for why, rows in withheld.items() if np.count_nonzero(rows)},
         # Only a single case shows its terms. An axis of one window or one group is left out.
-        terms={name: np.squeeze(term)[None] for name, term in terms.items() if q.cases == 1},
+        terms={name: np.squeeze(term)[None] for name, term in terms.items()}
+        if q.cases == 1
+        else {},
     )
 
 

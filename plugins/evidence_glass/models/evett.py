@@ -14,7 +14,7 @@ from evidence_glass.formulas.evett import evett_lr
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.indices import SIGNIFICANCE
 from evidence_glass.models import activity, activity_inputs, transfer_terms
-from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, mixtures
+from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, any_pair, mixtures
 from evidence_glass.models.base import Fitted
 from evidence_glass.models.kinds import OneOrMore
 from evidence_glass.models.single_readings import listed_in
@@ -213,12 +213,12 @@ def _weighed(q: ec.Quantities, fitted: Fitted, found: _Matching) -> Weighed:
         sizes = np.round(sizes * np.nan_to_num(each, posinf=1).clip(min=1))
     log_t0, log_tn = transfer_terms.log_t0_and_tn(q, fitted, found.sources, sizes)
     log_s = _log_s(q, sizes, found.measured)
-    own = found.measured is None or found.measured.origin is None
+    own = found.measured is None or not found.measured.regrouped
     chance = chance_groups(q, fitted, found.sources, sizes, own)
     log_lr, log_link = evett_lr(log_t0, log_tn, chance, log_s, found.f, match)
     withheld = {
         **found.withheld,
-        _BEYOND_TABLE: (match & np.isnan(log_tn)).any(axis=(1, 2)),
+        _BEYOND_TABLE: any_pair(match & np.isnan(log_tn)),
         activity.NO_P_TERM: np.isnan(chance.log_ratios[0]),
     }
     logs = {"t0": log_t0, "link": log_link, "p": chance.log_p, "t_n": log_tn, "s_n": log_s}
@@ -255,9 +255,10 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
     # glass. So the means must also pass a normal test, for the widest spread that one glass has.
     widest_error = fitted.settings["spread_limit"] * measured.usual_error(fitted)
     furthest = -NormalDist().inv_cdf(level / 2) * widest_error
-    critical = np.minimum(test.critical_t(level), furthest / test.standard_error)
     # A group may be wholly from one of the pooled windows, and so lie about that window's mean.
-    critical = critical + measured.pooled_within / test.standard_error
+    reach = np.minimum(test.critical_t(level) * test.standard_error, furthest)
+    reach = reach + measured.pooled_within
+    critical = reach / test.standard_error
     match = np.abs(test.t) <= critical
     if "f" in q or not fitted.population:
         typed = for_each(q, "f", sum(map(len, measured.sources)), "window")
@@ -265,16 +266,14 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
             ..., None
         ]
     else:
-        reach = critical * test.standard_error
         # Only a match has any use for f, though a single case shows it for every pair.
-        wanted = np.nonzero(match | (q.cases == 1))
-        x, f = np.broadcast_to(measured.x, match.shape)[wanted], np.ones_like(match, dtype=float)
-        reach = np.broadcast_to(reach, match.shape)[wanted]
-        f[wanted] = fitted.population.share_between(x - reach, x + reach)
+        wanted, f = (match | (q.cases == 1)).T, np.ones_like(match, dtype=float)
+        x, reach = (np.broadcast_to(one, f.shape).T[wanted] for one in (measured.x, reach))
+        f.T[wanted] = fitted.population.share_between(x - reach, x + reach)
     withheld = {
         **mixtures(fitted, measured),
-        NO_SPREAD: (present & np.isnan(test.df)).any(axis=(1, 2)),
-        activity.TOO_ALIKE: (present & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
+        NO_SPREAD: any_pair(present & np.isnan(test.df)),
+        activity.TOO_ALIKE: any_pair(present & activity.too_alike(fitted, measured)),
     }
     terms = {"t": test.t, "df": test.df, "critical_t": critical}
     return _Matching(measured.sources, measured.n, match, f, withheld, terms, measured)

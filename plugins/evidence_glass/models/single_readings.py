@@ -46,8 +46,9 @@ def mean_error(side: str, q: ec.Quantities, sigma: float | FloatArray) -> ec.Nor
 class Layout:
     """The measurements of a side's samples in one row.
 
-    `member` has a row for each measurement, with a 1 in the column of its sample. `scores` are the
-    residuals in their own sample's standard deviations.
+    `member` has a row for each sample, with a 1 in the columns of its measurements. `scores` has
+    their residuals there, in the sample's standard deviations. `counts` is a column. Within the
+    methods the cases are the last axis, or numpy would loop over a few values at a time.
     """
 
     side: str
@@ -59,28 +60,36 @@ class Layout:
 
     def readings(self, q: ec.Quantities) -> FloatArray:
         """The measurements as each case of the batch has them."""
-        residuals, squares, least = self._moved(q)
+        sds, errors = self._given(q)
+        shifts, squares, least = self._moved(sds, errors)
         narrow = (squares > 0) & (squares < least)
-        widening = np.sqrt(np.divide(least, squares, where=narrow, out=np.ones_like(least)))
-        means = listed_in(q, f"{self.side}_mean")
-        return np.asarray(means @ self.member.T + residuals * (widening @ self.member.T))
+        widening = np.sqrt(np.divide(least, squares, where=narrow, out=np.ones_like(squares)))
+        centres = listed_in(q, f"{self.side}_mean").T - widening * shifts
+        moved = (widening * sds).T @ self.scores + errors * (widening.T @ self.member)
+        return np.asarray(centres.T @ self.member + moved)
 
     def sds(self, q: ec.Quantities) -> FloatArray:
-        moved = np.sqrt(np.maximum(*self._moved(q)[1:]) / (self.counts - 1))
+        _, squares, least = self._moved(*self._given(q))
+        moved = np.sqrt(np.maximum(squares, least) / (self.counts - 1))
         # A simulated case with another number of measurements keeps its own.
-        same = (listed_in(q, COUNTS[self.side]) == self.counts) & (self.counts > 1)
-        return np.where(same, moved, listed_in(q, f"{self.side}_sd"))
+        same = (self.counts == listed_in(q, COUNTS[self.side]).T) & (self.counts > 1)
+        return np.where(same, moved, listed_in(q, f"{self.side}_sd").T).T
 
-    def _moved(self, q: ec.Quantities) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """The moved residuals, each sample's sum of their squares, and the least it may be."""
-        sds, name = np.fmax(listed_in(q, f"{self.side}_sd"), 0), f"{self.side}_errors"
-        errors = listed_in(q, name) if name in q else np.zeros((1, len(self.member)))
-        errors = errors - (errors @ self.member / self.counts) @ self.member.T
-        residuals = self.scores * (sds @ self.member.T) + errors
-        distance, df = np.sqrt(errors**2 @ self.member) / self.sigma, self.counts - 1
-        rarest = _variance_below(df, distance) * (self.counts >= _FEWEST_LIMITED)
-        variance = np.minimum(sds**2, self.sigma**2 * rarest)
-        return residuals, residuals**2 @ self.member, df * variance
+    def _given(self, q: ec.Quantities) -> tuple[FloatArray, FloatArray]:
+        name = f"{self.side}_errors"
+        errors = listed_in(q, name) if name in q else np.zeros_like(self.member[:1])
+        return np.fmax(listed_in(q, f"{self.side}_sd").T, 0), errors
+
+    def _moved(self, sds: FloatArray, errors: FloatArray) -> tuple[FloatArray, ...]:
+        """Each sample's mean error, the sum of squares once moved, and the least it may be."""
+        sums, df = self.member @ errors.T, self.counts - 1
+        shifts = sums / self.counts
+        of_errors = np.maximum(self.member @ (errors**2).T - sums * shifts, 0)
+        own = (self.scores**2).sum(axis=1, keepdims=True) * sds**2
+        squares = np.maximum(own + 2 * sds * (self.scores @ errors.T) + of_errors, 0)
+        limited = self.sigma**2 * (self.counts >= _FEWEST_LIMITED)
+        rarest = limited * _variance_below(df, np.sqrt(of_errors) / self.sigma)
+        return shifts, squares, df * np.minimum(sds**2, rarest)
 
 
 def _variance_below(df: FloatArray, distance: FloatArray) -> FloatArray:
@@ -95,7 +104,7 @@ def _variance_below(df: FloatArray, distance: FloatArray) -> FloatArray:
 
 def moved_sds(q: ec.Quantities, side: str, findings: Findings) -> FloatArray:
     """Each sample's standard deviation, of shape (rows, samples)."""
-    if f"{side}_errors" in q and listed_in(q, f"{side}_errors").any():
+    if f"{side}_errors" in q and q.compact(f"{side}_errors").any():
         return layout_of(findings, side).sds(q)
     return listed_in(q, f"{side}_sd")
 
@@ -105,7 +114,6 @@ def layout_of(findings: Findings, side: str) -> Layout:
     samples = findings.samples(side)
     counts = np.array([len(sample) for sample in samples])
     scores = [(s - s.mean()) / (s.std(ddof=1) if np.ptp(s) else np.inf) for s in samples]
-    member, means = np.eye(len(samples)).repeat(counts, axis=0), [s.mean() for s in samples]
-    return Layout(
-        side, findings.sigma, member, counts * 1.0, np.array(means), np.concatenate(scores)
-    )
+    member, means = np.eye(len(samples)).repeat(counts, axis=1), [s.mean() for s in samples]
+    placed = member * np.concatenate(scores)
+    return Layout(side, findings.sigma, member, counts[:, None] * 1.0, np.array(means), placed)

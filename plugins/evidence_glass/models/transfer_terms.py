@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import evidence_core as ec
-from evidence_core import BoolArray, FloatArray
+from evidence_core import FloatArray
 from evidence_glass.formulas import curran
 from evidence_glass.formulas.transfer import (
     convolved,
@@ -178,20 +178,15 @@ def _log_terms(
     """Log probability that each window leaves n fragments, of shape (rows, windows, counts)."""
 
     def each(name: str) -> FloatArray:
-        return for_each(q, name, windows, "window")[..., None]
+        return np.asfortranarray(for_each(q, name, windows, "window"))[..., None]
 
     if "expected_fragments" in q:
-        mean = each("expected_fragments")
-        poisson: BoolArray = np.array(law_of(q, fitted) == "poisson")
-        if "poisson" in q:
-            chosen = listed_in(q, "poisson")[..., None]
-            poisson = np.where(np.isnan(chosen), poisson, chosen == 1)
-        log_t = geometric_log_transfer(n, mean, or_more)
-        return (
-            np.where(poisson, poisson_log_transfer(n, mean, or_more), log_t)
-            if poisson.any()
-            else log_t
-        )
+        mean, poisson = each("expected_fragments"), law_of(q, fitted) == "poisson"
+        if "poisson" not in q:
+            return (poisson_log_transfer if poisson else geometric_log_transfer)(n, mean, or_more)
+        chosen = np.nan_to_num(listed_in(q, "poisson")[..., None], nan=poisson) == 1
+        laws = (law(n, mean, or_more) for law in (poisson_log_transfer, geometric_log_transfer))
+        return np.where(chosen, *laws)
     if "transfer_count" in q:
         given = {key: each(quantity) for key, (quantity, _) in _CIRCUMSTANCES.items()}
         widths = for_each(q, "transfer_widths", windows, "window")

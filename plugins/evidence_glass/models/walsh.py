@@ -12,7 +12,7 @@ from evidence_glass.formulas.walsh import log_tail_limit, walsh_lr
 from evidence_glass.formulas.welch import Welch
 from evidence_glass.formulas.zeta import zeta_log_tail
 from evidence_glass.models import activity, activity_inputs
-from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, mixtures
+from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, any_pair, mixtures
 from evidence_glass.models.base import Fitted, lowest_lr_input
 from evidence_glass.models.kinds import OneOrMore
 from evidence_glass.models.single_readings import listed_in
@@ -181,29 +181,33 @@ class Walsh(ActivityModel):
         log_f1 = _log_f1(q, fitted, measured)
         log_t0, log_tl = log_t0_and_tl(q, fitted, measured.sources)
         log_tl, log_sl = log_tl[..., None], _log_sl(q)[..., None]
-        chance = chance_groups(q, fitted, measured.sources, measured.n, measured.origin is None)
+        chance = chance_groups(q, fitted, measured.sources, measured.n, not measured.regrouped)
         log_published, _ = walsh_lr(log_t0, log_tl, chance, log_sl, log_g, log_f1, large)
         log_lr, log_link = walsh_lr(log_t0, log_tl, chance, log_sl, log_limited, log_f1, large)
         # T0 keeps the LR from vanishing. Without it, a normal tail alone would take it there.
-        at_limit, held = fitted.at_limit(log_lr)
-        held = held & np.isneginf(log_t0).any(axis=1)
+        reported, held = log_lr, np.asarray(False)
+        if np.count_nonzero(certain := log_t0 == -np.inf):
+            at_limit, held = fitted.at_limit(log_lr)
+            held = held & certain.any(axis=1)
+            reported = np.where(held, at_limit, log_lr)
         # A group too small to weigh may well be the window's glass.
         present, reach = measured.n > 0, _ALIKE_WITHIN * fitted.settings["spread_limit"] * error
         unweighed = present & ~large & (np.abs(measured.x - measured.y) <= reach)
         withheld = {
             **mixtures(fitted, measured),
-            _TOO_FEW: ~large.any(axis=(1, 2)) & (present.sum(axis=(1, 2)) == 1),
-            NO_SPREAD: (large & np.isnan(log_g)).any(axis=(1, 2)),
-            activity.TOO_ALIKE: (large & activity.too_alike(fitted, measured)).any(axis=(1, 2)),
+            _TOO_FEW: ~any_pair(large) & (present.sum(axis=(1, 2)) == 1),
+            NO_SPREAD: any_pair(large & np.isnan(log_g)),
+            activity.TOO_ALIKE: any_pair(large & activity.too_alike(fitted, measured)),
             activity.NO_P_TERM: np.isnan(chance.log_ratios[0]),
-            _SMALL_AND_ALIKE: unweighed.any(axis=(1, 2)) & (log_lr <= 0),
+            _SMALL_AND_ALIKE: any_pair(unweighed) & (log_lr <= 0),
         }
-        compared = {"t": test.t, "df": test.df, "g": np.exp(log_limited), "f1": np.exp(log_f1)}
+        compared = {"t": test.t, "df": test.df}
+        if q.cases == 1:
+            compared |= {"g": np.exp(log_limited), "f1": np.exp(log_f1)}
         logs = {"t0": log_t0, "link": log_link, "p": chance.log_p, "t_l": log_tl, "s_l": log_sl}
         pairs = compared | {"small": ~large, "unweighed": unweighed}
-        log_lr = np.where(held, at_limit, log_lr)
         return Weighed(
-            log_lr,
+            reported,
             log_published,
             withheld,
             logs,

@@ -13,7 +13,7 @@ import numpy as np
 import evidence_core as ec
 from evidence_core import FloatArray, IntArray
 from evidence_glass.formulas.evett_buckleton import Chance
-from evidence_glass.formulas.homogeneity import least_sd, too_wide
+from evidence_glass.formulas.homogeneity import divide_sorted, least_sd, too_wide
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.models.base import Fitted
@@ -51,9 +51,9 @@ def for_each(
 class Measured:
     """Means, counts and deviations. Controls are (rows, sources, 1), groups (rows, 1, groups).
 
-    Where an audit has grouped the fragments again, a row with fewer groups has an n of 0 for the
-    rest, and `origin` gives the case's own group from which each mostly came. The means of
-    a source's windows lie within `pooled_within` of x.
+    Where an audit has `regrouped` the fragments, a row with fewer groups has an n of 0 for the
+    rest. Where the case also types a term for each group, `origin` gives the case's own group from
+    which each mostly came. The means of a source's windows lie within `pooled_within` of x.
     """
 
     x: FloatArray
@@ -63,6 +63,7 @@ class Measured:
     n: FloatArray
     recovered_sd: FloatArray
     sources: Sources
+    regrouped: bool = False
     origin: IntArray | None = None
     pooled_within: FloatArray | float = 0.0
 
@@ -80,9 +81,12 @@ class Measured:
         x, m, control_sd = (
             np.asfortranarray(values)[:, :, None] for values in side("control", "window")
         )
-        recovered, origin = _grouped_again(q, fitted) or (side("recovered", "group"), None)
+        again = _grouped_again(q, fitted)
+        recovered, origin = again or (side("recovered", "group"), None)
         y, n, recovered_sd = (np.asfortranarray(values)[:, None] for values in recovered)
-        return cls(x, m, control_sd, y, n, recovered_sd, each_apart(x.shape[1]), origin)
+        return cls(
+            x, m, control_sd, y, n, recovered_sd, each_apart(x.shape[1]), bool(again), origin
+        )
 
     def welch(self) -> Welch:
         control_sd = np.where(self.m > 1, self.control_sd, np.nan)
@@ -94,7 +98,7 @@ class Measured:
         A control that shows that its glass varies more, as toughened glass does, raises it.
         """
         sigma = shown = np.array(fitted.findings.sigma)
-        if too_wide(self.control_sd, self.m, sigma, 1 - _WIDER_WITH_CONFIDENCE).any():
+        if np.count_nonzero(too_wide(self.control_sd, self.m, sigma, 1 - _WIDER_WITH_CONFIDENCE)):
             shown = np.fmax(least_sd(self.control_sd, self.m, _WIDER_WITH_CONFIDENCE), sigma)
         error: FloatArray = shown * np.sqrt(1 / self.m + 1 / self.n)
         return error
@@ -118,13 +122,13 @@ class Measured:
             yield np.ones(1), self
             return
         windows = fitted.findings.windows
-        order = np.argsort(
+        order = (
             layout_of(fitted.findings, "control").means if windows else self.x[0, :, 0]
-        )
-        x, m = self.x[:, order, 0], self.m[:, order, 0]
-        variance = np.fmax(self.control_sd[:, order, 0], fitted.findings.sigma) ** 2 / m
-        z = np.abs(np.diff(x)) / np.sqrt(variance[:, 1:] + variance[:, :-1])
-        if (z >= _APART_FROM).all():
+        ).argsort()
+        x = self.x[:, order, 0]
+        variance = (np.fmax(self.control_sd, fitted.findings.sigma) ** 2 / self.m)[:, order, 0]
+        z = np.abs(x[:, 1:] - x[:, :-1]) / np.sqrt(variance[:, 1:] + variance[:, :-1])
+        if z.min() >= _APART_FROM:
             yield np.ones(len(z)), self
             return
         alike = np.clip((_APART_FROM - z) / (_APART_FROM - _TWINS_WITHIN), 0, 1)
@@ -187,32 +191,38 @@ def survey_fit(q: ec.Quantities, kind: str) -> tuple[FloatArray, FloatArray]:
     return listed_in(q, f"{kind}_survey_shape"), listed_in(q, share) if share in q else plain
 
 
-def _grouped_again(q: ec.Quantities, fitted: Fitted) -> tuple[list[FloatArray], IntArray] | None:
+def _grouped_again(
+    q: ec.Quantities, fitted: Fitted
+) -> tuple[list[FloatArray], IntArray | None] | None:
     """Each row's groups, where the software grouped the case's fragments and they have moved."""
     groups = fitted.findings.groups
     if not fitted.settings["grouping"] or "recovered_errors" not in q:
         return None
     layout, means = layout_of(fitted.findings, "recovered"), listed_in(q, "recovered_mean")
-    if not listed_in(q, "recovered_errors").any() and (abs(means - layout.means) <= 1e-14).all():
+    if abs(means - layout.means).max() <= 1e-14 and not q.compact("recovered_errors").any():
         return None
     readings = layout.readings(q)
-    labels = fitted.divide(readings) - 1
-    rows, most = len(readings), int(labels.max()) + 1
-    cells = (labels + most * np.arange(rows)[:, None]).ravel()
+    ordered, rows = np.sort(readings), len(readings)
+    labels = divide_sorted(ordered, *fitted.grouping_rule)
+    most = int(labels[:, -1].max())
+    cells = (labels * rows + np.arange(-rows, 0)[:, None]).ravel()
 
     def totals(values: FloatArray | None = None) -> FloatArray:
         weights = None if values is None else values.ravel()
-        return np.bincount(cells, weights, rows * most).reshape(rows, most).astype(float)
+        sums = np.bincount(cells, weights, most * rows)
+        return sums.reshape(most, rows).T.astype(float, copy=False)
 
     n = totals()
-    y = np.where(n > 0, totals(readings) / n, groups[0][0])
-    sd = np.sqrt(totals((readings - y.take(cells).reshape(readings.shape)) ** 2) / (n - 1))
-    origin = totals(np.tile(layout.member @ np.arange(len(groups)), rows)) / n.clip(min=1)
-    found = [y, n, np.where(n > 1, sd, np.nan)]
+    y = np.where(n > 0, totals(ordered) / n, groups[0][0])
+    sd = np.sqrt(totals((ordered.ravel() - y.T.take(cells)) ** 2) / (n - 1))
+    found, origin = [y, n, np.where(n > 1, sd, np.nan)], None
+    if "f1" in q or "s_n" in q:
+        own = (np.arange(len(groups)) @ layout.member)[readings.argsort()]
+        origin = np.rint(totals(own) / n.clip(min=1)).astype(np.intp)
     # A simulated case with another number of fragments keeps its one group.
-    if (other := (listed_in(q, "n") != layout.counts).any(axis=1, keepdims=True)).any():
+    if (other := (listed_in(q, "n") != layout.counts.T).any(axis=1, keepdims=True)).any():
         first = np.arange(most) == 0
         for index, name in enumerate(("recovered_mean", "n", "recovered_sd")):
             found[index] = np.where(other & first, listed_in(q, name), found[index])
         found[1] *= first | ~other
-    return found, np.rint(origin).astype(np.intp)
+    return found, origin
