@@ -3,20 +3,20 @@
 import shutil
 import sys
 import textwrap
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from evidence_core.files import PathLike, require_free, text_encoding
+from evidence_core.progress import Advance
 from evidence_core.registry import installed
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from evidence_core.document.blocks import Block
 
 LAB_VARIABLE = "EVIDENCE_LAB"
@@ -76,24 +76,41 @@ def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress(label: str) -> Iterator[Advance]:
     """Shows progress on stderr. Call what it yields with the steps done and their total.
 
-    Nothing is shown, or loaded, until the work has proved long.
+    Nothing is shown, or loaded, until the work has proved long. A terminal then shows that it goes
+    on, even in a stretch that counts no steps.
     """
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield _logged(label)
+        return
+    steps: dict[str, Any] = {}
+    ended = threading.Event()
+
+    def show() -> None:
+        if ended.wait(_SECONDS_BEFORE_BAR):
+            return
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn
+
+        columns = SpinnerColumn("line"), *Progress.get_default_columns()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(label, total=None)
+            while not ended.wait(0.1):
+                bar.update(task, **steps)
+
+    (shower := threading.Thread(target=show, daemon=True)).start()
+    try:
+        # A bar that is full would stand still, though the block has not ended.
+        yield lambda done, total: steps.update(completed=min(done, 0.99 * total), total=total)
+    finally:
+        ended.set()
+        shower.join()
+
+
+def _logged(label: str) -> Advance:
     started, tenths_logged = time.monotonic(), 0
-    bar: Progress | None = None
-
-    def show(done: int, total: int) -> None:
-        nonlocal bar
-        if bar is None and time.monotonic() > started + _SECONDS_BEFORE_BAR:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-            bar.add_task(label)
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done, total=total)
 
     def log(done: int, total: int) -> None:
         nonlocal tenths_logged
@@ -102,8 +119,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
             tenths_logged = tenths
             typer.echo(f"{label}: {100 * done // max(total, 1)}%", err=True)
 
-    with ExitStack() as stack:
-        yield show if sys.stderr and sys.stderr.isatty() else log
+    return log
 
 
 def indented(text: str) -> str:

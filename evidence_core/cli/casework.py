@@ -34,7 +34,8 @@ def evaluate(case: CaseFile, lab: Lab = None, as_json: Json = False) -> None:
     from evidence_core.document import template_overrides
 
     laboratory = ec.load_laboratory(lab)
-    results = ec.evaluate(case, laboratory)
+    with progress("Evaluating"):
+        results = ec.evaluate(case, laboratory)
     if as_json:
         print_json({"evaluations": [result.to_dict() for result in results]})
         return
@@ -63,6 +64,7 @@ def batch(
     laboratory = ec.load_laboratory(lab)
     with progress("Evaluating") as advance:
         results = batch_table(model, table, case=case, laboratory=laboratory, advance=advance)
+    with progress("Writing"):
         write_table(out, results, force)
     withheld = int((results.columns["withheld"] != "").sum())
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import evidence_core as ec
-from evidence_core.commands import Force, Json, Seed, print_json, print_table
+from evidence_core.commands import Force, Json, Seed, print_json, print_table, progress
 
 app = typer.Typer(help="Start a plugin, or check one.", no_args_is_help=True)
 
@@ -29,7 +29,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Run the conformance kit. Exits with 1 where a check fails."""
-    results = ec.check_plugin(name, seed)
+    with progress("Checking"):
+        results = ec.check_plugin(name, seed)
     passed = all(result.status != "failed" for result in results)
     if as_json:
         print_json({"passed": passed, "checks": results})

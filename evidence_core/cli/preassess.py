@@ -1,5 +1,6 @@
 """`evidence preassess`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -45,7 +46,9 @@ def preassess(
         )
     if out:
         reference = str(loaded.details.get("reference", ""))
-        document.publish(lambda: preassessment_report(results, reference), out, laboratory, force)
+        report = partial(preassessment_report, results, reference)
+        with progress("Drawing"):
+            document.publish(report, out, laboratory, force)
     if as_json:
         print_json({"evaluations": results})
         return

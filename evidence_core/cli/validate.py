@@ -89,7 +89,8 @@ def validate(
             )
     if out:
         report = partial(validation_report, result.validation, result.summary)
-        publish(report, out, laboratory, force)
+        with progress("Drawing"):
+            publish(report, out, laboratory, force)
     if as_json:
         print_json(result.summary)
         return

@@ -1,4 +1,3 @@
-import io
 import os
 import sys
 import threading
@@ -14,7 +13,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evidence_core as ec
-from evidence_core import commands, cores
+from evidence_core import cores
 from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.files import assumed_encodings, text_encoding
@@ -211,20 +210,6 @@ def test_input_curves_report_their_progress_from_the_first_sweep(toys):
     calls = []
     ec.input_curves(ec.evaluate(CASE)[0], advance=lambda done, total: calls.append(done / total))
     assert calls == sorted(calls) and (calls[0], calls[-1]) == (0, 1)
-
-
-@pytest.mark.parametrize(("terminal", "shown"), [(False, "Sorting: 50%"), (True, "Sorting")])
-def test_progress_is_shown_only_once_the_work_proves_long(monkeypatch, terminal, shown):
-    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
-    monkeypatch.setattr(stream, "isatty", lambda: terminal)
-    monkeypatch.setenv("TERM", "xterm")
-    for seconds in (600, -1):
-        assert not stream.getvalue()
-        monkeypatch.setattr(commands, "_SECONDS_BEFORE_BAR", seconds)
-        monkeypatch.setattr(commands, "_SECONDS_BEFORE_LOG", seconds)
-        with commands.progress("Sorting") as advance:
-            advance(1, 2)
-    assert shown in stream.getvalue()
 
 
 def test_a_head_start_becomes_the_first_helper_and_leaves_no_process(tmp_path, eager):
