@@ -12,7 +12,11 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 MISTYPED_NUMBER = re.compile(r"[-+<>~]?[\dlIO]*[.,]\d.*")
 # Letter case counts, as Na and Nd are elements.
 BELOW_LIMIT = re.compile(r"[<\u2264].*|ND|nd|(?i:n\.d\.?|b\.?d\.?l\.?|lo[dq])")
-NO_VALUE = re.compile(rf"NA|{BELOW_LIMIT.pattern}|(?i:n/a|n\.a\.?|nan|null|none|missing|lost)")
+# As #N/A and #DIV/0!, in a spreadsheet of any language.
+_FAILED_FORMULA = r"#[^\s#]+[!?]|#N/?[ABDV]"
+NO_VALUE = re.compile(
+    rf"NA|{BELOW_LIMIT.pattern}|{_FAILED_FORMULA}|(?i:n/a|n\.a\.?|nan|null|none|missing|lost)"
+)
 DITTO = re.compile(r"""-?\s*("|''|,,|//|[\u201c-\u201e\u2033\u3003])\s*-?|(?i:ditto|idem|dito)""")
 
 _UNUSUAL_SPACE = re.compile(r"[\u00a0\u2000-\u200a\u202f]")

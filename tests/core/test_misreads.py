@@ -407,3 +407,11 @@ def test_files_that_were_once_misread(shared, name, pointer, result):
     else:
         with pytest.raises(InputError, match=result):
             numbers_in(path, **pointer)
+
+
+@pytest.mark.parametrize("failed", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!", "#NV"])
+@pytest.mark.parametrize("text", ["ri\n1.5181\n1.5183\n{}\n", "ri\n1.5181\n1.5183\n\n{}\n"])
+def test_a_last_reading_whose_formula_failed_is_no_comment(tmp_path, text, failed):
+    (path := tmp_path / "readings.csv").write_text(text.format(failed))
+    with pytest.raises(ec.InputError, match="is not a number"):
+        read_table(path).numbers("ri")
