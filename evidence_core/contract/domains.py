@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from evidence_core.arrays import BoolArray
 
+# A limit this large, or this many times below 1, only keeps the arithmetic in range.
+_REMOTE = 1e6
+
 
 @attrs.frozen
 class Domain:
@@ -33,6 +36,15 @@ class Domain:
         low = max(self.low + step, math.nextafter(self.low, math.inf))
         high = min(self.high - step, math.nextafter(self.high, -math.inf))
         return low if self.open_low else self.low, high if self.open_high else self.high
+
+    @property
+    def advice(self) -> str:
+        """What to type, without the limits that no real value comes near. A refusal names those."""
+        low = -math.inf if self.low <= -_REMOTE else self.low
+        high = math.inf if self.high >= _REMOTE > low else self.high
+        if 0 < low <= 1 / _REMOTE < high / 1000:
+            return str(attrs.evolve(self, low=0, high=high, open_low=True))
+        return str(attrs.evolve(self, low=low, high=high))
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"

@@ -106,7 +106,7 @@ class Number(Kind):
         return there.astype(int if self.domain.whole else float) if unchanged else None
 
     def __str__(self) -> str:
-        return str(self.domain)
+        return self.domain.advice
 
 
 @attrs.frozen
@@ -132,7 +132,7 @@ class Vector(Number):
         return plain(value) if len(value) <= MAX_SHOWN_VALUES else None
 
     def __str__(self) -> str:
-        return f"a number, a list or a table's column; each {self.domain}"
+        return f"a number, a list or a table's column; each {self.domain.advice}"
 
 
 @attrs.frozen(kw_only=True)
@@ -204,7 +204,7 @@ class Groups(Kind):
         return groups if len(groups) > 1 else groups[0]
 
     def __str__(self) -> str:
-        return f"a list or a table's column, or a list of those; each value {self.domain}"
+        return f"a list or a table's column, or a list of those; each value {self.domain.advice}"
 
 
 @attrs.frozen
