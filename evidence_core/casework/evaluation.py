@@ -127,7 +127,7 @@ class Evaluation:
         if (given := self.log10_lr) is None:
             raise InputError(f"there is no LR to plot. {self.statement}")
         labels = str(self.verbal), "← for the defence      for the prosecution →"
-        starts = [f"{band.start:,.0f}" for band in self.scale.bands]
+        starts = [f"{band.start:,.12g}" for band in self.scale.bands]
         return canvas_of(lambda on: draw_ruler(on, given, self.scale, *labels, starts), (6.3, 1.1))
 
     def __repr__(self) -> str:

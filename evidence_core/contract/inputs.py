@@ -93,6 +93,12 @@ def declared_inputs(inputs: type) -> dict[str, Input]:
     return {f.name: attrs.evolve(f.metadata[_KEY], name=f.name) for f in attrs.fields(inputs)}
 
 
+@cache
+def quantities_of(inputs: type) -> dict[str, Quantity]:
+    """The quantities that come with those inputs' kinds."""
+    return {n: q for one in declared_inputs(inputs).values() for n, q in one.quantities.items()}
+
+
 def _field(role: Role, meaning: str, kind: Kind | Domain, *rest: Any) -> Any:
     declared = Input("", role, meaning, Number(kind) if isinstance(kind, Domain) else kind, *rest)
     return attrs.field(default=declared.default, kw_only=True, metadata={_KEY: declared})

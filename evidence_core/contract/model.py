@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from evidence_core.arrays import FloatArray
 from evidence_core.contract.factors import Factor, Perturbation
-from evidence_core.contract.inputs import Input, declared_inputs
+from evidence_core.contract.inputs import Input, declared_inputs, quantities_of
 from evidence_core.contract.kinds import Rows
 from evidence_core.contract.outcomes import Level, Outcome, Reduction, Results
 from evidence_core.contract.quantities import (
@@ -135,8 +135,7 @@ class Model(ABC):
     @property
     def declared_quantities(self) -> dict[str, Quantity]:
         """The quantities by name, from the inputs and from `reduced`. Core works this out."""
-        of_inputs = {n: q for given in self.declared.values() for n, q in given.quantities.items()}
-        return {**of_inputs, **self.reduced}
+        return {**quantities_of(self.inputs), **self.reduced}
 
     # Computing: `fit` runs once, `prepare` once a case, and `compute` on every batch.
     def fit(self, settings: Mapping[str, Any]) -> Any:

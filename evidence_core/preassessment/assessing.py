@@ -146,7 +146,7 @@ def _findings(simulation: Simulation, scale: Scale) -> list[dict[str, Any]]:
     """Each kind of finding: its probabilities, the median of its LRs, and how often it has none."""
     sides, rows = simulation.sides, []
     for words in sides["prosecution"].findings | sides["defence"].findings:
-        own = {n: s.findings.get(words, np.zeros_like(s.excluded)) for n, s in sides.items()}
+        own = {n: s.findings.get(words, np.zeros(len(s.log10_lr), bool)) for n, s in sides.items()}
         values = np.concatenate([side.log10_lr[own[name]] for name, side in sides.items()])
         withheld = np.isnan(values)
         values = np.sort(values[~withheld])

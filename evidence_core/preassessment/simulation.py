@@ -38,7 +38,6 @@ class Simulated:
     """
 
     log10_lr: FloatArray
-    excluded: BoolArray
     reasons: Counter[str]
     findings: dict[str, BoolArray]
     notes: list[str]
@@ -112,7 +111,7 @@ def _with_stand_ins(model: Model, request: Request) -> tuple[dict[str, Any], dic
 
 def _simulated(case: PreparedCase, side: str, draws: int, seed: int, advance: Advance) -> Simulated:
     rng, model = np.random.default_rng([seed, SIDES.index(side)]), case.model
-    log10_lr, excluded, done = np.empty(draws), np.zeros(draws, dtype=bool), 0
+    log10_lr, done = np.empty(draws), 0
     reasons, findings, notes = Counter[str](), dict[str, BoolArray](), list[str]()
     drawn = set[str]()
     for start in range(0, draws, _CHUNK_ROWS):
@@ -128,7 +127,6 @@ def _simulated(case: PreparedCase, side: str, draws: int, seed: int, advance: Ad
             results, rows = case.run(quantities), slice(done, done := done + quantities.cases)
             # An infinite value that is no declared exclusion is withheld from a case too.
             log10_lr[rows] = np.where(results.excluded, results.signed, results.log10_lr)
-            excluded[rows] = results.excluded
             counts = np.bincount(results.reason[~results.excluded])
             reasons += Counter(dict(zip(results.reasons[1:], counts[1:].tolist(), strict=False)))
             for words, own in batch.findings.items():
@@ -136,4 +134,4 @@ def _simulated(case: PreparedCase, side: str, draws: int, seed: int, advance: Ad
             advance(done, draws)
             notes += batch.notes
             drawn |= set(batch.quantities)
-    return Simulated(log10_lr[:done], excluded[:done], reasons, findings, notes, drawn)
+    return Simulated(log10_lr[:done], reasons, findings, notes, drawn)

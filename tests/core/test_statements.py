@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import evidence_core as ec
 from evidence_core import Band, InputError, Opinion, Scale
 from evidence_core.files import confined_to
 from evidence_core.scales import packaged_scales
@@ -88,3 +89,10 @@ def test_a_scale_needs_rising_bands_from_one(starts):
 def test_the_packaged_scales_load_where_only_the_users_folders_may_be_read(tmp_path):
     with confined_to(tmp_path):
         assert "enfsi" in [scale.name for scale in packaged_scales()]
+
+
+def test_a_plot_labels_the_edges_of_a_laboratorys_scale_in_full():
+    model = ec.models()["glass.seheult"]
+    laboratory = ec.Laboratory(scale="odd", scales=(SCALES["odd"],))
+    (axes,) = ec.evaluate_inputs(model, model.example, laboratory=laboratory).plot().axes
+    assert "1.25" in [label.get_text().strip() for label in axes.get_xticklabels()]
