@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evidence_core.contract.kinds import Replicates
+from evidence_core.contract.kinds import Names, Replicates
 from evidence_core.contract.model import Model
 from evidence_core.contract.quantities import Quantities
 from evidence_core.errors import InputError
@@ -54,6 +54,9 @@ def require_clear_headers(model: Model, table: Table) -> None:
     known = {column_key(name): name for name in [*declared, *quantities]}
     absent = {key: name for key, name in known.items() if key not in table}
     for one in declared.values():
+        # No cell holds a list of names, so `source_a` is no slip for `sources`.
+        if isinstance(one.kind, Names):
+            absent.pop(column_key(one.name), None)
         if isinstance(one.kind, Replicates):
             usual = zip(Replicates().names(one.name), one.kind.names(one.name), strict=True)
             absent |= {column_key(alias): own for alias, own in usual if own not in table}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from attrs import frozen
 
-from evidence_core.arrays import Array, BoolArray, FloatArray
+from evidence_core.arrays import BoolArray, FloatArray
 from evidence_core.document.figures import Canvas
 from evidence_core.errors import InputError, listed, located
 from evidence_core.files import sha256_of
@@ -19,12 +19,13 @@ from evidence_core.results import html_summary
 from evidence_core.tables import Table, TableSource, column_key, read_table
 from evidence_core.validation.calibration.known_scores import DEFAULT_FOLDS
 from evidence_core.validation.criteria import check_criteria
-from evidence_core.validation.labelled_scores import MAX_SCORE
+from evidence_core.validation.labelled_scores import MAX_SCORE, checked_labels
 from evidence_core.validation.metrics.bootstrap import DEFAULT_RESAMPLES
 from evidence_core.validation.metrics.delong import compare_aucs
 from evidence_core.validation.metrics.entropy import MAX_LOG10_LR
 from evidence_core.validation.metrics.roc import DEFAULT_MAX_FPR
 from evidence_core.validation.result import Validation, validate_lrs, validate_scores
+from evidence_core.validation.slips import SOME_COMPARED_WITH_THEMSELVES, at_the_top, slips
 from evidence_core.validation.sources import Sources
 from evidence_core.validation.summary import Comparison, DataIdentity, ValidationSummary
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _AMBIGUOUS_BASE = re.compile(r"llrs?|log\W?(lrs?|likelihoodratios?)\W?")
+_SOURCE_COLUMN = re.compile(r"source\.?[ab12]?")
 
 
 @frozen(eq=False, repr=False)
@@ -76,7 +78,8 @@ def _labels(table: Table, name: str) -> BoolArray:
         truth, falsehood = numbers == 1, numbers == 0
     cause = "is not a label: write 1 where the first proposition is true, and 0 where the second is"
     table.refuse(~(truth | falsehood), name, cause)
-    return np.asarray(truth)
+    with located(table.source):
+        return checked_labels(truth)
 
 
 def _value_column(table: Table, score: str | None, log10_lr: str | None) -> tuple[str, bool]:
@@ -111,18 +114,20 @@ def _values(table: Table, name: str, are_scores: bool) -> FloatArray:
     return values
 
 
-def _sources(table: Table, names: Sequence[str]) -> Array | None:
-    if len(names) > 2:
+def _source_columns(table: Table, given: str | Sequence[str]) -> list[str]:
+    usual = [name for name in table.names if _SOURCE_COLUMN.fullmatch(column_key(name))]
+    usual = ["source"] if len(usual) > 2 and "source" in table else usual
+    if len(names := [given] if isinstance(given, str) else list(given) or usual) > 2:
         raise InputError("name one column of sources, or two where each row compares two sources")
-    return np.column_stack([table.labels(name) for name in names]) if names else None
+    return [table.header(name) for name in names]
 
 
 def _comparison(
-    table: Table, name: str, scores: FloatArray, truth: BoolArray, sources: Array | None
+    table: Table, name: str, scores: FloatArray, truth: BoolArray, sources: Sources
 ) -> Comparison:
     other = table.numbers(name, infinite=True)
     with located(table.source):
-        if Sources.of(sources, truth.size).shared:
+        if sources.shared:
             raise InputError("DeLong's paired test needs independent rows, but these share sources")
         result = compare_aucs(scores, other, truth)
     return {
@@ -148,14 +153,15 @@ def validate(
     resamples: int = DEFAULT_RESAMPLES,
     seed: int = 0,
     criteria: Mapping[str, float] | None = None,
-    notes: Sequence[str] = (),
+    strict: bool = False,
     advance: Advance | None = None,
 ) -> TableValidation:
     """Validate a file or DataFrame, as `evidence validate` does.
 
     `source`, `label`, `score`, `log10_lr` and `compare` name columns. By default a `log10_lr`
     column is measured as it is; failing that, a `score` column is calibrated under
-    cross-validation. A column named `source` is used unless another is named.
+    cross-validation. Sources are in `source`, or in `source_a` and `source_b`, unless others are
+    named. A table that shows a slip in its making gets a warning, or with `strict` is refused.
     """
     check_criteria(criteria or {})
     table = read_table(data, expected=[label, score or "score", log10_lr or "log10_lr"])
@@ -165,12 +171,22 @@ def validate(
             f"{table.source}: column {column!r} holds LRs, which are measured as they are; "
             f"to calibrate them by a method, read them as scores with --score {column}"
         )
-    source_columns = [source] if isinstance(source, str) else list(source)
-    if not source_columns and "source" in table:
-        source_columns = ["source"]
     values, truth = _values(table, column, are_scores), _labels(table, label)
-    sources = _sources(table, source_columns)
+    source_columns = _source_columns(table, source)
+    names = np.column_stack(list(map(table.labels, source_columns))) if source_columns else None
+    sources = Sources.of(names, len(table))
     comparison = None if compare is None else _comparison(table, compare, values, truth, sources)
+    # LRs are often held at a bound, which many rows then share.
+    are_free = are_scores and column_key(column) != "log10lr"
+    top = at_the_top(values, truth, sources) if are_free else np.zeros_like(truth)
+    used = [
+        name for name in (column, label, compare, "score", "log10_lr") if name and name in table
+    ]
+    notes = list(slips(table, list(map(table.header, used)), truth, sources, top))
+    if strict and notes:
+        raise InputError(f"{table.source}: {notes[0]}")
+    if top.any() and not top[truth].all():
+        notes.append(SOME_COMPARED_WITH_THEMSELVES)
 
     options: dict[str, Any] = {"max_fpr": max_fpr, "resamples": resamples, "seed": seed}
     options["advance"] = stage(advance, 0.2, 1)
@@ -184,7 +200,7 @@ def validate(
     summary.content["columns"] = {
         "values": table.header(column),
         "label": table.header(label),
-        "sources": [table.header(name) for name in source_columns],
+        "sources": source_columns,
     }
     if comparison:
         summary.content["comparison"] = comparison

@@ -1,6 +1,5 @@
 """The table of known pairs: read, calibrated and validated once for a case or a batch."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,6 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import validation
-
-_SOURCE_COLUMN = re.compile(r"source[ _.-]?[ab12]?", re.IGNORECASE)
-# A column with fewer names than this describes the pairs, as a sex or a quality does.
-_FEWEST_SOURCES = 6
 
 
 @attrs.frozen(eq=False)
@@ -41,6 +36,12 @@ class Calibration:
     def in_gap(self, scores: ec.FloatArray) -> ec.BoolArray:
         return self.known.in_gap(self.calibrator, scores) & (self.calibrator.method == "hull")
 
+    def lacks_its_sign(self, scores: ec.FloatArray | float) -> ec.BoolArray:
+        """Where a score has a sign that no known score has, and is among them with the other."""
+        low, high = self.known.scores.min(), self.known.scores.max()
+        mirrored = ec.Domain(-high, -low).contains(scores) & np.not_equal(scores, 0)
+        return np.asarray(mirrored & (low >= 0 or high <= 0))
+
     def refitted(self, method: str, copies: ec.IntArray | None = None) -> "Calibration":
         return attrs.evolve(self, calibrator=self.known.calibrator(method, copies))
 
@@ -62,9 +63,8 @@ class Calibration:
 def calibration_of(table: ec.Table, method: str, sources: Sequence[str] | None) -> Calibration:
     # A record holds the names of files, and never their folders.
     table = attrs.evolve(table, source=Path(table.source).name)
-    sources = sources or _source_columns(table)
     column = "log10_lr" if "log10_lr" in table and "score" not in table else "score"
-    checked = ec.validate(table, score=column, source=sources, method=method)
+    checked = ec.validate(table, score=column, source=sources or (), method=method, strict=True)
     if checked.summary["auc"] < 0.5:
         raise ec.InputError(
             f"{table.source}: higher scores go with different sources here. If the scores are "
@@ -74,16 +74,3 @@ def calibration_of(table: ec.Table, method: str, sources: Sequence[str] | None) 
     known = validation.KnownScores.of(scores, labels, checked.validation.sources)
     same, different = (ClassScores.of(scores.compress(rows)) for rows in (labels, ~labels))
     return Calibration(known, known.calibrator(method), checked.summary, same, different)
-
-
-def _source_columns(table: ec.Table) -> list[str]:
-    """The columns named as sources. Sources under another name must not be passed over."""
-    found = [name for name in table.names if _SOURCE_COLUMN.fullmatch(name)]
-    values = [table.header(name) for name in ("label", "score", "log10_lr") if name in table]
-    for name in [] if found else [name for name in table.names if name not in values]:
-        if _FEWEST_SOURCES <= len(set(table.text(name).tolist())) <= len(table) / 2:
-            raise ec.InputError(
-                f"{table.source}: rows share the values in column {name!r}. If those are sources, "
-                "name their one or two columns in the input 'sources'; if not, delete the column"
-            )
-    return found

@@ -18,6 +18,10 @@ _UNLIKE = (
     "The score lies far outside the scores of the known pairs, so they say nothing about it. "
     "Check that it comes from the same system, on the same scale and with the same sign."
 )
+_SIGN = (
+    "has the opposite sign to every known score, and would lie among them with theirs; a distance "
+    "needs its minus sign in the case too"
+)
 _IN_GAP = (
     "The score lies in a gap between the known pairs: those below it support two sources, those "
     "above it one, and none is like it. Add known pairs, or use the method 'logistic'."
@@ -104,6 +108,8 @@ class CalibratedScore(ec.Model):
             return calibration_of(settings["known"], settings["method"], settings["sources"])
 
     def prepare(self, inputs: Inputs, fitted: Calibration) -> ec.Reduction:
+        if fitted.lacks_its_sign(inputs.score):
+            raise ec.InputError(f"inputs.score: {inputs.score:g} {_SIGN}")
         same = fitted.same.percentiles
         # For normal scores this is their standard deviation, but outliers do not widen it.
         spread = (same[84] - same[16]) / 2 or fitted.same.scores.std()
@@ -113,9 +119,17 @@ class CalibratedScore(ec.Model):
             quantities={"same_source_spread": spread},
             details={"same": same, "different": fitted.different.percentiles},
             validation=fitted.summary,
-            notes=[] if fitted.known.sources.named else [_NO_SOURCES],
+            notes=fitted.summary["notes"] + ([] if fitted.known.sources.named else [_NO_SOURCES]),
             caveats=[_RELATED] if supports else [],
         )
+
+    def batch_quantities(
+        self, table: ec.Table, shared: Mapping[str, Any], fitted: Calibration
+    ) -> Mapping[str, ArrayLike]:
+        # Not withheld in `compute`, since an audit rightly moves a small distance past 0.
+        if "score" in table:
+            table.refuse(fitted.lacks_its_sign(table.numbers("score")), "score", _SIGN)
+        return {}
 
     def compute(self, q: ec.Quantities, fitted: Calibration) -> ec.Outcome:
         same, different = fitted.same.percentiles, fitted.different.percentiles

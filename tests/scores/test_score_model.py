@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,7 +59,7 @@ def test_scoring_the_same_pairs_again_does_not_widen_the_bounds():
 
 def test_sources_under_another_name_are_not_passed_over():
     known = normal_pairs(100).assign(speaker=np.arange(200) // 10)
-    with pytest.raises(ec.InputError, match="rows share the values in column 'speaker'"):
+    with pytest.raises(ec.InputError, match="Rows share the values in column 'speaker'"):
         weigh(1, known)
     result = weigh(1, known, sources="speaker").to_dict()
     assert (result["validation"]["design"]["sources"], result["notes"]) == (20, [])
@@ -130,3 +132,87 @@ def test_the_laboratorys_criteria_judge_the_attached_validation(limit, passed):
     assert result["validation"]["passed"] is passed
     assert [each["met"] for each in result["validation"]["criteria"]] == [passed]
     assert ("did not meet the laboratory's pass criteria" in result["statement"]) != passed
+
+
+def all_pairs(sources=20, samples=2):
+    """Minus the distance between every two samples, and between each sample and itself."""
+    rng = np.random.default_rng(0)
+    source = np.arange(sources).repeat(samples)
+    value = rng.normal(size=(sources, 3))[source] + rng.normal(0, 0.2, (source.size, 3))
+    a, b = np.triu_indices(source.size)
+    names = {"source_a": source[a], "source_b": source[b], "a": a, "b": b}
+    score = -np.linalg.norm(value[a] - value[b], axis=1)
+    return pd.DataFrame({**names, "label": source[a] == source[b], "score": score})
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda t: t.query("a == b or not label"), "compared with itself"),
+        (lambda t: t.query("a != b").eval("source_a = a").eval("source_b = b"), "names two sou"),
+        (
+            lambda t: t.query("a != b").eval("label = ~label").eval("score = -score"),
+            "one source tw",
+        ),
+        (lambda t: t.query("a != b").drop(columns=["source_a", "source_b"]), "column 'a'"),
+    ],
+)
+def test_a_slip_in_the_known_pairs_is_refused_and_validation_warns_of_it(slip, message):
+    with pytest.raises(ec.InputError, match=message):
+        weigh(-0.3, slip(all_pairs()))
+    (warning,) = ec.validate(slip(all_pairs()), resamples=100).summary["notes"]
+    assert message in warning
+
+
+def test_samples_compared_with_themselves_among_real_pairs_get_a_note():
+    assert weigh(-0.3, all_pairs().query("a != b")).to_dict()["notes"] == []
+    (note,) = weigh(-0.3, all_pairs()).to_dict()["notes"]
+    assert "with itself" in note
+
+
+def test_a_full_score_on_a_scale_of_few_steps_is_no_slip():
+    known = all_pairs().query("a != b")
+    known = known.assign(score=np.where(known.label, 10, known.score.round() + 8))
+    assert weigh(10, known).supports == "prosecution"
+
+
+def test_validate_finds_the_sources_that_the_model_does():
+    known = all_pairs().query("a != b")
+    attached = weigh(-0.3, known).to_dict()["validation"]
+    assert attached["design"]["sources"] == 20
+    assert ec.validate(known).summary["elub"] == attached["elub"]
+
+
+def test_a_distance_without_its_minus_sign_is_refused():
+    known = all_pairs().query("a != b")
+    with pytest.raises(ec.InputError, match=r"inputs\.score: 0\.5 has the opposite sign"):
+        weigh(0.5, known)
+    with pytest.raises(ec.InputError, match=r"row 2, column 'score': '0\.5' has the opposite"):
+        log10_lrs([-0.5, 0.5], known)
+    assert weigh(0, known).supports == "prosecution"
+    # The audit's own draws may pass 0.
+    audit = ec.audit_evaluation(weigh(-0.02, known), draws=200)
+    assert audit["measurement"]["withheld_probability"] < 0.01
+
+
+def test_a_table_of_pairs_is_a_batch():
+    known = all_pairs().query("a != b")
+    found = ec.batch(MODEL, known, inputs={"known": known})
+    assert list(found.log10_lr) == list(log10_lrs(known.score, known))
+
+
+@pytest.mark.parametrize(
+    ("domain", "advice"),
+    [
+        (MODEL.declared["score"].kind.domain, "a number"),
+        (ec.COUNT, "a whole number that is at least 0"),
+        (ec.Domain(1e-8, 0.1), "a number that is above 0 and at most 0.1"),
+        (ec.Domain(1.3, 2.2), "a number from 1.3 to 2.2"),
+        (ec.Domain(1e-9, 1e-7), "a number from 1e-09 to 1e-07"),
+        (ec.Domain(2e6, 3e6), "a number from 2,000,000 to 3,000,000"),
+    ],
+)
+def test_a_limit_that_only_guards_arithmetic_is_no_advice_but_a_refusal_names_it(domain, advice):
+    assert str(ec.Number(domain)) == advice
+    with pytest.raises(ec.InputError, match=re.escape(f"to {domain.high:,.10g}")):
+        ec.checked_number(1e301, domain)
