@@ -17,7 +17,8 @@ MAX_RESAMPLES = 10_000
 # More sources than this are dealt at random into this many groups, which are resampled whole.
 # A random group's total varies as its members' do, so the intervals keep their width.
 MAX_GROUPS = 1000
-BATCH = 32
+# The weights of this many resamples of this many units stay in the processor's cache.
+BATCH, BLOCK = 32, 4096
 
 
 @frozen(eq=False)
@@ -57,10 +58,9 @@ class Bootstrap:
             unit_groups=np.divmod(np.flatnonzero(used), groups),
         )
 
-    def _weights(self, batch: slice) -> FloatArray:
+    def _weights(self, draws: FloatArray, block: slice) -> FloatArray:
         """A comparison of two sources occurs once for each pairing of their copies."""
-        one, other = self.unit_groups
-        draws = np.ascontiguousarray(self.draws[:, batch])
+        one, other = (groups[block] for groups in self.unit_groups)
         weights = draws[other]
         weights[one == other] = 1
         weights *= draws[one]
@@ -81,12 +81,16 @@ class Bootstrap:
             ).copy()  # gives back the room of the rows that were merged
             for each in sums
         ]
-        totals = [np.empty((self.draws.shape[1], each.cells)) for each in sums]
-        for start in range(0, self.draws.shape[1], BATCH):
+        blocks = [slice(start, start + BLOCK) for start in range(0, units, BLOCK)]
+        parts = [sparse.vstack([each[:, block] for each in matrices], "csc") for block in blocks]
+        del matrices
+        totals = np.empty((self.draws.shape[1], sum(each.cells for each in sums)))
+        for start in range(0, len(totals), BATCH):
             if advance:
-                advance(start, self.draws.shape[1])
-            batch = slice(start, start + BATCH)
-            weights = self._weights(batch)
-            for total, matrix in zip(totals, matrices, strict=True):
-                total[batch] = (matrix @ weights).T
-        return totals
+                advance(start, len(totals))
+            draws = np.ascontiguousarray(self.draws[:, start : start + BATCH])
+            totals[start : start + BATCH].T[...] = sum(
+                part @ self._weights(draws, block)
+                for part, block in zip(parts, blocks, strict=True)
+            )
+        return np.hsplit(totals, np.cumsum([each.cells for each in sums])[:-1])

@@ -6,6 +6,7 @@ from scipy import stats
 
 from evidence_core import validation as v
 from evidence_core.validation.metrics import bootstrap, measures
+from evidence_core.validation.metrics.bootstrap import BLOCK, Bootstrap, Sum
 from evidence_core.validation.sources import Sources
 
 
@@ -136,3 +137,16 @@ def test_sources_as_text_give_what_their_numbers_give():
     words = np.tile(np.sort(np.arange(1, 321).astype(str)), 2).astype(np.dtypes.StringDType())
     events = np.arange(640) % 8 == 0
     assert v.rate(events, words) == v.rate(events, np.tile(np.arange(320), 2))
+
+
+def test_resampled_totals_count_each_pairing_of_copies_across_blocks():
+    first, second = np.triu_indices(100)
+    amount = np.random.default_rng(0).random(first.size)
+    drawn = Bootstrap.of(Sources.of(np.c_[first, second], first.size), 100, 0)
+    assert drawn.unit.max() > BLOCK
+    one, other = (groups[drawn.unit] for groups in drawn.unit_groups)
+    copies = drawn.draws[one] * np.where((one == other)[:, None], 1, drawn.draws[other])
+    same = first == second
+    counts, sums = drawn.totals([Sum(same, 2), Sum(same, 2, amount)])
+    np.testing.assert_array_equal(counts[:, 1], same @ copies)
+    np.testing.assert_allclose(sums[:, 0], (amount * ~same) @ copies)
