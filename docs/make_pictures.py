@@ -122,7 +122,9 @@ PICTURES = {
         "guides/preassessment.md", "preassess case.toml", "probabilities as bars"
     ),
     "validation-tippett": reported(
-        "guides/validation.md", "validate scores.csv --source item", "Tippett"
+        "guides/validation.md",
+        "validate example/simulated_pairs.csv --source source_a --source source_b",
+        "Tippett",
     ),
     "audit-draws": reported("guides/audit.md", "audit example/case.toml", "against the bands"),
     "audit-cliff": audit_cliff,
@@ -130,7 +132,10 @@ PICTURES = {
     "fire-case": reported("tutorials/fire-case.md", "report fire/report.pdf", "Chromatogram"),
     "fire-profiles": reported("tutorials/fire-case.md", "report fire/report.pdf", "Extracted-ion"),
     "fire-opinion": reported("guides/fire.md", "report case.toml", "on its triangle"),
-    "fire-dilution": reported("guides/fire-checks.md", "report example/case.toml", "is changed"),
+    "fire-dilution": reported("guides/fire.md", "report example/case.toml", "is changed"),
+    "fire-comparison": reported(
+        "guides/fire-unfamiliar.md", "report case.toml", "Evaluation 2. Total ion"
+    ),
     "fire-classes": fire_classes,
     "surfaces": surfaces,
     "report-page-one": report_page_one,
