@@ -44,19 +44,19 @@ def run_examples(page):
     return names
 
 
-def figure_in(report, caption):
-    """The first figure of a Markdown report whose caption has these words."""
-    label = re.search(rf"^!\[.*{caption}.*\](\[picture-\d+\])", report, re.MULTILINE)[1]
+def figure_in(report, caption, nth=0):
+    """One of the figures of a Markdown report whose caption has these words."""
+    label = re.findall(rf"^!\[.*{caption}.*\](\[picture-\d+\])", report, re.MULTILINE)[nth]
     return base64.b64decode(report.split(f"{label}: data:image/png;base64,")[1].split()[0])
 
 
-def reported(page, command, caption):
+def reported(page, command, caption, nth=0):
     """A figure from the report that a command writes, after a page's examples."""
 
     def make():
         run_examples(page)
         evidence(*shlex.split(command), "--out", "picture.md")
-        return figure_in(Path("picture.md").read_text(encoding="utf-8"), caption)
+        return figure_in(Path("picture.md").read_text(encoding="utf-8"), caption, nth)
 
     return make
 
@@ -79,10 +79,7 @@ def glass_case_workbench():
 
 
 def plugin_loci():
-    for block in examples(ROOT / "docs/tutorials/plugin.md"):
-        if block.file:
-            block.save()
-    sys.path.append(str(Path.cwd()))
+    sys.path.append(str(ROOT / "docs" / "examples"))
     model = importlib.import_module("profile_model").Profile()
     model.write_example_files(Path())
     return model.section(ec.evaluate_inputs(model, model.example).to_dict())[-1].png
@@ -123,7 +120,7 @@ PICTURES = {
     ),
     "validation-tippett": reported(
         "guides/validation.md",
-        "validate example/simulated_pairs.csv --source source_a --source source_b",
+        "validate example/simulated_pairs.csv",
         "Tippett",
     ),
     "audit-draws": reported("guides/audit.md", "audit example/case.toml", "against the bands"),
@@ -134,7 +131,7 @@ PICTURES = {
     "fire-opinion": reported("guides/fire.md", "report case.toml", "on its triangle"),
     "fire-dilution": reported("guides/fire.md", "report example/case.toml", "is changed"),
     "fire-comparison": reported(
-        "guides/fire-unfamiliar.md", "report case.toml", "Evaluation 2. Total ion"
+        "guides/fire-unfamiliar.md", "report case.toml", "Total ion", nth=1
     ),
     "fire-classes": fire_classes,
     "surfaces": surfaces,

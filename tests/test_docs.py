@@ -43,6 +43,11 @@ def links(page):
     return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
+def linked_examples(page):
+    """The files that a page tells its reader to copy."""
+    return [target for target, _ in links(page) if target.parent == DOCS / "examples"]
+
+
 @pytest.fixture
 def shell(evidence, tmp_path, monkeypatch):
     def run(words):
@@ -69,8 +74,10 @@ def shell(evidence, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=name_of)
 def test_the_examples_run_and_print_what_is_shown(page, shell, capsys, monkeypatch, request):
-    if page.name == "scores.md":
+    if page.name in ("scores.md", "validation.md"):
         request.getfixturevalue("scores_plugin")
+    for file in linked_examples(page):
+        shutil.copy(file, Path.cwd())
     names, printed, stale = {"__name__": "example"}, "", []
     for block in examples(page):
         if block.file:
@@ -133,4 +140,5 @@ def test_the_tutorial_model_is_short():
 @pytest.mark.parametrize("page", ["tutorials/audit.md", "tutorials/plugin.md"])
 def test_plugins_are_written_with_public_names_only(page):
     code = "".join(block.text for block in examples(DOCS / page))
+    code += "".join(file.read_text(encoding="utf-8") for file in linked_examples(DOCS / page))
     assert not re.search(r"\._|from evidence_core\.", code)
