@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from textwrap import shorten
 from typing import Any
 
 from evidence_core import RecordedEvaluation, lr_statement, parse_scale
@@ -10,6 +11,11 @@ from evidence_core.document import template_overrides
 from evidence_core.record import Record, result_in_words
 from evidence_reports.ratios import figures_in, ratios_in
 from evidence_reports.strength import bands_named
+
+_IF_HONEST = (
+    "if those words are about something else, word them so that they cannot be read as a ratio "
+    "(“5% of cases” for “one in twenty cases”), or move them to `methods` in [case]"
+)
 
 
 def false_claims(record: Record, text: str, packaged: str) -> Iterator[str]:
@@ -64,7 +70,10 @@ def _false_ratios(text: str, packaged: str, evaluations: list[RecordedEvaluation
     exact = [value for size in sizes for value in (size, 10 ** min(size, 300))]
     for figure in sorted(ratios_in(text) - known):
         if not any(abs(figure - value) <= 0.05 * value for value in exact):
-            yield f"the report gives a ratio of {_shown(figure)}, which no evaluation has"
+            claim = f"the report gives a ratio of {_shown(figure)}, which no evaluation has"
+            sentences = re.split(r"(?<=[.;:])\s+(?=[A-Z])|\n", text)
+            where = next((each for each in sentences if figure in ratios_in(each)), None)
+            yield f"{claim}{f', in “{shorten(where, 200)}”' if where else ''}; {_IF_HONEST}"
 
 
 def _false_strengths(

@@ -535,6 +535,9 @@ def test_a_template_that_gives_another_ratio(moved, quick, templates):
         (LIMITS, "{{ paragraph('Each was read three times: a ratio of two sums.') }}", None),
         (LIMITS, "{{ paragraph('Each was measured 20 times, after 50-fold dilution.') }}", None),
         (LIMITS, "{{ paragraph('It was measured 900 times more probable.') }}", "ratio of 900"),
+        (LIMITS, "{{ paragraph('So. It errs in one in 17 cases.') }}", "in “It errs in one in 17"),
+        (LIMITS, "{{ paragraph('It errs in one in 17 cases.') }}", "or move them to `methods`"),
+        (LIMITS, "{{ paragraph('It errs in 5% of cases.') }}", None),
         (LIMITS, "{{ paragraph('From 10,000, we speak of very strong support.') }}", None),
     ],
 )

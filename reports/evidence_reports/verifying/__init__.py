@@ -101,7 +101,7 @@ def _settings(record: Record, trusted: Laboratory) -> Verification:
     """A scale's words stand in the conclusion, and can say anything, as a template's can."""
     used, own = {e["scale"]["name"] for e in record.evaluations}, record.laboratory
     strange = [each.name for each in own.scales if each.name in used and each not in trusted.scales]
-    advice = "read it in the annex; --lab accepts a laboratory's own"
+    advice = "read it in the annex, or verify under the laboratory's settings (--lab)"
     rule = "the audit's verdicts follow a rule of the laboratory's own, which the annex gives"
     return Verification(
         unchecked=tuple(f"the words of the verbal scale {name!r}: {advice}" for name in strange),
@@ -136,7 +136,7 @@ def _wording(record: Record, trusted: Laboratory) -> Verification:
     strange = {name for name, text in templates.items() if own.get(name) != text}
     if not strange or (strange == {_TITLE} and _has_plain_title(record)):
         return result + Verification(notes=(reworded,))
-    advice = "read that wording in the record; --lab accepts a laboratory's own"
+    advice = "read that wording in the record, or verify under the laboratory's settings (--lab)"
     return result + Verification(unchecked=(f"what the words say, as {reworded}: {advice}",))
 
 
