@@ -31,7 +31,10 @@ def ruler_share(log10_lr: float, scale: ec.Scale) -> float:
 
 @attrs.frozen
 class Chart:
-    """One input's curve in a box of WIDTH by HEIGHT, whose y runs downward."""
+    """One input's curve in a box of WIDTH by HEIGHT, whose y runs downward.
+
+    The curve may leave the box. Held at its edge, it would seem to level off.
+    """
 
     curve: ec.InputCurve
     scale: ec.Scale
@@ -63,7 +66,7 @@ class Chart:
         return round(float(np.interp(score, [scores[0], scores[-1]], [0, WIDTH])), 1)
 
     def y(self, log10_lr: float) -> float:
-        return round(float(np.interp(log10_lr, [self.low, self.high], [HEIGHT, 0])), 1)
+        return round(HEIGHT * float(self.high - log10_lr) / (self.high - self.low), 1)
 
     def runs(self) -> list[tuple[bool, float, float, str]]:
         """Stretches with an LR and without: which it is, the two ends, and the line's points."""
@@ -109,12 +112,14 @@ class Chart:
     def cliffs(self) -> list[dict[str, Any]]:
         """Each cliff, the gravest first, with the first stop that lies beyond it."""
         scores, found = np.array(self.curve.scores), []
-        for kind, score in ((k, self.curve.cliffs[k]) for k in _CLIFFS if k in self.curve.cliffs):
+        is_withheld = self.curve.results[self.case_stop]["withheld"]
+        labels = {**_CLIFFS, "withholding": "LR given"} if is_withheld else _CLIFFS
+        for kind, score in ((k, self.curve.cliffs[k]) for k in labels if k in self.curve.cliffs):
             beyond = scores * np.sign(score) - abs(score)
             if beyond.max() > 0:
                 stop = int(np.where(beyond > 0, beyond, np.inf).argmin())
                 at = {"x": self.x(score), "stop": stop, "value": self._position(stop, 1)}
-                found.append({"kind": kind, "label": _CLIFFS[kind], "sd": abs(score), **at})
+                found.append({"label": labels[kind], "sd": abs(score), **at})
         return found
 
     def stops(self) -> list[dict[str, Any]]:

@@ -51,10 +51,13 @@ def fault_of(workspace: Workspace, error: ec.EvidenceError, field: str = "") -> 
 
 
 def title_of(content: Mapping[str, Any], scope: Scope) -> str:
+    """A defence is named with its evaluation, where the case has several of those."""
     title = value_at(content, (*scope.place, "title"))
-    if isinstance(title, str) and title.strip():
-        return title
-    return f"Defence {scope.defence}" if scope.defence else f"Evaluation {scope.evaluation}"
+    if not (isinstance(title, str) and title.strip()):
+        title = f"Defence {scope.defence}" if scope.defence else f"Evaluation {scope.evaluation}"
+    if scope.defence and value_at(content, Scope(2).place) is not None:
+        return f"{title_of(content, scope.shared)}: {title}"
+    return str(title)
 
 
 def results_of(
@@ -94,13 +97,14 @@ def faults_beside(
 
 
 def evaluation_of(workspace: Workspace, file: CaseFile, scope: Scope) -> ec.Evaluation:
-    """One evaluation of the saved case, computed afresh."""
+    """One evaluation of the saved case."""
     content = file.content()
     case, scopes = file.case(content), weighed_scopes(content)
     if scope not in scopes:
         raise ec.InputError("The case has no such evaluation.")
     request = case.requests[scopes.index(scope)]
-    return ec.evaluate(attrs.evolve(case, requests=(request,)), workspace.laboratory)[0]
+    with workspace.settings.in_use():
+        return ec.evaluate(attrs.evolve(case, requests=(request,)), workspace.laboratory)[0]
 
 
 def _result(sheet: Sheet, file: CaseFile, case: ec.Case) -> Result:

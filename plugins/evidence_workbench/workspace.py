@@ -16,10 +16,15 @@ from evidence_workbench.jobs import Job, Jobs, Work
 MAX_ENTRIES_SEARCHED = 100_000
 
 _SCRATCH = r"\.evidence-scratch-\w+"
-_OF_DATA_OUTSIDE = (
-    "the workbench may read; add it to the case, or name its folder under `data_folders` in the "
-    "laboratory's settings"
-)
+# What a message says in a terminal, and what it says in a page, which has no options.
+_REWORDED = {
+    rf"{_SCRATCH}[/\\]+|^the case: | \(--[a-z-]+\)": "",
+    _SCRATCH: "what was added",
+    "; --(folder|record) .*": "; add it too",
+    "`(?=evidence )": "the terminal command `",
+    "may be read here": "the workbench may read; add it to the case, or name its folder under "
+    "`data_folders` in the laboratory's settings",
+}
 
 
 @attrs.frozen
@@ -74,12 +79,12 @@ class Workspace:
         return path.relative_to(self.folder).as_posix()
 
     def shortened(self, message: str) -> str:
-        """A message as a command gives it in the folder, without options that no page has."""
+        """A message as a command gives it in the folder, with its advice suited to a page."""
         for spelling in (f"{self.folder}{os.sep}", repr(f"{self.folder}{os.sep}")[1:-1]):
             message = message.replace(spelling, "")
-        message = re.sub(rf"{_SCRATCH}[/\\]+|^the case: |; --(folder|record) .*", "", message)
-        message = message.replace("may be read here", _OF_DATA_OUTSIDE)
-        return re.sub(_SCRATCH, "what was added", message)
+        for pattern, words in _REWORDED.items():
+            message = re.sub(pattern, words, message)
+        return message
 
     def model(self, name: object) -> ec.Model:
         return ec.installed().model(ec.checked_text(name), self.laboratory.approved)

@@ -211,12 +211,15 @@ def test_a_scaffolded_plugin_gets_every_page_and_exploring_saves_nothing(page, s
         expect(curve.locator(".words")).to_have_text(f"{result.verbal} for the defence proposition")
         verdict = ec.audit_evaluation(expected)["verdict"]
         expect(page.locator(".verdict")).to_have_text(verdict.capitalize())
+        expect(unmoved := page.get_by_text("not for the value that you moved to")).to_be_visible()
         page.get_by_text("Try exact values").click()
         box(page, "recovered").fill(str(there["recovered"]))
         assert shown_lr(page) == result.log10_lr
         expect(page.locator("#live")).to_contain_text("This is not the case's result")
         expect(curve.get_by_text(f"in the case: {stated_lr(expected.to_dict())}")).to_be_visible()
         page.keyboard.press("Control+s")
+        curve.get_by_role("button", name="Back to the case").click()
+        expect(unmoved).to_be_hidden()
 
         tab(page, "Report")
         press(page, "Make the report")
@@ -239,6 +242,25 @@ def test_an_editors_change_is_shown_and_both_changes_are_kept(page, client, fold
     save(page)
     assert path.read_text() == edited.replace("sigma = 4e-05", "sigma = 5e-05")
     assert ec.evaluate(path)[0].log10_lr == shown
+
+
+def test_a_chosen_set_and_an_uncertainty_outlast_an_editors_change(page, serve, tmp_path):
+    path = ec.new_case("glass.walsh", tmp_path)
+    page.goto(f"{serve(tmp_path).address}case/inputs?case=case.toml")
+    before = shown_lr(page)
+    page.get_by_role("radio", name="expected_fragments").check()
+    box(page, "expected_fragments").fill("6")
+    save(page)
+    page.get_by_role("radio", name="t0 + t_l").check()
+    page.get_by_text("Uncertainties").click()
+    (way := page.locator("[id$='uncertainty.f1'] .ways")).select_option("Held fixed")
+    settled(page)
+    path.write_text(path.read_text().replace("[examiner]", "Another"))
+    press(page, "Save")
+    press(page, "Go on from the new file, with what I typed")
+    expect(page.locator("#conflict")).to_be_hidden()
+    settled(page)
+    assert (shown_lr(page), way.count(), way.input_value()) == (before, 1, "fixed")
 
 
 def test_the_pages_own_save_is_no_conflict_however_the_answers_cross(page, client, folder):

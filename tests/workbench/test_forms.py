@@ -31,6 +31,8 @@ def read_again(field):
         ("1,51846\n1,51844\n1,5185\n\n", [1.51846, 1.51844, 1.5185]),
         ("1.5\t1.6\t1.7", [1.5, 1.6, 1.7]),
         ("1,5; 1,6", [1.5, 1.6]),
+        ("1,5, 1,6", [1.5, 1.6]),
+        ("1,5\n2", [1.5, 2.0]),
         ("6, 4,\n3", [6, 4, 3]),
         ("\u22124e-5", -4e-5),
         # These stay text, which the model refuses.
@@ -54,6 +56,9 @@ def test_a_pasted_column_is_read(text, value):
         ("RI\n1,5184\n1,5185", "^'RI' is not a number; if it is a heading"),
         ("1,5184\nlost", "^'lost' is not a number"),
         ("6,4", "one number or two"),
+        ("6,4, 3", "^6,4 could be one number or two"),
+        ("1,000", "write 1000 or 1.000,"),
+        ("1.5185,1.5186", "put a space after each comma"),
         ("1,234\n2,345", "thousands"),
         ("1,5\n1.6", "both commas and points"),
         ("1,2,3", "not a number"),

@@ -15,7 +15,8 @@ import pytest
 from werkzeug.datastructures import FileStorage
 
 import evidence_core as ec
-from evidence_workbench import jobs
+import evidence_reports
+from evidence_workbench import charts, jobs
 from toy_models import Shift, registered
 
 CONTROL = ("evaluation", 0, "inputs", "control")
@@ -201,6 +202,72 @@ def test_an_empty_case_keeps_in_view_what_the_example_gives(client, folder, name
     ec.new_case(name, folder / "new", empty=True)
     in_view = client.ask("case/inputs", case="new/case.toml").text.partition("More inputs")[0]
     assert set(re.findall(r'data-input="(\w+)">', in_view)) >= set(ec.models()[name].example)
+
+
+def test_a_withheld_lr_is_not_given_away_by_its_audit(client):
+    client.draft("case/save", {(*CONTROL[:3], "mu"): ("number", "1.55")})
+    page = client.outcome(client.press("case/audit")).json["html"]
+    assert ("No LR" in page, "before calibration" in page) == (True, False)
+
+
+def test_the_cliff_of_a_withheld_lr_is_where_one_is_given(client):
+    client.draft("case/save", {(*CONTROL[:3], "mu"): ("number", "1.5306")})
+    page = client.outcome(client.press("case/curves")).json["html"]
+    assert ("LR given at" in page, "LR withheld at" in page) == (True, False)
+
+
+def test_a_curve_that_leaves_the_chart_does_not_level_off(client):
+    changes = {
+        (*CONTROL[:3], "lowest_lr"): ("number", "0"),
+        (*CONTROL[:2], "uncertainty", "recovered"): ("keys-sd", "1e-4"),
+    }
+    client.draft("case/save", changes)
+    page = client.outcome(client.press("case/curves")).json["html"]
+    last = json.loads(re.search("data-stops='(.*?)'", page)[1])[-3:]
+    assert charts.HEIGHT < last[0]["y"] < last[1]["y"] < last[2]["y"]
+
+
+def test_each_defence_is_named_with_its_item(client, folder):
+    client.press("case/copy")
+    for number in (1, 2):
+        client.press("case/defence", evaluation=number)
+        place = ("evaluation", number - 1, "defences", 1, "inputs", "tau")
+        client.draft("case/save", {place: ("number", "0.008")})
+    page = client.ask("case/report", case="case.toml").text
+    titles = [title for title in re.findall("<h2>(.*?)</h2>", page) if "Defence" in title]
+    assert titles == ["Evaluation 1: Defence 2", "Evaluation 2: Defence 2"]
+
+
+def test_the_form_of_an_evaluation_that_has_gone_leads_to_the_first(client):
+    answer = client.ask("case/inputs", case="case.toml", evaluation=2)
+    assert answer.headers["Location"].endswith("/case/inputs?case=case.toml")
+
+
+def test_a_scales_edges_are_not_rounded(serve, folder):
+    bands = [{"start": 1, "label": "slight support"}, {"start": 3.2, "label": "fair support"}]
+    own = {"name": "own", "title": "own scale", "source": "ours", "edges": "weaker", "bands": bands}
+    client = serve(folder, ec.Laboratory(scales=(ec.parse_scale(own),), scale="own"))
+    assert re.findall(r'y="34">(.*?)<', client.draft("case/result").text) == ["1", "3.2", "1/3.2"]
+
+
+def test_a_replaced_report_keeps_its_record_when_their_names_are_taken(client, folder, tmp_path):
+    with registered(Shift()):
+        written = evidence_reports.report(
+            ec.new_case("toy.shift", tmp_path / "toy"), tmp_path / "r.md"
+        )
+    sent = []
+    for path in (written.path, written.record_path):
+        (folder / path.name).write_text("an earlier one")
+        sent.append(FileStorage(io.BytesIO(path.read_bytes()), path.name))
+    named = client.ask("case/upload", form={"files": sent}, case="case.toml").json["file"]
+    assert evidence_reports.record_of(folder / named).sha256 == written.record.sha256
+
+
+def test_advice_suits_someone_in_a_browser(client, folder):
+    mixed = client.draft("case/result", {(*CONTROL[:3], "recovered"): ("numbers", "1.51, 1.52")})
+    assert "the terminal command `evidence glass group`" in mixed.text
+    sent = {"report": FileStorage(io.BytesIO(b"# Report"), "r.md")}
+    assert client.outcome(client.ask("verify", form=sent)).text.endswith("is missing; add it too")
 
 
 def test_a_line_that_cannot_be_read_is_shown(client):

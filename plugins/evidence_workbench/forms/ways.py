@@ -14,6 +14,7 @@ from evidence_core.tables import read_cells
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"[-+]?\d{1,15}", re.ASCII)
+_PAIR, _THOUSANDS = re.compile(r"(\d+),(\d+)"), re.compile(r"[1-9]\d{0,2},\d{3}")
 _BETWEEN_VALUES = re.compile(r",?[\t;]|,\s")
 
 Texts = Sequence[str]
@@ -78,11 +79,16 @@ def _cells(text: str) -> list[str]:
 
 def _read_numbers(text: str) -> Any:
     cells = _cells(text)
-    if len(cells) == 1 and (pair := re.fullmatch(r"(\d+),(\d+)", cells[0])):
-        raise ec.InputError(
-            f"{pair[0]} could be one number or two; write {pair[1]}.{pair[2]}, or put a space "
-            "after the comma"
-        )
+    if re.search(r"\.\d+,\d+\.", text):
+        raise ec.InputError("put a space after each comma")
+    # In "6,4, 3" a space may be missing, as nothing else shows that commas are decimal marks.
+    if len(cells) == 1 or (", " in text and not all("," in cell for cell in cells)):
+        for pair in filter(None, map(_PAIR.fullmatch, cells)):
+            thousands = f"{pair[1]}{pair[2]} or " if _THOUSANDS.fullmatch(pair[0]) else ""
+            raise ec.InputError(
+                f"{pair[0]} could be one number or two; write {thousands}{pair[1]}.{pair[2]}, "
+                "or put a space after the comma"
+            )
     values = _numbers(cells)
     return values[0] if len(values) == 1 and _is_number(values[0]) else values
 

@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 import evidence_core as ec
 from evidence_core.document import Figure
-from evidence_workbench.case_files import CaseFile, Edit
+from evidence_workbench.case_files import CaseFile
 from evidence_workbench.forms import places
 from evidence_workbench.forms.fields import FieldFault, edit_of
 from evidence_workbench.forms.places import Scope
@@ -20,6 +20,7 @@ from evidence_workbench.pages.requests import (
     Draft,
     address,
     body,
+    case_as_shown,
     case_file,
     case_page,
     drafted,
@@ -36,7 +37,9 @@ def inputs() -> ResponseReturnValue:
     file = case_file()
     try:
         sheet = Sheet(workspace(), content := file.content(), scope())
-        places.table_of(content, sheet.scope)
+        # It may have been removed under Case file, whose tabs still name it.
+        if sheet.scope not in (Scope(1), *places.scopes(content)):
+            return redirect(address("editing.inputs", file))
         model = sheet.model
     except ec.InputError:
         return redirect(address("editing.text", file, scope()))
@@ -137,7 +140,7 @@ def choose_model() -> str:
 @pages.post("/add")
 def add_evaluation() -> dict[str, str]:
     model = workspace().model(request.form["model"])
-    file = _restructured(partial(places.add_evaluation, table={"model": model.name}))
+    file = case_as_shown().save(partial(places.add_evaluation, table={"model": model.name}))
     return _opening(file, Scope(len(file.content()["evaluation"])))
 
 
@@ -146,25 +149,21 @@ def copy_evaluation() -> dict[str, str]:
     table = places.table_of(case_file().content(), scope().shared)
     # An opinion on one item's findings is none on another's.
     kept = {key: table[key] for key in table if key not in ("title", "conclusion", "defences")}
-    file = _restructured(partial(places.add_evaluation, table=kept))
+    file = case_as_shown().save(partial(places.add_evaluation, table=kept))
     return _opening(file, Scope(len(file.content()["evaluation"])))
 
 
 @pages.post("/defence")
 def add_defence() -> dict[str, str]:
-    file = _restructured(partial(places.add_defence, scope=scope()))
+    file = case_as_shown().save(partial(places.add_defence, scope=scope()))
     table: Any = places.table_of(file.content(), scope().shared)
     return _opening(file, Scope(scope().evaluation, len(table["defences"])))
 
 
 @pages.post("/remove")
 def remove() -> dict[str, str]:
-    file = _restructured(partial(places.remove, scope=scope()))
+    file = case_as_shown().save(partial(places.remove, scope=scope()))
     return _opening(file, scope().shared if scope().defence else Scope(1))
-
-
-def _restructured(edit: Edit) -> CaseFile:
-    return case_file().require(request.form["revision"]).save(edit)
 
 
 def _opening(file: CaseFile, at: Scope) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Moving one input along its curve, and the audit beside it. Nothing here writes."""
 
+from collections.abc import Callable
 from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint
 
 import evidence_core as ec
 from evidence_workbench.basis import Basis
@@ -10,7 +11,7 @@ from evidence_workbench.charts import Chart
 from evidence_workbench.forms.fields import field_at
 from evidence_workbench.forms.places import Scope, weighed_scopes
 from evidence_workbench.forms.sections import Sheet
-from evidence_workbench.pages.requests import case_file, case_page, scope, workspace
+from evidence_workbench.pages.requests import case_as_shown, case_file, case_page, scope, workspace
 from evidence_workbench.pages.work import started
 from evidence_workbench.results import evaluation_of, faults_beside
 
@@ -32,30 +33,32 @@ def explore() -> str:
 
 @pages.post("/curves")
 def curves() -> dict[str, str]:
-    own, file, at = workspace(), case_file().require(request.form["revision"]), scope()
+    def drawn(evaluation: ec.Evaluation, advance: ec.Advance) -> dict[str, Any]:
+        found = ec.input_curves(evaluation, advance=advance)
+        return {"drawn": [Chart.of(each, evaluation) for each in found]}
 
-    def work(advance: ec.Advance) -> dict[str, Any]:
-        with own.settings.in_use():
-            evaluation = evaluation_of(own, file, at)
-        basis = Basis.of(own, file, [evaluation])
-        drawn = [
-            Chart.of(each, evaluation) for each in ec.input_curves(evaluation, advance=advance)
-        ]
-        return {"drawn": drawn, "result": evaluation.to_dict(), "basis": basis}
-
-    return started("curves.html", work)
+    return _started_on_the_evaluation("curves.html", drawn)
 
 
 @pages.post("/audit")
 def audit() -> dict[str, str]:
-    own, file, at = workspace(), case_file().require(request.form["revision"]), scope()
+    def audited(evaluation: ec.Evaluation, advance: ec.Advance) -> dict[str, Any]:
+        content = ec.audit_evaluation(evaluation, advance=advance).content
+        # Its tables would give the model's raw value, which could be taken for a result.
+        blocks = [] if evaluation.withheld else ec.audit_blocks(content)
+        return {"audit": content, "blocks": blocks, "scale": evaluation.scale}
+
+    return _started_on_the_evaluation("audit.html", audited)
+
+
+def _started_on_the_evaluation(
+    template: str, explored: Callable[[ec.Evaluation, ec.Advance], dict[str, Any]]
+) -> dict[str, str]:
+    own, file, at = workspace(), case_as_shown(), scope()
 
     def work(advance: ec.Advance) -> dict[str, Any]:
-        with own.settings.in_use():
-            evaluation = evaluation_of(own, file, at)
+        evaluation = evaluation_of(own, file, at)
         basis = Basis.of(own, file, [evaluation])
-        content = ec.audit_evaluation(evaluation, advance=advance).content
-        shown = {"reported": evaluation.to_dict(), "scale": evaluation.scale, "basis": basis}
-        return {"audit": content, "blocks": ec.audit_blocks(content), **shown}
+        return {**explored(evaluation, advance), "result": evaluation.to_dict(), "basis": basis}
 
-    return started("audit.html", work)
+    return started(template, work)

@@ -41,8 +41,8 @@ class Pick(msgspec.Struct):
 @pages.post("/upload")
 def upload() -> dict[str, str]:
     stored = store(request.files.getlist("files"), case_file().path.parent)
-    # A report can come with its record, and is the one that a case names.
-    return {"file": min(stored, key=lambda path: path.suffix == ".json").name}
+    # A record serves for the report that it came with, even where either had to be renamed.
+    return {"file": max(stored, key=lambda path: path.suffix == ".json").name}
 
 
 @pages.post("/pick")

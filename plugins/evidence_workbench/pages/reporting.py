@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import attrs
-from flask import Blueprint, render_template, request
+from flask import Blueprint, render_template
 
 import evidence_core as ec
 import evidence_reports
@@ -13,7 +13,14 @@ from evidence_workbench.basis import Basis
 from evidence_workbench.case_files import CaseFile
 from evidence_workbench.forms.fields import Field, field_at
 from evidence_workbench.forms.places import Place, Scope, value_at, weighed_scopes
-from evidence_workbench.pages.requests import address, case_file, case_page, drafted, workspace
+from evidence_workbench.pages.requests import (
+    address,
+    case_as_shown,
+    case_file,
+    case_page,
+    drafted,
+    workspace,
+)
 from evidence_workbench.pages.work import Publication, started
 from evidence_workbench.results import all_results, title_of
 
@@ -57,7 +64,7 @@ def gaps() -> str:
 
 @pages.post("/report")
 def make() -> dict[str, str]:
-    file, own = case_file().require(request.form["revision"]), workspace()
+    file, own = case_as_shown(), workspace()
 
     def work(advance: ec.Advance) -> dict[str, Any]:
         results = all_results(own, file, file.content())

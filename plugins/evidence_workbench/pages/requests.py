@@ -42,6 +42,11 @@ def case_file() -> CaseFile:
     return CaseFile.read(workspace().path(request.args["case"]))
 
 
+def case_as_shown() -> CaseFile:
+    """The case of a submitted form, unless the file has changed since its page was made."""
+    return case_file().require(request.form["revision"])
+
+
 def scope() -> Scope:
     return Scope(request.args.get("evaluation", 1, int), request.args.get("defence", 0, int))
 

@@ -9,7 +9,8 @@ function moveTo(curve, index) {
   const set = (selector, values) =>
     Object.entries(values).forEach((pair) => curve.querySelector(selector).setAttribute(...pair));
   set("line.hand", { x1: stop.x, x2: stop.x });
-  set("circle.hand", { cx: stop.x, cy: stop.y ?? 0, visibility: stop.y === null ? "hidden" : "visible" });
+  const inView = stop.y !== null && stop.y >= 0 && stop.y <= curve.querySelector(".clipped").getAttribute("height");
+  set("circle.hand", { cx: stop.x, cy: stop.y ?? 0, visibility: inView ? "visible" : "hidden" });
   set("[type=range]", { "aria-valuetext": `${stop.value}: LR ${stop.ratio}` });
   curve.querySelector("[type=range]").value = stop.x;
   curve.dataset.stop = index;

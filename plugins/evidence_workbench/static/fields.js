@@ -24,14 +24,16 @@ export const changedIn = (root) =>
 export function renew(old, fresh) {
   fieldsIn(fresh).forEach((field) => markSaved(field));
   const changed = changedIn(old);
-  const chosen = [...old.querySelectorAll("[data-gives]:checked")].filter((r) => !r.defaultChecked);
+  const chosen = [...old.querySelectorAll("[data-gives]:checked")].filter((radio) =>
+    changed.some((field) => radio.closest(".either").contains(field)),
+  );
   const outOfUse = changed.filter((field) => field.closest("[data-input][hidden]"));
   for (const field of changed.filter((each) => !outOfUse.includes(each))) {
     const twin = fieldsIn(fresh).find((each) => each.id === field.id);
     if (twin) {
       saved.set(field, saved.get(twin));
       twin.replaceWith(field);
-    } else fresh.append(field);
+    } else (fresh.querySelector("#uncertainties") ?? fresh).append(field);
   }
   old.replaceWith(fresh);
   for (const { name, dataset } of chosen) {
