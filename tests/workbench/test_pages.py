@@ -270,6 +270,12 @@ def test_advice_suits_someone_in_a_browser(client, folder):
     assert client.outcome(client.ask("verify", form=sent)).text.endswith("is missing; add it too")
 
 
+def test_sources_that_a_validation_takes_anyway_cannot_be_switched_off(client, folder):
+    (folder / "pairs.csv").write_text("source_a,source_b,label,score\n1,1,1,2.5\n1,2,0,0.5\n")
+    lists = client.ask("validate", table="pairs.csv").text.split('name="source"')[1:]
+    assert [">None<" in each for each in lists] == [False, True]
+
+
 def test_a_line_that_cannot_be_read_is_shown(client):
     draft = {"revision": client.revision(), "text": "[[evaluation]]\ntau = 0,004\nmu = 1"}
     assert ">tau = 0,004</pre>" in client.ask("case/check", draft, case="case.toml").text
