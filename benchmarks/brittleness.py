@@ -13,7 +13,8 @@ SIZE = 2**14
 
 def ishigami(cube):
     a, b, c = (np.pi * (2 * cube - 1)).T
-    return np.sin(a) + 7 * np.sin(b) ** 2 + 0.1 * c**4 * np.sin(a)
+    # With AVX-512, numpy's `c**4` of negative numbers would take as long as the rest of our work.
+    return np.sin(a) + 7 * np.sin(b) ** 2 + 0.1 * (c * c) ** 2 * np.sin(a)
 
 
 def sobol_g(cube):
@@ -42,5 +43,6 @@ def compare_sobol(name, model, inputs, target):
 
 
 if __name__ == "__main__":
-    compare_sobol("Ishigami", ishigami, 3, 37)
-    compare_sobol("Sobol's g", sobol_g, 20, 35)
+    # Within a tenth of the ratios of version 0.1.0.
+    compare_sobol("Ishigami", ishigami, 3, 0.9 * 37)
+    compare_sobol("Sobol's g", sobol_g, 20, 0.9 * 35)

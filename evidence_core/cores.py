@@ -6,31 +6,29 @@ items from the front, as a plain loop would, and they take them from the back. W
 cannot do cleanly is left to this process, which alone raises errors and calls `advance`.
 """
 
-import os
 import pickle
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import lru_cache, partial
-from typing import IO, TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from evidence_core.helper_process import (
-    StandBy,
+    Process,
+    Spare,
     current_settings,
+    end,
     launch,
     pickled,
+    received,
     send,
     started_helper,
 )
 from evidence_core.loaded_code import definitions
 from evidence_core.progress import Advance
-from evidence_core.tuning import one_blas_thread
-
-if TYPE_CHECKING:
-    import subprocess
+from evidence_core.tuning import one_blas_thread, usable_cores
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -83,39 +81,35 @@ def helper_standing_by(rehearsal: Callable[[], object], jobs: int | None) -> Ite
 
     If this process has not come that far in a moment, a helper makes the same start beside it.
     """
-    with ExitStack() as stack:
-        if _processes(jobs) > 1:
-            spare = StandBy(rehearsal)
-            stack.callback(StandBy.current.reset, StandBy.current.set(spare))
-            stack.callback(lambda: _end(spare.take()))
+    with _spare_kept(jobs) as spare:
+        if spare:
+            spare.rehearse(rehearsal)
         yield
+
+
+def head_start(jobs: int | None) -> AbstractContextManager[object]:
+    """For a command that audits: one helper loads while it does, and serves it to its end."""
+    return _spare_kept(jobs, "evidence_core.record.making", "polars")
 
 
 @contextmanager
-def head_start(jobs: int | None) -> Iterator[None]:
-    """For a command's first lines: a helper loads what audits need while the command does so."""
-    process = launch("evidence_core.record.making", "polars") if _processes(jobs) > 1 else None
-    token = StandBy.launched.set(unused := [process] if process else [])
-    try:
-        yield
-    finally:
-        StandBy.launched.reset(token)
-        for process in unused:
-            _end(process)
-
-
-def _end(process: "subprocess.Popen[bytes] | None") -> None:
-    if process:
-        with suppress(OSError), process:
-            process.kill()
+def _spare_kept(jobs: int | None, *modules: str) -> Iterator[Spare | None]:
+    """The enclosing block's spare, or this block's own. With `modules` it starts at once."""
+    if _processes(jobs) == 1:
+        yield None
+    elif spare := Spare.current.get():
+        yield spare
+    else:
+        token = Spare.current.set(spare := Spare(launch(*modules) if modules else None))
+        try:
+            yield spare
+        finally:
+            Spare.current.reset(token)
+            end(spare.take())
 
 
 def _processes(jobs: int | None) -> int:
-    return max(min(jobs or _cores(), _allowed.get()), 1)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(min(jobs or usable_cores(), _allowed.get()), 1)
 
 
 class _Cancelled(BaseException):
@@ -138,7 +132,7 @@ class _Run(Generic[Item, Value]):
         self.helped: dict[int, tuple[Value, ...]] = {}
         self.changed = threading.Condition()
         self.threads: list[threading.Thread] = []
-        self.processes: list[subprocess.Popen[bytes]] = []
+        self.busy: set[Process] = set()
 
     def results(self, helpers: int) -> list[Value]:
         if helpers > 0 and (settings := pickled(current_settings())):
@@ -158,8 +152,8 @@ class _Run(Generic[Item, Value]):
         with self.changed:
             self.front = self.back
             self.changed.notify_all()
-            for process in self.processes:
-                process.kill()
+            while self.busy:
+                self.busy.pop().kill()
         for thread in self.threads:
             thread.join()
 
@@ -200,44 +194,54 @@ class _Run(Generic[Item, Value]):
 
     def _help(self, number: int, settings: bytes) -> None:
         """Start a helper when it is worth it, and feed it. Its failure only loses time."""
-        process = spare.take() if number == 1 and (spare := StandBy.current.get()) else None
+        spare = Spare.current.get() if number == 1 else None
+        process = spare.take() if spare else None
         with self.changed:
             least = 0 if process else number * WORTHWHILE_SECONDS
             while self.front < self.back and self._seconds_left() < least:
                 self.changed.wait(_PAUSE)
             work = pickled(self.work) if self.front < self.back else b""
-            if not work or not (process := process or started_helper(number)):
-                return _end(process)
-            self.processes.append(process)
-            # It takes an item only once it has loaded one, so that nobody waits for its imports.
-            item_at = lru_cache(1)(lambda index: pickled(self.items[index]))
-            first = item_at(self.back - 1)
-        with suppress(Exception), process:
-            assert process.stdin and process.stdout
-            try:
-                send(process.stdin, (definitions(), settings, work, first))
-                pickle.load(process.stdout)
-                while (index := self._last_free()) is not None:
-                    self._delegate(index, item_at(index), process.stdin, process.stdout)
-            finally:
-                process.kill()
+        with suppress(Exception):
+            if work and (process := started_helper(number, process)):
+                self._feed(process, settings, work)
+            if spare:
+                spare.process, process = process, None
+        end(process)
 
-    def _last_free(self) -> int | None:
+    def _feed(self, process: Process, settings: bytes, work: bytes) -> None:
+        """Returns with the helper idle, and raises an error if `stop` has had to end it."""
+        item_at = lru_cache(1)(lambda index: pickled(self.items[index]))
+        with self.changed:
+            if self.front == self.back:
+                return
+            self.busy.add(process)
+            first = item_at(self.back - 1)
+        # It takes an item only once it has loaded one, so that nobody waits for its imports.
+        send(process.stdin, ("load", definitions(), settings, work, first))
+        received(process.stdout)
+        with self.changed:
+            self.busy.remove(process)
+        while (index := self._last_free(process)) is not None:
+            self._delegate(index, item_at(index), process)
+
+    def _last_free(self, process: Process) -> int | None:
         with self.changed:
             if self.front == self.back:
                 return None
+            self.busy.add(process)
             self.back -= 1
             return self.back
 
-    def _delegate(self, index: int, item: bytes, requests: IO[bytes], replies: IO[bytes]) -> None:
+    def _delegate(self, index: int, item: bytes, process: Process) -> None:
         result = ()
         try:
-            send(requests, item)
-            while isinstance(reply := pickle.load(replies), tuple):
+            send(process.stdin, ("do", item))
+            while isinstance(reply := received(process.stdout), tuple):
                 self._note(index, *reply)
             result = pickle.loads(reply) if reply else ()
         finally:
             with self.changed:
+                self.busy.discard(process)
                 if result:
                     self.done[index] = self.steps[index]
                 self.helped[index] = result

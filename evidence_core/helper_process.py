@@ -1,12 +1,13 @@
 """A process that helps `map_on_cores`, and the pickles that pass through its pipes.
 
-It gets something to rehearse, then the work and a first item to load, and answers that it is ready.
-For each item after that it sends pairs of progress, and then its result. It sends no bytes if it
+It serves one request after another: to rehearse something, to load some work with a first item, or
+to do an item. For an item it sends pairs of progress, and then its result. It sends no bytes if it
 failed, or if its code is not the caller's, as where the caller has replaced a function.
 """
 
 import os
 import pickle
+import subprocess
 import sys
 import threading
 import time
@@ -16,13 +17,12 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from importlib import import_module
-from typing import IO, TYPE_CHECKING, Any, ClassVar
+from typing import IO, Any, ClassVar
 
 from evidence_core.loaded_code import agree, changed_since, definitions
 from evidence_core.tuning import one_blas_thread, tune_process
 
-if TYPE_CHECKING:
-    import subprocess
+Process = subprocess.Popen[bytes]
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_BEFORE_STANDING_BY = 0.05
@@ -36,28 +36,19 @@ _MODULES_WITH_SETTINGS = (
 )
 
 
-def started_helper(
-    number: int, rehearsal: tuple[bytes, bytes] | None = None
-) -> "subprocess.Popen[bytes] | None":
+def started_helper(number: int, running: Process | None = None) -> Process | None:
+    """The `running` helper or a new one; or none, if it lacks memory or would load other code."""
     import psutil
 
     needed = number * max(psutil.Process().memory_info().rss, _LEAST_MEMORY)
-    if psutil.virtual_memory().available < needed:
+    if psutil.virtual_memory().available < needed or changed_since(psutil.Process().create_time()):
+        end(running)
         return None
-    if changed_since(psutil.Process().create_time()):
-        return None
-    launched = StandBy.launched.get(None) if number == 1 else None
-    if process := launched.pop() if launched else launch():
-        assert process.stdin
-        with suppress(OSError):
-            send(process.stdin, rehearsal)
-    return process
+    return running or launch()
 
 
-def launch(*modules: str) -> "subprocess.Popen[bytes] | None":
-    """A process that loads these modules, and then waits for something to rehearse."""
-    import subprocess
-
+def launch(*modules: str) -> Process | None:
+    """A process that loads these modules, and then waits for requests."""
     # A frozen application's executable is no Python.
     if getattr(sys, "frozen", False) or not sys.executable:
         return None
@@ -75,27 +66,40 @@ def launch(*modules: str) -> "subprocess.Popen[bytes] | None":
     return None
 
 
-class StandBy:
-    """Starts a helper after a short wait, which calls `rehearsal` while there is no work for it."""
+def end(process: Process | None) -> None:
+    if process:
+        with suppress(OSError), process:
+            process.kill()
 
-    current: ClassVar[ContextVar["StandBy | None"]] = ContextVar("stand_by", default=None)
-    #: A process that a command launched before it knew the work. The first helper is made of it.
-    launched: ClassVar[ContextVar[list["subprocess.Popen[bytes]"]]] = ContextVar("launched")
 
-    def __init__(self, rehearsal: Callable[[], object]) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        message = pickled(current_settings()), pickled(rehearsal)
-        wait = 0 if self.launched.get(None) else _SECONDS_BEFORE_STANDING_BY
-        self._timer = threading.Timer(wait, copy_context().run, [self._start, message])
+class Spare:
+    """Holds the first helper before, between and after the calls of `map_on_cores` in a block."""
+
+    current: ClassVar[ContextVar["Spare | None"]] = ContextVar("spare", default=None)
+
+    def __init__(self, process: Process | None = None) -> None:
+        self.process = process
+        self._timer: threading.Timer | None = None
+
+    def rehearse(self, rehearsal: Callable[[], object]) -> None:
+        """The helper calls this meanwhile. If none runs yet, one starts after a short wait."""
+        self.process = self.take()
+        request = "rehearse", pickled(current_settings()), pickled(rehearsal)
+        wait = 0 if self.process else _SECONDS_BEFORE_STANDING_BY
+        self._timer = threading.Timer(wait, self._start, [request])
         self._timer.start()
 
-    def _start(self, message: tuple[bytes, bytes]) -> None:
-        self._process = started_helper(1, message)
+    def _start(self, request: object) -> None:
+        self.process = started_helper(1, self.process)
+        if self.process:
+            with suppress(OSError):
+                send(self.process.stdin, request)
 
-    def take(self) -> "subprocess.Popen[bytes] | None":
-        self._timer.cancel()
-        self._timer.join()
-        process, self._process = self._process, None
+    def take(self) -> Process | None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+        process, self.process = self.process, None
         return process
 
 
@@ -117,9 +121,15 @@ def pickled(value: object) -> bytes:
     return b""
 
 
-def send(pipe: IO[bytes], message: object) -> None:
+def send(pipe: IO[bytes] | None, message: object) -> None:
+    assert pipe
     pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
     pipe.flush()
+
+
+def received(pipe: IO[bytes] | None) -> Any:
+    assert pipe
+    return pickle.load(pipe)
 
 
 def serve() -> None:
@@ -134,11 +144,6 @@ def serve() -> None:
 
 
 def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
-    if rehearsal := pickle.load(requests):
-        with suppress(Exception):
-            _applied(rehearsal[0])
-            pickle.loads(rehearsal[1])()
-    code, settings, pickled_work, first = pickle.load(requests)
     loaded, reported = lru_cache(1)(pickle.loads), 0.0
 
     def advance(done: int, total: int) -> None:
@@ -147,22 +152,34 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
             reported = time.monotonic()
             send(replies, (done, total))
 
-    own = _applied(settings)
-    work = pickle.loads(pickled_work)
-    with suppress(Exception):
-        loaded(first)
-    send(replies, "ready")
     while True:
-        item, reply = pickle.load(requests), b""
-        with suppress(Exception), warnings.catch_warnings(record=True) as warned:
-            result = work(loaded(item), advance)
-            # The caller must meet for itself a warning, an error, or a file that it has not read.
-            troubled = warned or isinstance(result, Exception) or own != pickle.loads(settings)
-            if not troubled and agree(code, definitions()):
-                reply = pickled((result,))
-        send(replies, reply)
-        own = _applied(settings)
-        loaded.cache_clear()
+        match received(requests):
+            case "rehearse", settings, rehearsal:
+                with suppress(Exception):
+                    _applied(settings)
+                    pickle.loads(rehearsal)()
+            case "load", code, settings, pickled_work, first:
+                own = _applied(settings)
+                work = pickle.loads(pickled_work)
+                loaded.cache_clear()
+                with suppress(Exception):
+                    loaded(first)
+                send(replies, "ready")
+            case "do", item:
+                reply = b""
+                with suppress(Exception), warnings.catch_warnings(record=True) as warned:
+                    result = work(loaded(item), advance)
+                    # The caller must meet for itself a warning, an error, or a file new to it.
+                    troubled = warned or isinstance(result, Exception)
+                    if (
+                        not troubled
+                        and own == pickle.loads(settings)
+                        and agree(code, definitions())
+                    ):
+                        reply = pickled((result,))
+                send(replies, reply)
+                own = _applied(settings)
+                loaded.cache_clear()
 
 
 def _applied(pickled_settings: bytes) -> object:

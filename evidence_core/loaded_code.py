@@ -1,8 +1,9 @@
 """Whether a fresh process would run the same code as this one."""
 
+import os
 import sys
 from collections.abc import Mapping
-from pathlib import Path
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
@@ -41,13 +42,14 @@ def described(value: object) -> object:
 
 def changed_since(moment: float) -> bool:
     """Whether a watched package was edited, or a library installed again, after `moment`."""
-    files = (
-        Path(names["__file__"])
-        for name, names in _loaded_modules().items()
-        if names.get("__file__") and name != "__main__"
-        if name.partition(".")[0] in _packages or "." not in name
-    )
-    return any(file.exists() and file.stat().st_mtime > moment for file in files)
+    for name, names in _loaded_modules().items():
+        watched = name.partition(".")[0] in _packages or "." not in name
+        if watched and name != "__main__" and (file := names.get("__file__")):
+            # A Path for each of several hundred modules would take longer than their dates do.
+            with suppress(OSError):
+                if os.stat(file).st_mtime > moment:  # noqa: PTH116
+                    return True
+    return False
 
 
 def _loaded_modules() -> dict[str, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,11 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Once glibc has freed a block this large, it reuses numpy's temporary arrays' memory.
     bytes(30 * 2**20)
+
+
+def usable_cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @contextmanager

@@ -81,9 +81,12 @@ def make_record(
             "assumed_encoding": sorted(
                 {*assumed, *case.assumed_encoding, *laboratory.assumed_encoding}
             ),
+            "supersedes": None,
         }
     )
-    return seal({**record.content, "supersedes": earlier and amendment(*earlier, record)})
+    if earlier:
+        return seal({**record.content, "supersedes": amendment(*earlier, record)})
+    return record
 
 
 def _audited(

@@ -128,9 +128,11 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Report every model's example, and a whole case."""
-    from evidence_reports import demonstration
+    from evidence_core import head_start
 
-    with progress("Reporting") as advance:
+    with head_start(jobs), progress("Reporting") as advance:
+        from evidence_reports import demonstration
+
         results = demonstration.demo(folder, seed=seed, force=force, jobs=jobs, advance=advance)
     if as_json:
         examples = {result.model: result for result in results}

@@ -173,7 +173,7 @@ def test_blas_has_one_thread_until_the_last_user_is_done():
 def test_short_work_starts_no_process(monkeypatch):
     started = []
     monkeypatch.setattr(cores, "WORTHWHILE_SECONDS", 60)
-    monkeypatch.setattr(cores, "started_helper", started.append)
+    monkeypatch.setattr(cores, "started_helper", lambda *given: started.append(given))
     assert ec.map_on_cores(lambda item, _: -item, range(4), jobs=4) == [0, -1, -2, -3]
     assert not started
 
@@ -212,16 +212,46 @@ def test_input_curves_report_their_progress_from_the_first_sweep(toys):
     assert calls == sorted(calls) and (calls[0], calls[-1]) == (0, 1)
 
 
-def test_a_head_start_becomes_the_first_helper_and_leaves_no_process(tmp_path, eager):
-    def children():
-        return {child.pid for child in psutil.Process().children()}
+def children():
+    return {child.pid for child in psutil.Process().children()}
 
-    before, items = children(), [(tmp_path / "signal", action, 0) for action in ("wait", "signal")]
+
+def helper_of(signal):
+    """The process that helps with two items, the first of which waits for the second."""
+    items = [(signal, action, 0) for action in ("wait", "signal")]
+    return ec.map_on_cores(work, items, jobs=2)[1][1]
+
+
+def test_a_head_start_serves_every_call_in_its_block_and_leaves_no_process(tmp_path, eager):
+    before = children()
     with ec.head_start(2):
         (launched,) = children() - before
         with cores.helper_standing_by(int, 2):
-            assert ec.map_on_cores(work, items, jobs=2)[1] == (None, launched)
+            assert helper_of(tmp_path / "first") == launched
+        assert helper_of(tmp_path / "second") == launched
     with ec.head_start(2):
         assert children() - before
     with ec.head_start(1):
         assert children() == before
+
+
+def test_a_kept_helper_takes_each_calls_own_settings(helped, tmp_path):
+    (path := tmp_path / "old.txt").write_bytes("Проба".encode("cp1251"))
+    with ec.head_start(2):
+        for encoding in ("cp1251", "koi8-r"):
+            (tmp_path / "signal").unlink(missing_ok=True)
+            with text_encoding(encoding):
+                assert helped(("read", path)) == ([path.read_text(encoding)], [True])
+
+
+def test_a_helper_that_was_cancelled_at_work_is_replaced(helped, tmp_path):
+    def cancel(done, _):
+        if done >= cores.STEPS_PER_ITEM:
+            raise RuntimeError("stop")
+
+    with ec.head_start(2):
+        with pytest.raises(RuntimeError, match="stop"):
+            helped(second="hang", advance=cancel)
+        hung = int((tmp_path / "signal").read_text())
+        assert helper_of(tmp_path / "again") not in (hung, os.getpid())
+    assert not psutil.pid_exists(hung)

@@ -11,7 +11,7 @@ import numpy as np
 
 from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.brittleness.audit.halton import Halton
-from evidence_core.brittleness.search.response import BATCH_CELLS
+from evidence_core.brittleness.search.response import BATCH_CELLS, lengths
 from evidence_core.validation.metrics.delong import TAIL, Z
 
 
@@ -103,8 +103,9 @@ def ratio_of_means(
     """
     scale = denominator.mean()
     ratio = numerator.mean() / scale
-    half = Z * (numerator - ratio * denominator).std() / (scale * np.sqrt(len(numerator)))
-    share = float(np.clip(ratio, 0, 1))
+    # The residuals' mean is 0, so their length gives their standard deviation.
+    half = Z * lengths(numerator - ratio * denominator) / (scale * len(numerator))
+    share = min(max(float(ratio), 0.0), 1.0)
     low, high = max(0.0, share - half) * scale, min(1.0, share + half) * scale + unseen
     return share, (float(low / (scale + unseen)), float(high / (scale + unseen)))
 

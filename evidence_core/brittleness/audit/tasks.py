@@ -18,7 +18,7 @@ from evidence_core.contract.domains import Domain
 from evidence_core.contract.values import checked_number
 from evidence_core.cores import helper_standing_by
 from evidence_core.errors import ModelError, located
-from evidence_core.helper_process import StandBy
+from evidence_core.helper_process import Spare
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
 from evidence_core.loaded_code import described
@@ -81,7 +81,7 @@ def early_help(
     command has started one anyway."""
     model = installed().models.get(requests[-1].model)
     is_long = len(requests) > 1 or (model and model.draws <= COSTLY_DRAWS)
-    if not (is_long or StandBy.launched.get(None)):
+    if not (is_long or Spare.current.get()):
         return nullcontext()
     return helper_standing_by(partial(_evaluated_in_helper, requests[-1], laboratory), jobs)
 

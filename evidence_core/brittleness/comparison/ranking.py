@@ -1,6 +1,5 @@
 """The brittleness of whole models, side by side."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -28,9 +27,9 @@ from evidence_core.contract.quantities import Quantities
 from evidence_core.errors import InputError, listed, located
 from evidence_core.json_values import plain
 from evidence_core.laboratory import Laboratory
-from evidence_core.progress import Advance
+from evidence_core.progress import Advance, stage
 from evidence_core.registry import installed
-from evidence_core.tuning import one_blas_thread
+from evidence_core.tuning import one_blas_thread, usable_cores
 
 FORMAT_VERSION = 1
 CASES = Domain(10, 100_000, whole=True)
@@ -212,11 +211,10 @@ def _search_all(
             chunk = cases.take(slice(start, start + size))
             chunks.append((number, partial(flip_distances, varied, chunk, factors, rng)))
     parts: list[list[FloatArray]] = [[] for _ in searches]
-    with one_blas_thread(), ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(jobs or usable_cores()) as pool:
         for done, found in enumerate(pool.map(lambda chunk: chunk[1](), chunks)):
             parts[chunks[done][0]].append(found)
-            if advance:
-                advance(done + 1, len(chunks))
+            stage(advance)(done + 1, len(chunks))
     return [np.concatenate(part) for part in parts]
 
 

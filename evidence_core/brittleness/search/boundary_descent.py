@@ -4,7 +4,7 @@ On a slope, the face's orientation is the LR's gradient. At a step it is measure
 rays cross the face, which takes many more calls of the model.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -27,6 +27,7 @@ LEAST_GAIN = 5e-4
 GAINS = LEAST_GAIN / 10 * 4.0 ** np.arange(7)
 """Shares of its distance by which a ray is first tried, since most gains are small."""
 
+SHAKES = np.geomspace(0.02, 0.5, 6)[:, None]
 SQUARE_ON_COSINE = 1 - 2e-4
 MAX_ROUNDS = 60
 OUTRUN = 1.15
@@ -169,12 +170,14 @@ def proposals(
     toward_corner = point + np.array([[1], [0.7], [0.3]]) * (corner(np.array(feet)) - point)
     # A cliff made of thresholds involves few inputs: try dropping all but the largest moves.
     ranks = np.argsort(np.argsort(-abs(point)))
-    kept = np.unique(np.geomspace(1, len(point) - 1, 8).round())
-    sparse = np.where(ranks < kept[:, None], point, 0.0)
-    shaken = unit(point) + np.geomspace(0.02, 0.5, 6)[:, None] * unit(
-        rng.standard_normal((6, len(point)))
-    )
+    sparse = np.where(ranks < numbers_kept(len(point)), point, 0.0)
+    shaken = unit(point) + SHAKES * unit(rng.standard_normal((len(SHAKES), len(point))))
     return unit(np.vstack([toward_foot, onward, by_gradient, toward_corner, sparse, shaken]))
+
+
+@cache
+def numbers_kept(dimensions: int) -> FloatArray:
+    return np.unique(np.geomspace(1, dimensions - 1, 8).round())[:, None]
 
 
 def corner(feet: FloatArray) -> FloatArray:

@@ -43,7 +43,7 @@ def nearest_apart(points: FloatArray, count: int) -> FloatArray:
     chosen: list[int] = []
     while len(chosen) < count and np.isfinite(distances).any():
         chosen.append(int(distances.argmin()))
-        distances[directions @ directions[chosen[-1]] > SAME_DIRECTION_COSINE] = np.inf
+        distances[directions.dot(directions[chosen[-1]]) > SAME_DIRECTION_COSINE] = np.inf
     return points[chosen]
 
 

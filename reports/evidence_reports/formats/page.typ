@@ -6,13 +6,16 @@
 #let title-width = text-width - if doc.logo == none { 0pt } else { (doc.logo.width + 12) * 1pt }
 #let paper-width = if doc.paper == "a4" { 210mm } else { 8.5in }
 
+// As a function, each pattern is compiled only once.
+#let word-of(least) = regex("\S{" + str(least) + ",}")
+
 // A word that is wider than its place, such as a hash or a path, may break anywhere.
 #let fitted(words, width: text-width, size: 10.5pt) = {
   let longest = calc.max(1, int(width / size))
   let words = words.replace("\t", " ")
   // Most text needs no rule, and one for each cell is slow.
   if "\u{200e}" not in words and words.split().all(word => word.len() < longest) { return words }
-  show regex("\S{" + str(longest) + ",}"): word => context {
+  show word-of(longest): word => context {
     if measure(word.text).width <= width { word } else {
       word.text.clusters().map(box).join()
     }
