@@ -1,12 +1,13 @@
 """A matplotlib figure in the project's style, as pixels or as vectors, to the same bytes."""
 
+import html
 import io
 import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ _DPI = 200
 # A layer of more marks than this is smaller, and quicker to show, as pixels.
 _MAX_VECTOR_MARKS = 2000
 # Each format takes the first that it has, which is the typeface of its page.
-_PAGE_TYPEFACES = b"'Times New Roman', 'Liberation Serif', 'Libertinus Serif', serif"
+_PAGE_TYPEFACES = "'Times New Roman', 'Liberation Serif', 'Libertinus Serif', serif"
+_TYPEFACES = re.compile(r'(<text [^>]*?font-family: )[^;"]*')
+_LINE_OF_TEXT = re.compile(r'<text style="([^"]*font-size[^"]*)"([^>]*)>([^<]+)</text>')
 _STYLE: dict[str, Any] = {
     # STIX comes with matplotlib, and has the widths of Times.
     "font.family": ["STIXGeneral", "DejaVu Sans"],
@@ -73,9 +76,9 @@ class Drawing:
         svg, unnamed = io.BytesIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
         with styled():
             self._laid_out().savefig(svg, format="svg", metadata=unnamed)
-        content = svg.getvalue()
-        content = content[content.index(b"<svg") :]
-        return re.sub(rb'(<text [^>]*?font-family: )[^;"]*', rb"\1" + _PAGE_TYPEFACES, content)
+            content = _LINE_OF_TEXT.sub(_held_to_its_width, svg.getvalue().decode())
+        content = content[content.index("<svg") :]
+        return _TYPEFACES.sub(rf"\1{_PAGE_TYPEFACES}", content).encode()
 
     def _laid_out(self) -> "Canvas":
         """The layout is found once, as each further pass would move things a little."""
@@ -97,6 +100,28 @@ class Drawing:
 
     def __hash__(self) -> int:
         return hash(self.svg)
+
+
+def _held_to_its_width(text: re.Match[str]) -> str:
+    """A reader's wider typeface would run off the picture, and cut digits from a number."""
+    style, place, words = text.groups()
+    length = f'textLength="{_width(html.unescape(words), style):.2f}"'
+    return f'<text style="{style}"{place} {length} lengthAdjust="spacingAndGlyphs">{words}</text>'
+
+
+@lru_cache(maxsize=4096)
+def _width(words: str, style: str) -> float:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    given = dict(re.findall(r"font-(size|style|weight): (\w[\w.]*?)(?:px)?;", style))
+    font = FontProperties(**given)
+    # Between two bars, the room at either side of the letters counts too.
+    whole, bars = (
+        text_to_path.get_text_width_height_descent(f"|{inner}|", font, False)[0]
+        for inner in (words, "")
+    )
+    return whole - bars
 
 
 def drawn(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Canvas":
