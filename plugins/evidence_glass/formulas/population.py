@@ -72,15 +72,14 @@ class KernelPopulation:
         if not np.count_nonzero(error_variance):
             return np.log(self._table(0)(index))
         position = _LEVELS_PER_DOUBLING * np.log2(1 + error_variance / self.bandwidth**2)
-        index, position = np.broadcast_arrays(index, position)
         levels = position.astype(np.intp)
-        present = np.flatnonzero(np.bincount(levels.ravel())).tolist()
+        if (level := int(levels.min())) == levels.max():
+            return np.log(self._blended(level, index, position))
+        index, position, levels = np.broadcast_arrays(index, position, levels)
         density = np.empty(index.shape)
-        for level in present:
-            rows = levels == level if len(present) > 1 else ...
-            at = index[rows]
-            narrower, wider = self._table(level)(at), self._table(level + 1)(at)
-            density[rows] = narrower + (position[rows] - level) * (wider - narrower)
+        for level in np.flatnonzero(np.bincount(levels.ravel())).tolist():
+            rows = levels == level
+            density[rows] = self._blended(level, index[rows], position[rows])
         return np.log(density)
 
     def share_between(self, low: FloatArray, high: FloatArray) -> FloatArray:
@@ -92,6 +91,11 @@ class KernelPopulation:
     def draw(self, rng: np.random.Generator, size: int) -> FloatArray:
         entries = rng.choice(self._values, size, p=self._counts / self.size)
         return rng.normal(entries, self.bandwidth)
+
+    def _blended(self, level: int, index: FloatArray, position: FloatArray) -> FloatArray:
+        """f at positions between this level and the next."""
+        narrower, wider = self._table(level)(index), self._table(level + 1)(index)
+        return narrower + (position - level) * (wider - narrower)
 
     @cached_property
     def _below(self) -> Tabulated:

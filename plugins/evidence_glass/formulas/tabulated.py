@@ -17,10 +17,13 @@ class Tabulated:
 
     def __call__(self, x: FloatArray) -> FloatArray:
         # Transposed, since the cases lie side by side in memory and `take` gives rows.
-        position = np.minimum(np.maximum((x.T - self.start) / self.step, 0.0), self._last)
+        position = np.asarray(x.T - self.start)
+        position /= self.step
+        position.clip(0.0, self._last, out=position)
+        whole = np.floor(position)
         # A NaN reads the first cell, and stays NaN.
-        cell = np.fmax(position, 0.0).astype(np.intp)
-        position -= cell
+        cell = np.fmax(whole, 0.0).astype(np.intp)
+        position -= whole
         position *= self._rises.take(cell)
         position += self.values.take(cell)
-        return np.asarray(position.T)
+        return position.T
