@@ -109,8 +109,7 @@ def validate_pairs(
     first, refused_first, first_notes = _checked_items(fitted, tables[1])
     second, refused_second, second_notes = _checked_items(fitted, tables[2])
     _require_comparable(first, second, f"{tables[1].source} and {tables[2].source}")
-    if advance:
-        advance(1, 10)
+    stage(advance)(1, 10)
     raw, reported = fitted.compare_all(*map(fitted.precision.glasses, (first, second)))
     refused = refused_first[:, None] | refused_second
     # Leaving out the pairs that get no LR would flatter the method, so they count as an LR of 1.

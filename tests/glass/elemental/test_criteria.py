@@ -110,4 +110,4 @@ def test_the_command_gives_a_matrix_tables_and_a_picture(evidence, tmp_path):
 def test_a_comparison_reports_its_progress():
     steps = []
     compare_items(KNOWN, questioned(100, 200), advance=lambda *done: steps.append(done))
-    assert steps == [(1, 1)]
+    assert [done / total for done, total in steps] == [1]

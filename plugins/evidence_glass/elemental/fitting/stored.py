@@ -27,7 +27,6 @@ from evidence_core import (
     read_bytes,
     reference_generator,
     require_free,
-    stage,
     write_file,
 )
 from evidence_core.document import Block, blocks_from
@@ -49,9 +48,10 @@ MAX_BYTES = 512 * 2**20
 HEADER = "system.json"
 ARRAYS = ("counts", "readings", "rows", "origin", "rotation", "between", "centres")
 UNREADABLE = (zipfile.BadZipFile, msgspec.DecodeError, KeyError, ValueError, EOFError, RuntimeError)
+# The system with its specifications takes about as long as seven redraws.
+_STEPS_OF_THE_SYSTEM, _STEPS_OF_A_REDRAW = 700, 100
+
 Positive = Annotated[float, msgspec.Meta(gt=0)]
-
-
 Method = Literal["normal", "kernel", "heavy-tailed"]
 
 
@@ -146,17 +146,43 @@ def fit_elemental(
         source=source,
         transform=transform,
     )
-    variants = _calibrate(fitted, seed, stage(advance, 0, 0.3))
-    for redrawn in map_on_cores(
-        partial(_redrawn, fitted), range(REDRAWS), advance=stage(advance, 0.3, 1)
-    ):
-        variants |= redrawn
-    write_file(out, _encoded(fitted, identify(background, table), variants), force)
+    (designs, variants), *redrawn = map_on_cores(
+        partial(_part, _untried(fitted), seed),
+        [None, *range(REDRAWS)],
+        advance=advance,
+        steps=[_STEPS_OF_THE_SYSTEM, *[_STEPS_OF_A_REDRAW] * REDRAWS],
+    )
+    for _, variant in redrawn:
+        variants |= variant
+    write_file(out, _encoded(fitted, identify(background, table), designs, variants), force)
     return FittedSystem(load_system(Path(out)))
 
 
-def _calibrate(fitted: Background, seed: int, advance: Advance) -> dict[str, Any]:
-    """Validate every design. Gives the audit's specifications, which share its mock cases."""
+def _untried(fitted: Background) -> Background:
+    """The same fit with no trials or variants, so that work on it leaves `fitted` unchanged."""
+    system = fitted.system
+    return fitted.variant(system=System(MockCases(system.background), system.method, system.scorer))
+
+
+def _part(
+    fitted: Background, seed: int, draw: int | None, advance: Advance
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """What the file holds of the system's own designs and specifications, or of one redraw."""
+    fitted = _untried(fitted)
+    if draw is None:
+        _calibrate(fitted, seed, advance)
+    else:
+        _calibrate_redrawn(fitted, draw, advance)
+    validations = fitted.system.validations
+    designs = [one | {"validation": validations[one["design"]]} for one in _designs(fitted.system)]
+    return designs, {
+        name: {"method": each.system.method, "designs": _designs(each.system)}
+        for name, each in fitted.variants.items()
+    }
+
+
+def _calibrate(fitted: Background, seed: int, advance: Advance) -> None:
+    """Validate every design, and calibrate the specifications, which share its mock cases."""
     designs = all_designs(fitted.system.background)
     systems = [fitted.system, *(each.fitted.system for each in other_systems(fitted))]
     for done, design in enumerate(designs, 1):
@@ -168,26 +194,16 @@ def _calibrate(fitted: Background, seed: int, advance: Advance) -> dict[str, Any
         for system in systems:
             system.forget_trials()
         advance(done, len(designs))
-    return _variants(fitted)
 
 
-def _redrawn(fitted: Background, draw: int, advance: Advance) -> dict[str, Any]:
+def _calibrate_redrawn(fitted: Background, draw: int, advance: Advance) -> None:
     """One redrawn background of an audit with seed 0, calibrated for every design."""
-    fitted = fitted.variant()
     with suppress(InputError):
         system = fitted.resampled(reference_generator(0, draw)).system
         designs = all_designs(system.background)
         for done, design in enumerate(designs, 1):
             system.calibration(design)
             advance(done, len(designs))
-    return _variants(fitted)
-
-
-def _variants(background: Background) -> dict[str, Any]:
-    return {
-        name: {"method": each.system.method, "designs": _designs(each.system)}
-        for name, each in background.variants.items()
-    }
 
 
 def load_system(path: Path) -> Background:
@@ -236,7 +252,12 @@ def _designs(system: System) -> list[dict[str, Any]]:
     ]
 
 
-def _encoded(background: Background, data: DataIdentity, variants: dict[str, Any]) -> bytes:
+def _encoded(
+    background: Background,
+    data: DataIdentity,
+    designs: list[dict[str, Any]],
+    variants: dict[str, Any],
+) -> bytes:
     system, layout = background.system, background.layout
     scorer, items = system.scorer, system.background
     header = {
@@ -251,9 +272,7 @@ def _encoded(background: Background, data: DataIdentity, variants: dict[str, Any
         "items": list(map(str, items.names)),
         "rejected": background.rejected,
         "strays": background.strays,
-        "designs": [
-            each | {"validation": system.validations[each["design"]]} for each in _designs(system)
-        ],
+        "designs": designs,
         "variants": variants,
     }
     arrays = items.counts, items.readings, items.rows, *attrs.astuple(scorer.axes), scorer.centres

@@ -65,9 +65,8 @@ class HeldOut:
             x, y = self.x[0, rows], self.y[0, columns]
             raw[rows[:, None], columns] = scorer.all_pairs(x, y, m, n)
             if (both := np.intersect1d(rows, columns, assume_unique=True)).size:
-                x, y = (each[1:, both].reshape(-1, x.shape[1]) for each in (self.x, self.y))
-                values = scorer.combined(**scorer.densities(x, y, m, n))
-                later[:, both] = values.reshape(-1, len(both))
+                densities = scorer.densities(self.x[1:, both], self.y[1:, both], m, n)
+                later[:, both] = scorer.combined(**densities)
         x, y = scorer.axes.project(self.x), scorer.axes.project(self.y)
         variance = 1 / self.m[:, None] + 1 / self.n
         closeness = scorer.closeness(squared_distances(x[0], y[0]), variance)

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import Advance, InputError, listed
+from evidence_core import Advance, InputError, listed, stage
 from evidence_core.document import (
     ACCENT,
     DARK,
@@ -138,11 +138,10 @@ def compare_items(
         raise InputError(f"{pairs:,} pairs are more than the limit of {MAX_PAIRS:,}")
     _require_enough(rule, sources, samples, tables)
     known_rows, questioned_rows = sources.rows_by_item(), samples.rows_by_item()
-    intervals = []
+    intervals, report = [], stage(advance)
     for rows in known_rows:
         intervals.append([rule.apply(rows, other) for other in questioned_rows])
-        if advance:
-            advance(len(intervals), len(known_rows))
+        report(len(intervals), len(known_rows))
     notes = readings_notes([*first.rejected, *second.rejected])
     if "fragment" in tables[1] and (hidden := _hidden_matches(sources, samples, intervals)):
         notes.append(caution("hidden matches", pairs=listed(hidden, 8)))

@@ -13,6 +13,7 @@ from evidence_core import FloatArray
 from evidence_glass.elemental.items import Items
 from evidence_glass.elemental.scores.covariance import Axes, Levels, whitening
 from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
+from evidence_glass.elemental.scores.remembering import Known, remembered
 from evidence_glass.formulas import LN_10
 
 ERROR_DEGREES = (128.0, 32.0, 16.0, 12.0, 8.0, 6.0, 4.0, 3.0, 2.0)
@@ -34,6 +35,7 @@ class HeavyTailed:
     shares: FloatArray
     bandwidth: float
     degrees: float
+    known: Known | None = None
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -43,7 +45,7 @@ class HeavyTailed:
         """Row against row: t(x - y; S/m + S/n), K(x, m) and K(y, n)."""
         x, y = self.axes.project(x), self.axes.project(y)
         return self.axes.log10_densities(
-            difference=self._log_difference(np.square(x - y).sum(axis=1), 1 / m + 1 / n),
+            difference=self._log_difference(np.square(x - y).sum(axis=-1), 1 / m + 1 / n),
             control=self._log_population(x, m),
             recovered=self._log_population(y, n),
         )
@@ -67,11 +69,11 @@ class HeavyTailed:
         return self._log_difference(squares, variance) / LN_10
 
     def refitted(self, levels: Levels) -> "HeavyTailed":
-        """Fitted to other items, with the same bandwidth and degrees of freedom."""
+        """Fitted to other items for trials, with the same bandwidth and degrees of freedom."""
         start = np.linalg.inv(self.axes.rotation @ self.axes.rotation.T).astype(np.float64)
         floor = SMALLEST_SHARE_OF_U * levels.within
         axes = levels.axes_for(_fit_scale(*_errors(levels.items), self.degrees, start, floor)[0])
-        return HeavyTailed(axes, *levels.kernels(axes), self.bandwidth, self.degrees)
+        return HeavyTailed(axes, *levels.kernels(axes), self.bandwidth, self.degrees, known={})
 
     def _log_difference(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
         """t(x - y; S/m + S/n), from the squared length of x - y."""
@@ -80,6 +82,9 @@ class HeavyTailed:
 
     def _log_population(self, z: FloatArray, q: float) -> FloatArray:
         """K(z, q) = mean over i of t(z - centre_i; h² C + S/q), with 2 degrees of freedom."""
+        return remembered(self._log_kernels, self.known, z, q)
+
+    def _log_kernels(self, z: FloatArray, q: float) -> FloatArray:
         scale = _kernel_scale(self.axes, self.bandwidth, q)
         log_sum = partial(_log_kernel_sum, shares=self.shares, p=len(scale))
         sums = reduce_distances(z / scale, self.centres / scale, log_sum)
@@ -88,9 +93,12 @@ class HeavyTailed:
 
 def log_student(squares: FloatArray, degrees: float, p: int) -> FloatArray:
     """Log density of the standard p-variate t, from the squared length of its argument."""
-    power = (degrees + p) / 2
-    constant = math.lgamma(power) - math.lgamma(degrees / 2) - p / 2 * math.log(degrees * math.pi)
-    return constant - power * np.log1p(squares / degrees)
+    return _log_peak(degrees, p) - (degrees + p) / 2 * np.log1p(squares / degrees)
+
+
+def _log_peak(degrees: float, p: int) -> float:
+    log_gammas = math.lgamma((degrees + p) / 2) - math.lgamma(degrees / 2)
+    return log_gammas - p / 2 * math.log(degrees * math.pi)
 
 
 def fit_heavy_tailed(levels: Levels, bandwidth: float | None = None) -> HeavyTailed:
@@ -166,7 +174,7 @@ def _log_kernel_sum(squares: FloatArray, shares: FloatArray, p: int) -> FloatArr
     """Log of each row's mean t density, worked as multiples of a kernel's peak."""
     squares += KERNEL_DEGREES
     ratios, twice = np.divide(KERNEL_DEGREES, squares, out=squares), KERNEL_DEGREES + p
-    log_scale = log_student(np.zeros(1), KERNEL_DEGREES, p)
+    log_scale: FloatArray | float = _log_peak(KERNEL_DEGREES, p)
     if ((sums := _half_power(ratios, twice) @ shares) < SMALLEST_EXACT_SUM).any():
         # Far from every kernel, the nearest one takes the place of the peak.
         nearest = ratios.max(axis=1)

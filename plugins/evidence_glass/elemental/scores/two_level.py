@@ -11,6 +11,7 @@ import numpy as np
 from evidence_core import FloatArray
 from evidence_glass.elemental.scores.covariance import Axes, Levels
 from evidence_glass.elemental.scores.distances import reduce_distances, squared_distances
+from evidence_glass.elemental.scores.remembering import Known, remembered
 from evidence_glass.formulas import LN_10
 
 # Kernels are scaled so that each row's largest is exp(345), and none is below exp(-345). A product
@@ -31,6 +32,7 @@ class TwoLevel:
     centres: FloatArray
     shares: FloatArray
     bandwidth: float
+    known: Known | None = None
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -40,8 +42,8 @@ class TwoLevel:
         """Row against row: N(x - y; 0, U/m + U/n), F(w, m + n), F(x, m) and F(y, n)."""
         x, y = self.axes.project(x), self.axes.project(y)
         return self.axes.log10_densities(
-            difference=self._log_difference(np.square(x - y).sum(axis=1), 1 / m + 1 / n),
-            pooled=self._log_population((m * x + n * y) / (m + n), m + n),
+            difference=self._log_difference(np.square(x - y).sum(axis=-1), 1 / m + 1 / n),
+            pooled=remembered(self._log_kernels, None, (m * x + n * y) / (m + n), m + n),
             control=self._log_population(x, m),
             recovered=self._log_population(y, n),
         )
@@ -69,8 +71,10 @@ class TwoLevel:
         return self._log_difference(squares, variance) / LN_10
 
     def refitted(self, levels: Levels) -> "TwoLevel":
-        """Fitted to other items, with the same bandwidth."""
-        return fit_kernel(levels, self.bandwidth) if len(self.centres) > 1 else fit_normal(levels)
+        """Fitted to other items for their trials, with the same bandwidth."""
+        if len(self.centres) == 1:
+            return fit_normal(levels)
+        return attrs.evolve(fit_kernel(levels, self.bandwidth), known={})
 
     def _log_difference(self, squares: FloatArray, variance: FloatArray | float) -> FloatArray:
         """N(x - y; 0, U/m + U/n), from the squared length of x - y."""
@@ -79,6 +83,9 @@ class TwoLevel:
 
     def _log_population(self, z: FloatArray, q: float) -> FloatArray:
         """F(z, q) = mean over i of N(z; centre_i, h² C + U/q)."""
+        return remembered(self._log_kernels, self.known, z, q)
+
+    def _log_kernels(self, z: FloatArray, q: float) -> FloatArray:
         sd = self._kernel_sd(q)
         return self._log_kernel_sums(z / sd, self.centres / sd) - _log_mass(sd)
 
