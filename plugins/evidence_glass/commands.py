@@ -99,7 +99,6 @@ def transfer(
         ),
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the terms to a .png file.")] = None,
-    seed: Annotated[int, typer.Option(help="Has no effect: nothing is drawn at random.")] = 0,
     force: Force = False,
     as_json: Json = False,
 ) -> None:

@@ -212,6 +212,12 @@ def test_division_cuts_a_wide_set_that_no_single_cut_explains():
     assert divide(indices, 1, 0.001, 0.01).max() > 1
 
 
+@pytest.mark.parametrize("steps", [[0, 10, 20, 30, 40], [0, 1, 20, 39, 40], [0, 0, 15, 30, 30]])
+def test_of_two_equally_good_cuts_the_lower_is_taken_at_any_index(steps):
+    indices = (np.arange(151_500, 152_200)[:, None] + steps) / 1e5
+    assert (divide(indices, 8e-5, 0.05, 0.01) == [1, 1, 2, 2, 2]).all()
+
+
 def test_welchs_density_is_students_at_any_degrees_of_freedom():
     df = np.geomspace(1, 1e4, 200)
     found = Welch(np.array(1.3), df, np.array(1.0)).log_density()

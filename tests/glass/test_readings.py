@@ -195,6 +195,15 @@ def test_fragments_found_beside_those_measured(model):
         evaluate(model, fragments_found=2)
 
 
+@pytest.mark.parametrize("times", [1, 2])
+def test_surfaces_that_were_measured_do_not_join_the_groups_as_unmeasured(times):
+    counting = {"fragments_found": 6 * times, "count_unmeasured": True}
+    typed = {"background": None, "f": 0.03}
+    found = evaluate("evett", recovered=layers(RECOVERED, SURFACES[:3]), **counting, **typed)
+    whole = evaluate("evett", recovered=layers(RECOVERED * times, SURFACES[:3]), **typed)
+    assert found.log10_lr == pytest.approx(whole.log10_lr)
+
+
 def test_evett_can_count_the_unmeasured_fragments():
     measured = evaluate("evett", fragments_found=12, background=None, f=0.03)
     counted = ec.evaluate_inputs("glass.evett", ACTIVITY | {"fragments": 12, "f": 0.03})

@@ -63,7 +63,7 @@ def test_the_command_agrees_with_tfer(evidence, shared):
 
 
 def test_the_command_prints_draws_and_takes_rates(evidence, tmp_path):
-    command = ("glass", "transfer", "--transferred", 40, "--hours", 2, "--seed", 1)
+    command = ("glass", "transfer", "--transferred", 40, "--hours", 2)
     run = evidence(*command, "--plot", tmp_path / "t.png")
     assert "T25" in run.out
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")

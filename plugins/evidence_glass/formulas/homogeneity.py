@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from evidence_core import BoolArray, FloatArray, IntArray
 
+# Rounded indices can tie two cuts. The lower is taken, whatever the machine.
+_TILT = 1e-9
+
 
 def too_wide(
     sd: ArrayLike, n: ArrayLike, tolerated_sd: ArrayLike, significance: float
@@ -38,7 +41,7 @@ def best_cut(residuals: FloatArray) -> tuple[IntArray, FloatArray]:
 @lru_cache(maxsize=256)
 def _cut_weights(k: int) -> FloatArray:
     below = np.arange(1, k)
-    return np.append(k / (below * (k - below)), 0)
+    return np.append(k / (below * (k - below)) * (1 - _TILT * below), 0)
 
 
 @lru_cache(maxsize=256)

@@ -209,7 +209,9 @@ class Evett(ActivityModel):
 def _weighed(q: ec.Quantities, fitted: Fitted, found: _Matching) -> Weighed:
     sizes, match = found.sizes, found.match & (found.sizes > 0)
     if fitted.settings["count_unmeasured"] and "fragments_found" in q:
-        each = listed_in(q, "fragments_found")[..., None] / sizes.sum(axis=2, keepdims=True)
+        # Surfaces that cannot be weighed were measured too, and take their share of the rest.
+        measured = sizes.sum(axis=2, keepdims=True) + sum(map(len, fitted.findings.unweighed))
+        each = listed_in(q, "fragments_found")[..., None] / measured
         sizes = np.round(sizes * np.nan_to_num(each, posinf=1).clip(min=1))
     log_t0, log_tn = transfer_terms.log_t0_and_tn(q, fitted, found.sources, sizes)
     log_s = _log_s(q, sizes, found.measured)

@@ -103,7 +103,7 @@ class OneOrMore(ec.Vector):
         return np.squeeze(value.astype(int) if self.domain.whole else value).tolist()
 
     def __str__(self) -> str:
-        return f"{self.domain}, or a list with one for each {self.each}"
+        return f"{self.domain.advice}, or a list with one for each {self.each}"
 
 
 @attrs.frozen(eq=False)

@@ -128,7 +128,7 @@ class Measured:
         x = self.x[:, order, 0]
         variance = (np.fmax(self.control_sd, fitted.findings.sigma) ** 2 / self.m)[:, order, 0]
         z = np.abs(x[:, 1:] - x[:, :-1]) / np.sqrt(variance[:, 1:] + variance[:, :-1])
-        if z.min() >= _APART_FROM:
+        if (z >= _APART_FROM).all():
             yield np.ones(len(z)), self
             return
         alike = np.clip((_APART_FROM - z) / (_APART_FROM - _TWINS_WITHIN), 0, 1)
@@ -199,7 +199,7 @@ def _grouped_again(
     if not fitted.settings["grouping"] or "recovered_errors" not in q:
         return None
     layout, means = layout_of(fitted.findings, "recovered"), listed_in(q, "recovered_mean")
-    if abs(means - layout.means).max() <= 1e-14 and not q.compact("recovered_errors").any():
+    if (abs(means - layout.means) <= 1e-14).all() and not q.compact("recovered_errors").any():
         return None
     readings = layout.readings(q)
     ordered, rows = np.sort(readings), len(readings)
