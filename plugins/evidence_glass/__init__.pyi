@@ -1,4 +1,4 @@
-from .elemental.fitting.stored import fit_elemental as fit_elemental
+from .elemental.fitting.in_advance import fit_elemental as fit_elemental
 from .elemental.matching.comparison import compare_items as compare_items
 from .elemental.pairs import validate_pairs as validate_pairs
 from .grouping import Grouping as Grouping

@@ -104,7 +104,7 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit and validate an elemental background once."""
-    from evidence_glass.elemental.fitting.stored import fit_elemental
+    from evidence_glass.elemental.fitting.in_advance import fit_elemental
 
     with progress("Fitting") as advance:
         system = fit_elemental(

@@ -17,8 +17,9 @@ from evidence_glass.formulas.homogeneity import divide
 from evidence_glass.grouping import split
 from evidence_glass.models import activity_audit, transfer_terms
 from evidence_glass.models.activity_inputs import GROUPS, at_most_one
-from evidence_glass.models.base import BROKE, DID_NOT_BREAK, MIXTURE, Fitted, GlassModel, outcome
+from evidence_glass.models.base import BROKE, DID_NOT_BREAK, MIXTURE, GlassModel
 from evidence_glass.models.findings import Findings
+from evidence_glass.models.fitted import Fitted, outcome
 from evidence_glass.models.kinds import RECOVERED
 from evidence_glass.models.windows_and_groups import Measured, Sources
 

@@ -11,7 +11,7 @@ import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
 from evidence_glass import indices
 from evidence_glass.models import kinds
-from evidence_glass.models.base import Settings
+from evidence_glass.models.fitted import Settings
 from evidence_glass.models.single_readings import mean_error
 from evidence_glass.models.transfer_terms import Transfer
 

@@ -1,4 +1,4 @@
-"""What the four models share: settings, the account of a case, its audit and its report."""
+"""What the four models share: the steps of a case, its audit and its report."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,105 +10,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import evidence_core as ec
-from evidence_core import BoolArray, FloatArray
-from evidence_core.document import Block, text_from
+from evidence_core import FloatArray
+from evidence_core.document import Block
 from evidence_core.tables import Table
 from evidence_glass import indices
-from evidence_glass.formulas import LN_10
-from evidence_glass.formulas.homogeneity import too_wide
 from evidence_glass.formulas.population import SMALLEST_BANDWIDTH, KernelPopulation
 from evidence_glass.fragments import Fragments
-from evidence_glass.grouping import summaries
 from evidence_glass.models import single_readings
-from evidence_glass.models.findings import SURFACE_MAY_MATCH, Findings, like_with_like
-from evidence_glass.models.kinds import Background, OtherGlass
-from evidence_glass.readings import readings_notes
+from evidence_glass.models.description import describe_case, fragments_measured
+from evidence_glass.models.findings import Findings, like_with_like
+from evidence_glass.models.fitted import Fitted
 
 BROKE = "the person was close to the window when it broke"
 DID_NOT_BREAK = "the person had nothing to do with the window or its breaking"
 MIXTURE = "The recovered fragments spread too widely to be one glass: they are a mixture."
-AT_LIMIT = (
-    "This figure is a limit of reporting, and not an estimate. The formula gives a stronger one, "
-    "but real glass does not vary as regularly as the formula assumes."
-)
 # A table this coarse is good to 1%, and a background drawn again is tabulated for a single case.
 _RESAMPLED_STEPS = 4
 # The draws of a larger background would take too much memory to keep.
 _LARGEST_KEPT = 20_000
-
-
-@attrs.frozen(slots=False)
-class Settings:
-    fragments_found: int | None = ec.measurement(
-        "number of fragments found, where not all were measured",
-        ec.Domain(1, 10**6, whole=True),
-        ec.FIXED,
-        default=None,
-    )
-    background: OtherGlass | None = ec.setting(
-        "refractive indices of other glass, one for each glass", Background(), default=None
-    )
-    bandwidth: float | None = ec.setting(
-        "width of the background's kernel, in place of Silverman's rule",
-        ec.Domain(SMALLEST_BANDWIDTH, 0.1),
-        default=None,
-    )
-    spread_limit: float = ec.setting(
-        "how many times their usual standard deviation the fragments of one glass may spread",
-        indices.SPREAD_LIMIT,
-        default=indices.USUAL_SPREAD_LIMIT,
-    )
-    spread_significance: float = ec.setting(
-        "significance level of the test for a mixture",
-        indices.SIGNIFICANCE,
-        default=indices.USUAL_SPREAD_SIGNIFICANCE,
-    )
-
-
-def lowest_lr_input(when: str = "") -> Any:
-    return ec.setting(
-        f"lowest likelihood ratio that is reported{when}", ec.Domain(0, 0.1), default=1e-3
-    )
-
-
-@attrs.frozen(eq=False)
-class Fitted:
-    """The settings and the background; and once a case is prepared, its findings and quantities."""
-
-    settings: Mapping[str, Any]
-    population: KernelPopulation | None
-    findings: Findings
-    quantities: Mapping[str, Any] | None = None
-
-    def is_mixture(self, sd: ArrayLike, n: ArrayLike, sigma: ArrayLike) -> BoolArray:
-        tolerated_sd = np.multiply(self.settings["spread_limit"], sigma)
-        return too_wide(sd, n, tolerated_sd, self.settings["spread_significance"])
-
-    def is_one_glass(self, values: FloatArray) -> bool:
-        sigma = self.findings.sigma
-        return len(values) < 2 or not self.is_mixture(values.std(ddof=1), len(values), sigma)
-
-    def require_one_glass(self, values: FloatArray, what: str, advice: str) -> None:
-        if not self.is_one_glass(values):
-            sd, limit = values.std(ddof=1), self.settings["spread_limit"]
-            raise ec.InputError(
-                f"{what} are a mixture, not one glass: the standard deviation of these "
-                f"{len(values)}, {sd:.3g}, is significantly above {limit:g} "
-                f"times sigma ({self.findings.sigma:g}). {advice}"
-            )
-
-    @property
-    def grouping_rule(self) -> tuple[float, float, float]:
-        """The tolerated spread and the two significance levels, as `divide` takes them."""
-        rule = self.settings
-        tolerated_sd = rule["spread_limit"] * self.findings.sigma
-        return tolerated_sd, rule["grouping_significance"], rule["spread_significance"]
-
-    def at_limit(self, log_lr: FloatArray) -> tuple[FloatArray, BoolArray]:
-        """The log LR held at the limit of reporting, and the rows that are so held."""
-        log_limit = np.log10(self.settings["lowest_lr"]) * LN_10
-        held = np.isfinite(log_lr) & (log_lr < log_limit)
-        return np.where(held, log_limit, log_lr), held
 
 
 class GlassModel(ec.Model):
@@ -143,20 +62,14 @@ class GlassModel(ec.Model):
         given = ec.reduce_inputs(self, attrs.asdict(inputs, recurse=False))
         with ec.located("inputs"), np.errstate(all="ignore"):
             reduction, log10_lr = self.account(inputs, ec.Quantities.of_case(given | own), fitted)
-        details = {**_details(inputs, controls, recovered, fitted), **reduction.details}
-        due = {
-            "surface": log10_lr < 0 and findings.within_surface_reach(findings.groups),
-            "unweighed": bool(findings.unweighed),
-            "unassigned": any(one.unassigned for one in (*controls, *recovered)),
-            "unmeasured": details["found"] > details["measured"],
-        }
+        described = describe_case(inputs, controls, recovered, fitted, log10_lr)
         return attrs.evolve(
             reduction,
             quantities=own,
             fitted=attrs.evolve(fitted, quantities=own),
-            details=details,
-            notes=[*reduction.notes, *_notes(inputs, [*controls, *recovered], fitted)],
-            caveats=_sentences("caveats", due, **details),
+            details={**described.details, **reduction.details},
+            notes=[*reduction.notes, *described.notes],
+            caveats=described.caveats,
         )
 
     @abstractmethod
@@ -274,48 +187,12 @@ def _redrawn(values: bytes, bandwidth: float | None) -> KernelPopulation:
     return KernelPopulation(np.frombuffer(values), bandwidth, _RESAMPLED_STEPS)
 
 
-def outcome(
-    q: ec.Quantities,
-    fitted: Fitted,
-    log_lr: FloatArray,
-    log_published: FloatArray,
-    held: ArrayLike,
-    withheld: Mapping[str, ArrayLike],
-    terms: Mapping[str, FloatArray],
-) -> ec.Outcome:
-    """The outcome of natural log LRs and their guards, which the cases may share."""
-
-    def each(values: ArrayLike) -> ec.Array:
-        return np.asarray(values) if np.shape(values) == (q.cases,) else np.full(q.cases, values)
-
-    findings = fitted.findings
-    if findings.withheld:
-        withheld = {findings.withheld: True}
-    elif findings.surface_may_match:
-        withheld = {**withheld, SURFACE_MAY_MATCH: log_lr < 0}
-    return ec.Outcome(
-        each(log_lr / LN_10),
-        raw_log10_lr=each(log_published / LN_10),
-        bounded={AT_LIMIT: each(held)},
-        withheld={why: each(rows) for why, rows in withheld.items() if np.count_nonzero(rows)},
-        # Only a single case shows its terms. An axis of one window or one group is left out.
-        terms={name: np.squeeze(term)[None] for name, term in terms.items()}
-        if q.cases == 1
-        else {},
-    )
-
-
 def _samples(given: Fragments | Sequence[Fragments] | None) -> Sequence[Fragments]:
     return [given] if isinstance(given, Fragments) else given or ()
 
 
-def _measured(inputs: Any, recovered: Sequence[Fragments]) -> int:
-    counted = getattr(inputs, "fragments", None)
-    return sum(map(len, recovered)) if counted is None else int(counted.sum())
-
-
 def _require_sense(inputs: Any, recovered: Sequence[Fragments], fitted: Fitted) -> None:
-    found, measured = inputs.fragments_found, _measured(inputs, recovered)
+    found, measured = inputs.fragments_found, fragments_measured(inputs, recovered)
     if found is not None and not 0 < measured <= found:
         raise ec.InputError(
             f"inputs.fragments_found: {found} were found and {measured} measured; "
@@ -329,53 +206,3 @@ def _require_sense(inputs: Any, recovered: Sequence[Fragments], fitted: Fitted) 
             f"inputs.sigma: sigma ({inputs.sigma:g}) is not below {name} ({spread:.3g}). One glass "
             "varies far less than different glasses do: check that the two have not changed places"
         )
-
-
-def _details(
-    inputs: Any, controls: Sequence[Fragments], recovered: Sequence[Fragments], fitted: Fitted
-) -> dict[str, Any]:
-    """The measurements and the background, for the record."""
-    findings, kernel = fitted.findings, fitted.population
-    layers = (one.surface != findings.surfaces for one in controls)
-    aside = [
-        one.indices[rows] for one, rows in zip(controls, layers, strict=True) if not rows.all()
-    ]
-    return {
-        "windows": summaries(findings.windows),
-        "groups": summaries(findings.groups),
-        "window_items": [", ".join(one.items) for one in controls],
-        "recovered_items": list(dict.fromkeys(item for one in recovered for item in one.items)),
-        "surfaces": findings.surfaces,
-        "sigma": findings.sigma,
-        "unweighed": sorted(np.concatenate([[], *findings.unweighed]).tolist()),
-        "control_aside": sorted(np.concatenate([[], *aside]).tolist()),
-        "repeats": [repeat for one in (*controls, *recovered) for repeat in one.repeats()],
-        "measured": (measured := _measured(inputs, recovered)),
-        "found": inputs.fragments_found or measured,
-        "counted": bool(fitted.settings.get("count_unmeasured")),
-        "background": kernel and {"size": kernel.size, "bandwidth": kernel.bandwidth},
-    }
-
-
-def _notes(inputs: Any, samples: Sequence[Fragments], fitted: Fitted) -> list[str]:
-    """Notes on readings, and on findings that are possible, but more often a slip."""
-    findings = fitted.findings
-    low, high = fitted.population.extent if fitted.population else (-np.inf, np.inf)
-    due = {
-        "identical": any(
-            len(group) > 2 and np.array_equal(np.sort(window), np.sort(group))
-            for window in findings.windows
-            for group in findings.groups
-        ),
-        "beyond": any(not low <= window.mean() <= high for window in findings.windows),
-    }
-    rejected = [row for one in samples for row in one.rejected]
-    rejected += inputs.background.rejected if inputs.background else []
-    return _sentences("cautions", due, low=low, high=high) + readings_notes(
-        rejected, any(one.repeats() for one in samples)
-    )
-
-
-def _sentences(template: str, due: Mapping[str, Any], **values: Any) -> list[str]:
-    name = f"evidence_glass/{template}.jinja"
-    return [text_from(name, note=note, **values) for note in due if due[note]]

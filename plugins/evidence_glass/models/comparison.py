@@ -14,14 +14,8 @@ from evidence_glass.formulas.outliers import log_outlier_factor
 from evidence_glass.formulas.population import NormalPopulation, Population
 from evidence_glass.fragments import Fragments
 from evidence_glass.indices import INDEX, SIGMA
-from evidence_glass.models.base import (
-    MIXTURE,
-    Fitted,
-    GlassModel,
-    Settings,
-    lowest_lr_input,
-    outcome,
-)
+from evidence_glass.models.base import MIXTURE, GlassModel
+from evidence_glass.models.fitted import Fitted, Settings, lowest_lr_input, outcome
 from evidence_glass.models.kinds import CONTROL, RECOVERED
 from evidence_glass.models.single_readings import mean_error, moved_sds
 

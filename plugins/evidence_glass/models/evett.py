@@ -15,7 +15,7 @@ from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.indices import SIGNIFICANCE
 from evidence_glass.models import activity, activity_inputs, transfer_terms
 from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, any_pair, mixtures
-from evidence_glass.models.base import Fitted
+from evidence_glass.models.fitted import Fitted
 from evidence_glass.models.kinds import OneOrMore
 from evidence_glass.models.single_readings import listed_in
 from evidence_glass.models.windows_and_groups import (

@@ -9,7 +9,7 @@ import evidence_core as ec
 from evidence_core.document import text_from
 from evidence_glass.formulas import LN_10
 from evidence_glass.formulas.grove import grove_activity_log_lr, grove_log_v
-from evidence_glass.models.base import BROKE, DID_NOT_BREAK, Fitted
+from evidence_glass.models.base import BROKE, DID_NOT_BREAK
 from evidence_glass.models.comparison import (
     NOTATION,
     Comparison,
@@ -19,6 +19,7 @@ from evidence_glass.models.comparison import (
     guarded,
     log_for_outliers,
 )
+from evidence_glass.models.fitted import Fitted
 from evidence_glass.models.seheult import LINDLEY
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import evidence_core as ec
 from evidence_glass.formulas import LN_10
 from evidence_glass.formulas.seheult import seheult_log_lr
-from evidence_glass.models.base import Fitted
 from evidence_glass.models.comparison import (
     NOTATION,
     ComparisonInputs,
@@ -14,6 +13,7 @@ from evidence_glass.models.comparison import (
     guarded,
     log_for_outliers,
 )
+from evidence_glass.models.fitted import Fitted
 
 LINDLEY = "Lindley, D. V. (1977). A problem in forensic science. Biometrika 64, 207-213."
 

@@ -15,7 +15,7 @@ from evidence_glass.formulas.transfer import (
     geometric_log_transfer,
     poisson_log_transfer,
 )
-from evidence_glass.models.base import Fitted
+from evidence_glass.models.fitted import Fitted
 from evidence_glass.models.single_readings import listed_in
 from evidence_glass.models.windows_and_groups import Sources, for_each
 from evidence_glass.surveys import LARGE_GROUP

@@ -13,7 +13,7 @@ from evidence_glass.formulas.welch import Welch
 from evidence_glass.formulas.zeta import zeta_log_tail
 from evidence_glass.models import activity, activity_inputs
 from evidence_glass.models.activity import NO_SPREAD, ActivityModel, Weighed, any_pair, mixtures
-from evidence_glass.models.base import Fitted, lowest_lr_input
+from evidence_glass.models.fitted import Fitted, lowest_lr_input
 from evidence_glass.models.kinds import OneOrMore
 from evidence_glass.models.single_readings import listed_in
 from evidence_glass.models.transfer_terms import log_t0_and_tl

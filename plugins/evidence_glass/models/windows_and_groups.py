@@ -16,7 +16,7 @@ from evidence_glass.formulas.evett_buckleton import Chance
 from evidence_glass.formulas.homogeneity import divide_sorted, least_sd, too_wide
 from evidence_glass.formulas.welch import Welch, welch
 from evidence_glass.formulas.zeta import zeta_log_probability
-from evidence_glass.models.base import Fitted
+from evidence_glass.models.fitted import Fitted
 from evidence_glass.models.single_readings import COUNTS, layout_of, listed_in, moved_sds
 
 MAX_WINDOWS = 6
