@@ -59,6 +59,13 @@ def index_pairs(folder, glasses, rng):
     yield "A second pane", "same", control, recovered
     yield "The second pane, moved by 0.0003", "different", control, recovered + shift
 
+    # The hardest numbers of readings: so many that the place in the pane shows, and very few.
+    here, there = np.nonzero(~np.eye(len(by_place), dtype=bool))
+    yield "Two places in the pane, ten readings each", "same", by_place[here], by_place[there]
+    control, recovered = np.split(samples(rng, pane.ri, 3), [2], axis=1)
+    yield "The pane, two readings against one", "same", control, recovered
+    yield "The same, moved by 0.0003", "different", control, recovered + shift
+
 
 def index_rows(folder):
     rng = np.random.default_rng(0)
@@ -68,9 +75,12 @@ def index_rows(folder):
     roux = {"file": str(folder / "clothing_surveys.csv"), "where": {"survey": "roux"}}
     activity = {"expected_fragments": 4, "p_survey": roux, "s_survey": roux}
     for name, origin, *sides in index_pairs(folder, glasses, rng):
-        rows = {"m": np.full(PAIRS, CONTROLS), "n": np.full(PAIRS, RECOVERED)}
-        for side, values in zip(("control", "recovered"), sides, strict=True):
-            rows |= {f"{side}_mean": values.mean(axis=1), f"{side}_sd": values.std(axis=1, ddof=1)}
+        rows = {}
+        for side, count, values in zip(("control", "recovered"), "mn", sides, strict=True):
+            rows[count] = np.full(len(values), values.shape[1])
+            rows[f"{side}_mean"] = values.mean(axis=1)
+            if values.shape[1] > 1:
+                rows[f"{side}_sd"] = values.std(axis=1, ddof=1)
         for model in ("seheult", "grove", "evett", "walsh"):
             inputs = {"sigma": 4e-5, "background": background}
             inputs |= activity if model in ("evett", "walsh") else {}
@@ -108,6 +118,11 @@ def main():
         shares = map(share, (np.isnan(wrong), wrong > 0, wrong > 2))
         print("|", " | ".join([*([""] * 3 if pairs == last else pairs), model, *shares]), "|")
         last = pairs
+    for model, name, _, log10_lr in rows:
+        if (model, name) == ("Seheult", "Casework glasses"):
+            lrs = 10 ** log10_lr[~np.isnan(log10_lr)]
+            mean = f"{lrs.mean():.2f} (standard error {lrs.std() / len(lrs) ** 0.5:.2f})"
+            print(f"\nSeheult's mean LR for different casework glasses, ideally 1: {mean}")
 
 
 if __name__ == "__main__":
