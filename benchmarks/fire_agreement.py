@@ -117,7 +117,7 @@ def solutions(data, _):
     table, validation = scaled(data.features), scaled(data.validation)
     for size, svm, changed in SVM_CASES:
         labels = data.labels ^ (np.random.default_rng(0).random(len(table)) < changed)
-        trainer = svm.trainer(data.features, Draws(labels, size), 1)
+        trainer = svm.trainer(data.features, Draws(labels, size))
         problem, held_out = trainer.drawn_and_held_out(0)
         (machine,) = solve(trainer.kernel, svm.c, [problem])
         work = (

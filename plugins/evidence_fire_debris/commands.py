@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evidence_core import InputError, require_free
+from evidence_core import InputError
 from evidence_core.commands import Force, Jobs, Json, Lab, Seed, print_blocks, print_json, progress
 from evidence_fire_debris.instruments.command import tis
 from evidence_fire_debris.simulation.command import practice, simulate
@@ -153,14 +153,14 @@ def predict(
     force: Force = False,
 ) -> None:
     """Give an opinion for each sample, with its LR or why it is withheld."""
-    require_free(out, force)
-    from evidence_core.tables import write_table
+    from evidence_core.tables import require_table_file, write_table
     from evidence_fire_debris.ensemble import prediction
     from evidence_fire_debris.ensemble.storage import load_ensemble
 
-    ensemble = load_ensemble(file)
+    require_table_file(out, force)
     _name_large_tables(*samples)
     with progress("Samples") as advance:
+        ensemble = load_ensemble(file)
         answers = prediction.predict(
             ensemble,
             samples,
@@ -175,7 +175,7 @@ def predict(
             jobs=jobs,
             advance=advance,
         )
-    write_table(out, answers, force)
+        write_table(out, answers, force)
     summary = prediction.prediction_summary(ensemble, answers)
     if as_json:
         summary["predictions"] = answers.to_dict("records")
@@ -288,7 +288,7 @@ def _running(jobs: int | None, scheduler: str | None) -> Iterator["Running"]:
     from evidence_fire_debris.training.fitting import Running
 
     where = " on this machine alone" if scheduler else ""
-    with progress("Members") as advance:
+    with progress("Training") as advance:
         yield Running(
             jobs=jobs,
             scheduler=scheduler,

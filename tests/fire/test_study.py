@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -8,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 from evidence_core import InputError
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
+from evidence_fire_debris.learners import Forest, train_members
 from evidence_fire_debris.study.output import run_study
 from evidence_fire_debris.study.running import Plan, study
 from evidence_fire_debris.study.tables import nested_delong_p
-from evidence_fire_debris.training.fitting import Running
+from evidence_fire_debris.training.fitting import Running, fit_members
 
 PLAN = Plan(learners=["lda"], sizes=[600, 100], settings=Settings(members=30))
 
@@ -107,22 +110,22 @@ def test_table_1_says_why_each_ion_went(training_spectra, validation_spectra):
 
 
 def test_it_resumes_and_reuses_nothing_stale(
-    tables, training_spectra, validation_spectra, tmp_path
+    tables, training_spectra, validation_spectra, tmp_path, monkeypatch
 ):
     def run(plan=PLAN, stop_after=np.inf, training=training_spectra):
-        started = set()
+        started = Mock(wraps=fit_members)
+        monkeypatch.setattr("evidence_fire_debris.study.running.fit_members", started)
 
         def progress(done, total):
-            started.add((done - 1) // plan.settings.members)
-            if done > stop_after:
+            if started.call_count > stop_after:
                 raise KeyboardInterrupt
 
         running = Running(progress=progress)
         result = study(training, validation_spectra, plan, running=running, checkpoints=tmp_path)
-        return result.tables, len(started)
+        return result.tables, started.call_count
 
     with pytest.raises(KeyboardInterrupt):
-        run(stop_after=30)
+        run(stop_after=1)
     resumed, trials_run = run()
     assert trials_run == 1
     for name, table in tables.items():
@@ -166,3 +169,16 @@ def test_the_command_writes_tables_figures_and_one_report(evidence, fire_files, 
         assert words in report
     again = evidence(*command)
     assert (again.code, "--force" in again.err) == (2, True)
+
+
+def test_each_size_of_forest_is_as_if_grown_alone(training_spectra, validation_spectra):
+    plan = Plan(learners=["rf"], sizes=[100], settings=Settings(members=2, trees=3))
+    result = study(training_spectra, validation_spectra, plan)
+    material = result.material
+    features = material.pretreatment.features(material.validation)
+    for trees, area in result.tables["forest_size"][["trees", "auc"]].itertuples(index=False):
+        alone = train_members(
+            Forest(trees), material.features, material.training.labels, members=1, size=100
+        )
+        votes = alone.probabilities(features)[:, 0]
+        assert area == pytest.approx(roc_auc_score(material.validation.labels, votes))

@@ -11,6 +11,7 @@ from evidence_fire_debris.ensemble.beta_fits import fit_beta, ks_critical_distan
 
 # Every member is trained on as many samples with a liquid as without. This is no case's prior.
 BASE_RATE = 0.5
+MEASURES = ("belief", "disbelief", "uncertainty", "projected_probability", "score")
 
 
 def _of_opinion(name: str) -> "cached_property[FloatArray]":

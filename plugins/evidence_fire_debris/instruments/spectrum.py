@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 
-from evidence_core import Advance, InputError, PathLike, listed, located
+from evidence_core import Advance, InputError, PathLike, listed, located, stage
 from evidence_core.document import text_from
 from evidence_core.tables import TableSource, column_key
 from evidence_fire_debris.instruments.formats import find_runs, read_run, run_name
@@ -90,8 +90,7 @@ def _read(run: Path | Run) -> Run:
 def _counted(items: Sequence[Item], advance: Advance | None) -> Iterator[Item]:
     for done, item in enumerate(items, 1):
         yield item
-        if advance:
-            advance(done, len(items))
+        stage(advance)(done, len(items))
 
 
 def tis(

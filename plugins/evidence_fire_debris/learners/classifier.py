@@ -30,7 +30,7 @@ class Classifier:
                 f"{self.estimator!r} is not a scikit-learn classifier with predict_proba"
             )
 
-    def trainer(self, features: FloatArray, draws: Draws, jobs: int | None) -> "ClassifierTrainer":
+    def trainer(self, features: FloatArray, draws: Draws) -> "ClassifierTrainer":
         return ClassifierTrainer(self.estimator, features, draws)
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
@@ -40,7 +40,7 @@ class Classifier:
         """
         import psutil
 
-        trainer, process = self.trainer(features, draws, 1), psutil.Process()
+        trainer, process = self.trainer(features, draws), psutil.Process()
         held = [trainer.fit(range(1))]
         started, memory = time.perf_counter(), process.memory_info().rss
         held.append(trainer.fit(range(1, 2)))

@@ -21,11 +21,15 @@ CONTAINER_LIMITS = (
 
 @attrs.frozen
 class Cost:
-    """An estimate. Memory is what training adds to what the process already holds."""
+    """An estimate. Memory is what training adds to what the process already holds.
+
+    `shared_seconds` is the part of the time that is the same for any number of members.
+    """
 
     seconds: float
     memory_bytes: int
     disk_bytes: int
+    shared_seconds: float = 0.0
 
     def __str__(self) -> str:
         return (
@@ -60,6 +64,7 @@ def estimate_cost(
             2 * stored + members * each.unstored_bytes + threads * each.working_bytes
         ),
         disk_bytes=round(stored),
+        shared_seconds=each.shared_seconds / cores,
     )
 
 

@@ -38,12 +38,14 @@ class Draws:
         require_whole("seed", seed, 0, 2**64 - 1)
         self.__attrs_init__(given == 1, int(size), int(seed), classes)
 
-    def rows(self, member: int) -> IntArray:
-        """The member's `size` row numbers, drawn with replacement, half from each class."""
+    def places(self, member: int) -> list[IntArray]:
+        """For each class, the places among its rows of `size / 2` draws with replacement."""
         random = self._stream(0, member)
-        return np.concatenate(
-            [rows[random.integers(len(rows), size=self.size // 2)] for rows in self.classes]
-        )
+        return [random.integers(len(rows), size=self.size // 2) for rows in self.classes]
+
+    def rows(self, member: int) -> IntArray:
+        """The member's `size` row numbers."""
+        return np.concatenate(list(map(np.take, self.classes, self.places(member))))
 
     def counts(self, member: int) -> IntArray:
         """How often the member drew each row."""

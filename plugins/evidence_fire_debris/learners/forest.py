@@ -8,7 +8,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from evidence_core import Advance, FloatArray, InputError
+from evidence_core import Advance, FloatArray, InputError, stage
 
 from .arrays import MAX_FEATURES, ByteArray, Int32Array, require_whole
 from .draws import Draws
@@ -40,7 +40,7 @@ class Forest:
         if self.mtry is not None:
             require_whole("mtry", self.mtry, 1, MAX_FEATURES)
 
-    def trainer(self, features: FloatArray, draws: Draws, jobs: int | None) -> "ForestTrainer":
+    def trainer(self, features: FloatArray, draws: Draws) -> "ForestTrainer":
         from .kernels.binning import to_bins
 
         if self.mtry is not None and self.mtry > features.shape[1]:
@@ -52,7 +52,7 @@ class Forest:
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
         """Grow a few of the first member's trees."""
-        trainer = self.trainer(features, draws, 1)
+        trainer = self.trainer(features, draws)
         sample, random = trainer.sample(0), draws.member_random(0)
         grow(sample, 1, 1, random)  # Compiling is no part of a tree's time.
         trees = int(np.clip(PILOT_ROWS // draws.size, 1, self.trees))
@@ -126,8 +126,7 @@ def grow(
     at_once = max(CALL_ROWS // len(sample.bins), 1)
     parts = []
     for first in range(0, trees, at_once):
-        if advance:
-            advance(first, trees)
+        stage(advance)(first, trees)
         some = seeds[first : first + at_once]
         shapes = np.zeros(len(some) * most_groups, np.uint64)
         splits = np.zeros(len(shapes) * GROUP, np.uint16)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from evidence_core import Advance, Array, FloatArray
 
-from .arrays import Arrays, Int32Array, checked_arrays, checked_features
+from .arrays import Arrays, checked_arrays, checked_features
 from .draws import Draws
 from .members import MemberCost, logistic
 
@@ -29,7 +29,7 @@ class Lda:
 
     name: ClassVar[str] = "lda"
 
-    def trainer(self, features: FloatArray, draws: Draws, jobs: int | None) -> "LdaTrainer":
+    def trainer(self, features: FloatArray, draws: Draws) -> "LdaTrainer":
         # Moments about a typical row lose no digits to cancellation. Any typical row will do.
         centres = [
             np.median(features[rows[:: len(rows) // 256 + 1]], axis=0) for rows in draws.classes
@@ -37,7 +37,7 @@ class Lda:
         return LdaTrainer(features, draws, np.array(centres))
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
-        trainer = self.trainer(features, draws, 1)
+        trainer = self.trainer(features, draws)
         few = range(min(trainer.batch(members, 1), members, 25))
         started = time.thread_time()
         trainer.fit(few)
@@ -56,12 +56,13 @@ class LdaTrainer:
         return int(np.clip(BATCH_BYTES // (4 * rows + 32 * ions**2), 1, MAX_BATCH))
 
     def fit(self, members: range, advance: Advance | None = None) -> tuple[FloatArray, FloatArray]:
-        counts = np.empty((len(members), len(self.features)), np.int32)
+        # Claiming the counts' memory is a large part of the work, so their type is the smallest.
+        kind = np.min_scalar_type(self.draws.size // 2)
+        counts = [np.empty((len(members), len(rows)), kind) for rows in self.draws.classes]
         for place, member in enumerate(members):
-            counts[place] = self.draws.counts(member)
-        (mean_0, scatter_0), (mean_1, scatter_1) = (
-            self._moments(counts, label) for label in (0, 1)
-        )
+            for own, drawn in zip(counts, self.draws.places(member), strict=True):
+                own[place] = np.bincount(drawn, minlength=own.shape[1])
+        (mean_0, scatter_0), (mean_1, scatter_1) = map(self._moments, counts, (0, 1))
         covariance = (scatter_0 + scatter_1) / self.draws.size
         # An ion that is constant in each class, at two values, is given a slight variance.
         variance, gap = np.einsum("mii->mi", covariance), np.abs(mean_1 - mean_0)
@@ -69,24 +70,25 @@ class LdaTrainer:
         variance += ((variance == 0) & (gap > rounding)) * (RANK_TOLERANCE * gap) ** 2
 
         def distinct_rows(place: int) -> int:
-            return len(np.unique(self.features[counts[place] > 0], axis=0))
+            return len(np.unique(self.features[self.draws.rows(members[place])], axis=0))
 
         return discriminant(mean_0, mean_1, covariance, distinct_rows)
 
     def assemble(self, fitted: Sequence[tuple[FloatArray, FloatArray]]) -> "LdaMembers":
         return LdaMembers(*(np.concatenate(part) for part in zip(*fitted, strict=True)))
 
-    def _moments(self, counts: Int32Array, label: int) -> tuple[FloatArray, FloatArray]:
+    def _moments(self, counts: Array, label: int) -> tuple[FloatArray, FloatArray]:
         """Each member's mean (members, ions) and scatter (members, ions, ions) in one class."""
         rows = self.draws.classes[label]
-        rows = rows[counts.max(axis=0)[rows] > 0]
+        if not (drawn := counts.max(axis=0) > 0).all():
+            rows, counts = rows[drawn], counts[:, drawn]
         first, second = np.triu_indices(self.features.shape[1] + 1)
         sums = np.zeros((len(counts), len(first)))
         chunk = max(CHUNK_BYTES // (8 * len(first)), 64)
         for start in range(0, len(rows), chunk):
-            some = rows[start : start + chunk]
-            products = _pair_products(self.features[some] - self.centres[label])
-            sums += counts.take(some, axis=1).astype(np.float64) @ products.T
+            some = slice(start, start + chunk)
+            products = _pair_products(self.features[rows[some]] - self.centres[label])
+            sums += counts[:, some].astype(np.float64) @ products.T
         moments = np.empty((len(counts), first[-1] + 1, first[-1] + 1))
         moments[:, first, second] = moments[:, second, first] = sums
         totals, squares = moments[:, 0, 1:], moments[:, 1:, 1:]

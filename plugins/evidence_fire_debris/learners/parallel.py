@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from evidence_core import Advance, FloatArray, InputError
+from evidence_core import Advance, InputError
 
 from .arrays import require_whole
 
@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 MAX_JOBS = 4096
 CONNECT_SECONDS = 10
 REPORT_SECONDS = 0.2
+STEPS_A_TASK = 1000
 
 
 def thread_count(jobs: int | None) -> int:
@@ -49,12 +50,12 @@ def followed_on_threads(
     work: Callable[[Task, Advance], Result],
     tasks: Sequence[Task],
     jobs: int | None,
-    report: Callable[[FloatArray], None],
+    advance: Advance,
 ) -> list[Result]:
     """As `on_threads`, for long tasks that tell their own progress.
 
-    `report` is called in this thread, with the share done of each task. Once anything here raises,
-    Ctrl-C included, the running tasks stop as they next tell their progress.
+    `advance` is called in this thread. Once anything here raises, Ctrl-C included, the running
+    tasks stop as they next tell their progress.
     """
     from multiprocessing import TimeoutError as NotReadyError
     from multiprocessing.pool import ThreadPool  # joblib's own, but its wait can time out.
@@ -62,12 +63,12 @@ def followed_on_threads(
     shares, ended = np.zeros(len(tasks)), threading.Event()
 
     def run(place: int) -> Result:
-        def advance(done: int, total: int) -> None:
+        def told(done: int, total: int) -> None:
             if ended.is_set():
                 raise CancelledError
             shares[place] = done / total
 
-        return work(tasks[place], advance)
+        return work(tasks[place], told)
 
     results: list[Result] = []
     with ThreadPool(min(thread_count(jobs), len(tasks))) as pool:
@@ -77,7 +78,7 @@ def followed_on_threads(
                 with suppress(NotReadyError):
                     results.append(coming.next(REPORT_SECONDS))
                     shares[len(results) - 1] = 1
-                report(shares)
+                advance(int(STEPS_A_TASK * shares.sum()), STEPS_A_TASK * len(tasks))
         finally:
             ended.set()
     return results

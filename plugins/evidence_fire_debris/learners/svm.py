@@ -16,7 +16,7 @@ from evidence_core.validation import fit_logistic
 from .arrays import Float32Array
 from .draws import Draws
 from .members import MemberCost
-from .parallel import on_threads
+from .parallel import followed_on_threads
 from .svm_kernel import TERM_COST, Expansion, Kernel
 from .svm_members import SvmMembers
 from .svm_solver import WORKING_ROWS, Machine, Problem, decisions, solve
@@ -30,9 +30,7 @@ SETTING_RANGE = (1e-6, 1e4)
 LARGE_COEFFICIENT = 100
 PILOT_ROWS = 6000
 GROWTH = 1.7  # A member's time grows about as this power of its distinct rows.
-PASS_SHARE = (
-    0.75  # Of a lone member's time, spent on the passes over the kernel that a task shares.
-)
+PASS_SHARE = 0.75  # Of a lone member's time, spent on the kernel's passes that a task shares.
 # Members of one task share the kernel. More would gain little, and take more memory.
 MAX_BATCH = 25
 BATCH_BYTES = 2**28
@@ -55,21 +53,18 @@ class Svm:
             if not isinstance(value, Real) or not low <= float(value) <= high:
                 raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
-    def trainer(self, features: FloatArray, draws: Draws, jobs: int | None) -> "SvmTrainer":
-        centre, deviation = features.mean(axis=0), features.std(axis=0)
-        scale = np.where((np.ptp(features, axis=0) > 0) & (deviation > 0), deviation, 1.0)
-        # Rounded once, so that training and the stored members have the very same rows.
-        rows = ((features - centre) / scale).astype(np.float32, order="C")
+    def trainer(self, features: FloatArray, draws: Draws) -> "SvmTrainer":
+        """With `c` and `sigma` as they are: a search comes before this."""
+        rows, centre, scale = _standardised(features)
         first = _first_copies(rows, draws.labels)
-        c, sigma = search_grid(rows, first, draws, jobs) if self.search else (self.c, self.sigma)
-        large = c * np.bincount(first[draws.rows(0)]).max() > LARGE_COEFFICIENT
-        kernel = Kernel(rows.astype(np.float64) if large else rows, sigma)
-        return SvmTrainer(c, kernel, draws, centre, scale, first)
+        large = self.c * np.bincount(first[draws.rows(0)]).max() > LARGE_COEFFICIENT
+        kernel = Kernel(rows.astype(np.float64) if large else rows, self.sigma)
+        return SvmTrainer(self.c, kernel, draws, centre, scale, first)
 
     def pilot(self, features: FloatArray, draws: Draws, members: int) -> MemberCost:
         """Fit a small member."""
         small = Draws(draws.labels, PILOT_ROWS if self.search else min(draws.size, PILOT_ROWS))
-        trainer = attrs.evolve(self, search=False).trainer(features, small, 1)
+        trainer = self.trainer(features, small)
         trainer.fit(range(1))  # Compiling and importing are no part of a member's time.
         started = time.thread_time()
         support = len(trainer.fit(range(1))[0].support.rows)
@@ -93,6 +88,14 @@ class Svm:
             shared_bytes=8 * vectors * features.shape[1],
             tasks=math.ceil(members / batch),
         )
+
+
+def _standardised(features: FloatArray) -> tuple[Float32Array, FloatArray, FloatArray]:
+    """The rows, and each ion's centre and scale."""
+    centre, deviation = features.mean(axis=0), features.std(axis=0)
+    scale = np.where((np.ptp(features, axis=0) > 0) & (deviation > 0), deviation, 1.0)
+    # Rounded once, so that training and the stored members have the very same rows.
+    return ((features - centre) / scale).astype(np.float32, order="C"), centre, scale
 
 
 def _first_copies(rows: Float32Array, labels: BoolArray) -> IntArray:
@@ -132,22 +135,21 @@ def fit_sigmoid(scores: FloatArray, labels: BoolArray) -> tuple[float, float]:
     return line.slope * math.log(10), line.intercept * math.log(10)
 
 
-def search_grid(
-    rows: Float32Array, first_copies: IntArray, draws: Draws, jobs: int | None
-) -> tuple[float, float]:
+def search_grid(features: FloatArray, draws: Draws, jobs: int | None, advance: Advance) -> Svm:
     """The C and sigma of best cross-validated accuracy on a balanced subset; the first if tied."""
-    random = draws.shared_random()
+    rows, random = _standardised(features)[0], draws.shared_random()
+    first_copies = _first_copies(rows, draws.labels)
     classes = [np.unique(first_copies[members]) for members in draws.classes]
     each = min(SEARCH_ROWS, *map(len, classes))
     subset = np.concatenate([random.choice(members, each, replace=False) for members in classes])
     problem = Problem(subset, draws.labels[subset], np.ones(len(subset), np.int64))
 
-    def accuracy(setting: tuple[float, float]) -> float:
+    def accuracy(setting: tuple[float, float], told: Advance) -> float:
         c, sigma = setting
-        values = cross_validated_decisions(Kernel(rows, sigma), c, problem)
+        values = cross_validated_decisions(Kernel(rows, sigma), c, problem, told)
         return float(np.mean((values > 0) == problem.labels))
 
-    return GRID[int(np.argmax(list(on_threads(accuracy, GRID, jobs))))]
+    return Svm(*GRID[int(np.argmax(followed_on_threads(accuracy, GRID, jobs, advance)))])
 
 
 @attrs.frozen(eq=False)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from evidence_core import FloatArray, InputError
+from evidence_core import Advance, FloatArray, InputError, stage
 
 from .arrays import Arrays, checked_features, require_sound, require_whole
 from .classifier import Classifier
@@ -16,7 +15,7 @@ from .forest_members import ForestMembers
 from .lda import Lda, LdaMembers
 from .members import Members, Trainer
 from .parallel import cluster_at, followed_on_threads, on_cluster, thread_count
-from .svm import Svm
+from .svm import Svm, search_grid
 from .svm_members import SvmMembers
 
 Learner = Lda | Forest | Svm | Classifier
@@ -50,13 +49,12 @@ def train_members(
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[int], object] | None = None,
+    advance: Advance | None = None,
 ) -> Members:
     """Train each member on its own class-balanced bootstrap of `size` rows.
 
     Members are trained on `jobs` threads, or on the Dask cluster at `scheduler`; the seed alone
-    fixes the result. `progress` is called in this thread with the number of members' work done
-    since its last call, and an exception that it raises cancels the training.
+    fixes the result. `advance` is called in this thread.
     """
     from threadpoolctl import threadpool_limits
 
@@ -64,26 +62,20 @@ def train_members(
     cluster = nullcontext() if scheduler is None else cluster_at(scheduler)
     # Members are the parallel work. BLAS's own threads would compete, and may change rounding.
     with cluster as client, threadpool_limits(1, user_api="blas"):
-        trainer: Trainer = learner.trainer(table, draws, jobs)
+        if isinstance(learner, Svm) and learner.search:
+            learner = search_grid(table, draws, jobs, stage(advance, 0, 0.5))
+            advance = stage(advance, 0.5)
+        trainer: Trainer = learner.trainer(table, draws)
         threads = thread_count(jobs) if client is None else sum(client.nthreads().values())
         batch = trainer.batch(members, threads)
         tasks = [range(members)[first : first + batch] for first in range(0, members, batch)]
-        sizes, told = np.array(list(map(len, tasks))), 0
-
-        def report(shares: FloatArray) -> None:
-            nonlocal told
-            done = int(shares @ sizes[: len(shares)])
-            if progress is not None and done > told:
-                progress(done - told)
-                told = done
-
         if client is None:
-            fitted = followed_on_threads(trainer.fit, tasks, jobs, report)
+            fitted = followed_on_threads(trainer.fit, tasks, jobs, stage(advance))
         else:
             fitted = []
             for result in on_cluster(type(trainer).fit, trainer, tasks, client):
                 fitted.append(result)
-                report(np.ones(len(fitted)))
+                stage(advance)(len(fitted), len(tasks))
     return trainer.assemble(fitted)
 
 

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from evidence_core import require_free
 from evidence_core.commands import Force, Seed, progress
 
 _NOT_FOR_CASEWORK = "The demonstration library is approximate and model-written: not for casework."
@@ -37,10 +36,10 @@ def simulate(
     force: Force = False,
 ) -> None:
     """Make in-silico debris: a weathered liquid mixed with one to three substrates."""
-    from evidence_core.tables import write_table
+    from evidence_core.tables import require_table_file, write_table
     from evidence_fire_debris.simulation import debris
 
-    require_free(out, force)
+    require_table_file(out, force)
     mixing = debris.Mixing(
         max_weathering=max_weathering, min_ratio=min_ratio, max_ratio=max_ratio, noise=noise
     )
@@ -54,7 +53,7 @@ def simulate(
             seed=seed,
             advance=advance,
         )
-    write_table(out, table, force)
+        write_table(out, table, force)
     typer.echo(f"Wrote {size:,} simulated samples to {out}.")
     ions = table.filter(regex="^mz").columns
     typer.echo(f"They hold the {len(ions)} ions that both libraries have, {ions[0]} to {ions[-1]}.")

@@ -9,10 +9,12 @@ import pandas as pd
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.learners import train_members
 from evidence_fire_debris.learners.forest import MAX_TREES
+from evidence_fire_debris.learners.forest_members import ForestMembers
 from evidence_fire_debris.spectra.ions import compound_class
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS, MAX_CORRELATION
 from evidence_fire_debris.spectra.tables import scale_to_base_peak
 from evidence_fire_debris.study.tables import auc_row
+from evidence_fire_debris.training.fitting import Running
 from evidence_fire_debris.training.material import Material
 
 # Of the ensembles' own number of trees. With the default, these give the paper's 500 to 2,000.
@@ -53,7 +55,7 @@ def ion_table(material: Material, settings: Settings) -> pd.DataFrame:
 
 
 def forest_size_table(
-    material: Material, trials: Sequence[Settings], jobs: int | None
+    material: Material, trials: Sequence[Settings], running: Running
 ) -> pd.DataFrame:
     """One forest on the most rows, grown to more and more trees, each tested against the fewest."""
     forests = [settings for settings in trials if settings.learner == "rf"]
@@ -61,16 +63,20 @@ def forest_size_table(
         return pd.DataFrame(columns=_FOREST_COLUMNS)
     largest = max(forests, key=lambda settings: settings.size or 0)
     features = material.pretreatment.features(material.validation)
-    votes = {}
-    for trees in sorted({min(largest.trees * multiple, MAX_TREES) for multiple in TREE_MULTIPLES}):
-        votes[trees] = train_members(
-            attrs.evolve(largest, trees=trees).member(),
-            material.features,
-            material.training.required_labels(),
-            members=1,
-            size=largest.size,
-            seed=largest.seed,
-        ).probabilities(features, jobs)[:, 0]
+    counts = sorted({min(largest.trees * multiple, MAX_TREES) for multiple in TREE_MULTIPLES})
+    forest = train_members(
+        attrs.evolve(largest, trees=counts[-1]).member(),
+        material.features,
+        material.training.required_labels(),
+        members=1,
+        size=largest.size,
+        seed=largest.seed,
+        advance=running.progress,
+    )
+    assert isinstance(forest, ForestMembers)
+    # A forest of fewer trees from the same seed is the start of this one.
+    smaller = {trees: attrs.evolve(forest, sizes=forest.sizes[:, :trees]) for trees in counts}
+    votes = {trees: one.probabilities(features, 1)[:, 0] for trees, one in smaller.items()}
     labels = material.validation.required_labels()
     rows = [
         {"size": largest.size, "trees": trees}

@@ -13,6 +13,7 @@ from evidence_core import (
     plain,
     protecting_files,
     require_free,
+    stage,
     write_file,
     writing_folder,
 )
@@ -57,13 +58,15 @@ def run_study(
     installed().renderer(report)
     for name in (report, *(f"{table}.csv" for table in TABLE_NAMES)):
         require_free(Path(out, name), force)
-    checkpoints = Path(out, CHECKPOINTS)
+    checkpoints, running = Path(out, CHECKPOINTS), running or Running()
+    studying, writing = running.during(0, 0.9), stage(running.progress, 0.9)
     result = study(
-        training, validation, plan, labels=labels, running=running, checkpoints=checkpoints
+        training, validation, plan, labels=labels, running=studying, checkpoints=checkpoints
     )
 
     with template_overrides(laboratory.templates if laboratory else None):
         figures = study_figures(result)
+    writing(1, 2)
     caution = {"caution": "; ".join(result.marks)} if result.marks else {}
     with writing_folder(out, force) as folder:
         for name, table in result.tables.items():
@@ -71,6 +74,7 @@ def run_study(
         for name, picture in figures.items():
             write_file(folder / "figures" / f"{name}.png", picture.png)
         publish(lambda: study_report(result, figures), folder / report, laboratory)
+    writing(2, 2)
     return result
 
 

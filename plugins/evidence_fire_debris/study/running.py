@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from evidence_core import InputError, PathLike, plain
 from evidence_fire_debris.ensemble.assessment import assess
-from evidence_fire_debris.ensemble.outliers import OutlierCheck
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
+from evidence_fire_debris.ensemble.trained import Ensemble
 from evidence_fire_debris.learners import Cost, require_room
 from evidence_fire_debris.spectra.provenance import casework_marks, content_hash
 from evidence_fire_debris.spectra.tables import Labels, Spectra, SpectraSource
@@ -21,8 +23,8 @@ from evidence_fire_debris.study.tables import study_tables
 from evidence_fire_debris.study.trials import Trial, checkpoint_name, load_trial, save_trial
 from evidence_fire_debris.training.fitting import (
     Running,
+    components_of,
     cost_of,
-    counting,
     fit_members,
     outlier_check_of,
 )
@@ -32,6 +34,8 @@ from evidence_fire_debris.training.validating import validated
 PAPER_SIZES = (100, 200, 1_000, 2_000, 20_000, 60_000)
 # The paper shows its decision and its hull for forests on this many rows.
 FEATURED_SIZE = 2_000
+# For progress: the trials' share of the work. The rest is the forest that is grown larger.
+TRIALS_SHARE = 0.95
 
 
 @attrs.frozen(kw_only=True)
@@ -104,18 +108,19 @@ def study(
     if featured in done and done[featured].series is None:
         del done[featured]
     if remaining := [settings for settings in wanted if settings not in done]:
-        _check_cost(material, remaining, running)
+        ends = np.cumsum([0, *_checked_seconds(material, remaining, running)])
         outliers = outlier_check_of(material, plan.settings)
-        for settings in remaining:
-            told = counting(running, len(done) * settings.members, len(wanted) * settings.members)
-            done[settings] = _run(material, outliers, settings, told, settings == featured)
+        components = components_of(material, outliers)
+        for settings, span in zip(remaining, pairwise(TRIALS_SHARE * ends / ends[-1]), strict=True):
+            ensemble = fit_members(material, outliers, components, settings, running.during(*span))
+            done[settings] = _trial(ensemble, material, running.jobs, settings == featured)
             if checkpoints:
                 save_trial(done[settings], paths[settings])
 
     trials = [done[settings] for settings in wanted]
     tables = study_tables(trials, material.validation)
     tables["table1_ions"] = ion_table(material, plan.settings)
-    tables["forest_size"] = forest_size_table(material, wanted, running.jobs)
+    tables["forest_size"] = forest_size_table(material, wanted, running.during(TRIALS_SHARE, 1))
     tables["series"] = pd.DataFrame(done[featured].series)
     return Study(material, material.validation, trials, done[featured], tables)
 
@@ -124,7 +129,10 @@ def _distance_from_featured(settings: Settings) -> tuple[int, int]:
     return ("rf", "svm", "lda").index(settings.learner), abs((settings.size or 0) - FEATURED_SIZE)
 
 
-def _check_cost(material: Material, trials: Sequence[Settings], running: Running) -> None:
+def _checked_seconds(
+    material: Material, trials: Sequence[Settings], running: Running
+) -> list[float]:
+    """About how long each trial will take, with a moment for its validation."""
     costs = [cost_of(material, settings, running.jobs) for settings in trials]
     # One ensemble is in memory at a time, and none is saved: only its answers are.
     answers = 8 * len(material.validation or ()) * sum(settings.members for settings in trials)
@@ -132,21 +140,19 @@ def _check_cost(material: Material, trials: Sequence[Settings], running: Running
     require_room(total)
     if running.announce:
         running.announce(total)
+    return [cost.seconds + 0.5 for cost in costs]
 
 
-def _run(
-    material: Material, outliers: OutlierCheck, settings: Settings, running: Running, featured: bool
-) -> Trial:
+def _trial(ensemble: Ensemble, material: Material, jobs: int | None, featured: bool) -> Trial:
     assert material.validation is not None
-    ensemble = fit_members(material, outliers, settings, running)
-    assessment = assess(ensemble, material.validation, jobs=running.jobs)
+    assessment = assess(ensemble, material.validation, jobs=jobs)
     ensemble = validated(ensemble, material, assessment)
     series = None
     if featured:
-        answer = partial(predict, ensemble, jobs=running.jobs)
-        series = plain(run_series(material.validation, outliers, answer).to_dict("list"))
+        answer = partial(predict, ensemble, jobs=jobs)
+        series = plain(run_series(material.validation, answer).to_dict("list"))
     return Trial(
-        settings,
+        ensemble.settings,
         assessment.opinions,
         assessment.answered,
         ensemble.calibration,

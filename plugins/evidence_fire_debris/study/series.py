@@ -7,22 +7,22 @@ import pandas as pd
 
 from evidence_core import IntArray, plain
 from evidence_core.document import Block, blocks_from
-from evidence_fire_debris.ensemble.outliers import OutlierCheck
+from evidence_fire_debris.ensemble.opinions import MEASURES
 from evidence_fire_debris.explanation.figures import captioned
 from evidence_fire_debris.explanation.stress_tests import diluted
 from evidence_fire_debris.simulation.libraries import user_library, weathered
 from evidence_fire_debris.spectra.reference import evenly_spaced
-from evidence_fire_debris.spectra.tables import Predict, Spectra, unnamed
+from evidence_fire_debris.spectra.tables import Predict, Spectra, unit_signal, unnamed
 from evidence_fire_debris.study import series_figures
 
 WEATHERING = (0.0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 DILUTION = (1.0, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
 MOST_PATHS = 8
 SUBSTRATES = 20
-_RESULTS = ["belief", "disbelief", "uncertainty", "projected_probability", "score", "log10_lr"]
+_RESULTS = (*MEASURES, "log10_lr", "outlier_score", "withheld")
 
 
-def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> pd.DataFrame:
+def run_series(validation: Spectra, predict: Predict) -> pd.DataFrame:
     """A row for each step of each path, starting from a strong validation sample of each class.
 
     `level` is the share of the sample that has evaporated in the weathering series, and the share
@@ -31,7 +31,7 @@ def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> pd
     starts = validation.take(_strongest(validation))
     library = user_library(starts)
     blanks = validation.intensities[evenly_spaced(~validation.required_labels(), SUBSTRATES)]
-    substrate = (blanks / blanks.sum(axis=1, keepdims=True)).mean(axis=0, keepdims=True)
+    substrate = unit_signal(blanks).mean(axis=0, keepdims=True)
     series = {
         "weathering": (WEATHERING, weathered(library, np.array(WEATHERING))),
         "dilution": (
@@ -41,8 +41,7 @@ def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> pd
     }
     tables = []
     for name, (levels, intensities) in series.items():
-        spectra = unnamed(starts.ions, intensities)
-        found = predict(spectra)
+        found = predict(unnamed(starts.ions, intensities))
         steps = {
             "series": name,
             "path": np.repeat(np.arange(1, len(starts) + 1), len(levels)),
@@ -50,8 +49,6 @@ def run_series(validation: Spectra, check: OutlierCheck, predict: Predict) -> pd
             "class": np.repeat(library.classes, len(levels)),
             "level": np.tile(levels, len(starts)),
             **{column: found[column].to_numpy() for column in _RESULTS},
-            "outlier_score": check.scores(spectra),
-            "withheld": found["withheld"].to_numpy(),
         }
         tables.append(pd.DataFrame(steps))
     return pd.concat(tables, ignore_index=True)

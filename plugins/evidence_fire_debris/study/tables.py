@@ -9,6 +9,7 @@ from scipy.stats import mannwhitneyu, norm, shapiro
 
 from evidence_core import BoolArray, FloatArray, InputError
 from evidence_core.validation import auc, compare_aucs
+from evidence_fire_debris.ensemble.opinions import MEASURES
 from evidence_fire_debris.spectra.reference import evenly_spaced
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.study.trials import Trial
@@ -158,10 +159,9 @@ def hull_rows(trial: Trial) -> list[Row]:
 
 
 def _opinions(trial: Trial, validation: Spectra) -> pd.DataFrame:
-    measures = ("belief", "disbelief", "uncertainty", "projected_probability", "score")
     return pd.DataFrame(
         trial.name
         | {"sample": validation.samples, "label": validation.required_labels().astype(int)}
-        | {name: getattr(trial.opinions, name) for name in measures}
+        | {name: getattr(trial.opinions, name) for name in MEASURES}
         | {"answered": trial.answered}
     )

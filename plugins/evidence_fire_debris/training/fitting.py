@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import attrs
 
-from evidence_core import BoolArray, FloatArray, InputError
+from evidence_core import Advance, BoolArray, FloatArray, InputError, stage
 from evidence_fire_debris.ensemble.outliers import OutlierCheck, fit_outlier_check
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.trained import Ensemble
@@ -20,13 +20,17 @@ class Running:
 
     jobs: threads; all cores by default. scheduler: the address of an existing Dask cluster.
     announce: called with the estimated cost before the work starts.
-    progress: called with the number of members done and their total.
+    progress: called with the steps done and their total, as `advance` is elsewhere.
     """
 
     jobs: int | None = None
     scheduler: str | None = None
     announce: Callable[[Cost], object] | None = None
-    progress: Callable[[int, int], object] | None = None
+    progress: Advance | None = None
+
+    def during(self, start: float, end: float) -> "Running":
+        """For the part of the work from `start` to `end`, as shares of the whole."""
+        return attrs.evolve(self, progress=stage(self.progress, start, end))
 
 
 def cost_of(material: Material, settings: Settings, jobs: int | None) -> Cost:
@@ -60,9 +64,9 @@ def components_of(material: Material, outliers: OutlierCheck) -> Components:
 def fit_members(
     material: Material,
     outliers: OutlierCheck,
+    components: Components,
     settings: Settings,
     running: Running,
-    components: Components | None = None,
 ) -> Ensemble:
     """The ensemble before validation."""
     size = len(material.training) // 2 * 2 if settings.size is None else settings.size
@@ -73,7 +77,7 @@ def fit_members(
         material.pretreatment,
         members,
         outliers,
-        components or components_of(material, outliers),
+        components,
         material.training_data,
         notes=material.notes,
     )
@@ -82,14 +86,6 @@ def fit_members(
 def members_on(
     features: FloatArray, labels: BoolArray, settings: Settings, running: Running
 ) -> Members:
-    done = 0
-
-    def count(finished: int) -> None:
-        nonlocal done
-        done += finished
-        if running.progress:
-            running.progress(done, settings.members)
-
     return train_members(
         settings.member(),
         features,
@@ -99,12 +95,5 @@ def members_on(
         seed=settings.seed,
         jobs=running.jobs,
         scheduler=running.scheduler,
-        progress=count,
+        advance=running.progress,
     )
-
-
-def counting(running: Running, before: int, total: int) -> Running:
-    """Turns one set of members' progress into that of them all."""
-    if (report := running.progress) is None:
-        return running
-    return attrs.evolve(running, progress=lambda done, _: report(before + done, total))

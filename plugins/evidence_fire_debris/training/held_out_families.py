@@ -114,10 +114,10 @@ def held_out_scores(
     design: Folds,
     ensemble: Ensemble,
     training: Spectra,
-    fit: Callable[[BoolArray], Members],
+    fit: Callable[[int], Members],
     jobs: int | None,
 ) -> CalibrationSet:
-    """The scores of the tested rows. `fit` trains members on a mask of the training rows."""
+    """The scores of the tested rows. `fit` trains the members of the fold of that number."""
     spectra, labels = design.spectra, design.spectra.labels
     assert labels is not None
     opinion, answered = np.full(len(spectra), np.nan), np.zeros(len(spectra), bool)
@@ -129,11 +129,11 @@ def held_out_scores(
         for row, source in zip(ingredients(spectra).of_each(), design.sources.tolist(), strict=True)
     ]
     rng = np.random.default_rng(ensemble.settings.seed)
-    for fold in design.folds:
+    for number, fold in enumerate(design.folds):
         rows = np.flatnonzero(fold.tested)
         if np.bincount(reference.labels[fold.training], minlength=2).min() >= LEAST_TRAINING_ROWS:
             outliers = ensemble.outliers.on_rows(fold.training)
-            without = attrs.evolve(ensemble, members=fit(fold.training), outliers=outliers)
+            without = attrs.evolve(ensemble, members=fit(number), outliers=outliers)
             found = assess(without, spectra.take(rows), jobs=jobs)
             opinion[rows], answered[rows] = found.opinions.score, found.answered
         components = _components_of(reference.take(fold.training), ensemble.components)

@@ -1,8 +1,9 @@
 """From two tables to a calibrated ensemble."""
 
 import attrs
+import numpy as np
 
-from evidence_core import PathLike, protecting_files, require_free
+from evidence_core import PathLike, protecting_files, require_free, stage
 from evidence_fire_debris.classes.trained import ClassEnsemble
 from evidence_fire_debris.classes.training import class_ions, classed_samples, train_classes
 from evidence_fire_debris.ensemble.assessment import assess
@@ -15,17 +16,19 @@ from evidence_fire_debris.training.fitting import (
     Running,
     components_of,
     cost_of,
-    counting,
     fit_members,
     outlier_check_of,
 )
 from evidence_fire_debris.training.held_out_families import family_folds
 from evidence_fire_debris.training.material import Material, prepare
 from evidence_fire_debris.training.validating import (
-    MEMBERS_A_FOLD,
+    seconds_on_families,
     validated,
     validated_on_families,
 )
+
+# For progress: the shares of the work at which training members starts and ends.
+PREPARING, FINISHING = 0.1, 0.95
 
 
 @protecting_files()
@@ -48,52 +51,54 @@ def train(
     if out is not None:
         require_free(out, force)
         require_storable(settings)
+    preparing = stage(running.progress, 0, PREPARING)
     material = prepare(training, validation, settings, labels or Labels())
+    preparing(2, 4)
     if settings.classes:
         classed_samples(material.training)  # Refuses unusable classes before the long work.
     outliers = outlier_check_of(material, settings)
     components = components_of(material, outliers)
+    preparing(3, 4)
     design = None
     if material.validation is not None and settings.calibrate_on == "unfamiliar":
         design = family_folds(material, components)
-    more = min(settings.members, MEMBERS_A_FOLD) * len(design.folds if design else ())
     cost = cost_of(material, settings, running.jobs)
-    cost = attrs.evolve(cost, seconds=cost.seconds * (1 + more / settings.members))
+    more = seconds_on_families(cost, settings, design) if design else 0
     require_room(cost, out)
     if running.announce:
-        running.announce(cost)
+        running.announce(attrs.evolve(cost, seconds=cost.seconds + more))
     # The class members count as one more ensemble.
-    done, total = settings.members + more, settings.members * (1 + settings.classes) + more
-    ensemble = fit_members(material, outliers, settings, counting(running, 0, total), components)
+    ends = np.cumsum([cost.seconds, more, cost.seconds * settings.classes])
+    fitted, calibrated, _ = np.interp(ends, [0, ends[-1]], [PREPARING, FINISHING]).tolist()
+    ensemble = fit_members(
+        material, outliers, components, settings, running.during(PREPARING, fitted)
+    )
     if design:
-        ensemble = validated_on_families(ensemble, material, design, counting(running, 0, total))
+        folding = running.during(fitted, calibrated)
+        ensemble = validated_on_families(ensemble, material, design, folding)
     elif material.validation is not None:
         ensemble = validated(
             ensemble, material, assess(ensemble, material.validation, jobs=running.jobs)
         )
     if settings.classes:
-        classes = _class_members(material, settings, counting(running, done, total))
+        classes = _class_members(material, settings, running.during(calibrated, FINISHING))
         ensemble = attrs.evolve(ensemble, classes=classes)
     if out is not None:
         save_ensemble(ensemble, out, force)
+    stage(running.progress)(1, 1)
     return ensemble
 
 
 def _class_members(material: Material, settings: Settings, running: Running) -> ClassEnsemble:
-    training, ions, count = material.training, material.pretreatment.ions, settings.members
+    training, ions = material.training, material.pretreatment.ions
     if isinstance(settings.ions, str):
         ions = tuple(class_ions(training, ions, settings.without_ions))
-
-    def advance(done: int, total: int) -> None:
-        if running.progress:
-            running.progress(count * done // total, count)
-
     return train_classes(
         training,
         ions,
         settings.member(),
-        members=count,
+        members=settings.members,
         seed=settings.seed,
         jobs=running.jobs,
-        advance=advance,
+        advance=running.progress,
     )

@@ -1,22 +1,22 @@
 """Calibrating a fitted ensemble, on familiar substrates or on held-out families."""
 
-import itertools
 from typing import Any
 
 import attrs
 import numpy as np
 
-from evidence_core import BoolArray, InputError
+from evidence_core import InputError
 from evidence_core.validation import DataIdentity, KnownScores, splits, validate_lrs
 from evidence_fire_debris.ensemble.assessment import Assessment, assess
 from evidence_fire_debris.ensemble.calibration import FOUND, Score
 from evidence_fire_debris.ensemble.calibration_set import COMPARISONS, CalibrationSet
+from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.learners import Members
+from evidence_fire_debris.learners import Cost, Members
 from evidence_fire_debris.spectra.ingredients import SEPARATOR, sources_of
 from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.training.error_rates import error_rates, rates_by
-from evidence_fire_debris.training.fitting import Running, counting, members_on
+from evidence_fire_debris.training.fitting import Running, members_on
 from evidence_fire_debris.training.held_out_families import Folds, held_out_scores
 from evidence_fire_debris.training.material import Material
 
@@ -50,23 +50,27 @@ def validated(ensemble: Ensemble, material: Material, assessment: Assessment) ->
     return _with_results(ensemble, _overview(assessment))
 
 
+def seconds_on_families(whole: Cost, settings: Settings, design: Folds) -> float:
+    """What the folds' members will take. Each fold searches for its own SVM settings."""
+    share = min(MEMBERS_A_FOLD / settings.members, 1)
+    return len(design.folds) * (share * whole.seconds + (1 - share) * whole.shared_seconds)
+
+
 def validated_on_families(
     ensemble: Ensemble, material: Material, design: Folds, running: Running
 ) -> Ensemble:
     """Calibrated on held-out families, for each number of comparison samples."""
     assert material.validation is not None
     settings = attrs.evolve(ensemble.settings, members=min(ensemble.members.count, MEMBERS_A_FOLD))
-    before = itertools.count(ensemble.members.count, settings.members)
-    total = ensemble.members.count + settings.members * len(design.folds)
+    labels, folds = material.training.required_labels(), len(design.folds)
 
-    def fit(rows: BoolArray) -> Members:
-        labels, told = material.training.required_labels(), counting(running, next(before), total)
+    def fit(number: int) -> Members:
+        rows = design.folds[number].training
+        told = running.during(number / folds, (number + 1) / folds)
         return members_on(material.features[rows], labels[rows], settings, told)
 
     spectra = design.spectra
     known = held_out_scores(design, ensemble, material.training, fit, running.jobs)
-    if running.progress:
-        running.progress(total, total)
     tried = np.array(spectra.column("family"))[~known.labels & ~np.isnan(known.opinion)]
     families = sorted({name for row in set(tried.tolist()) for name in row.split(SEPARATOR)})
     notes = (*ensemble.notes, *([FAMILIES_FOUND] if design.found else []))

@@ -166,7 +166,7 @@ def test_a_run_is_explained_with_its_figures(ensemble, tmp_path):
 
 
 def test_series_weaken_with_dilution_and_drift_with_weathering(ensemble, validation):
-    series = run_series(validation, ensemble.outliers, partial(predict, ensemble))
+    series = run_series(validation, partial(predict, ensemble))
     medians = series.groupby(["series", "level"])[["score", "outlier_score"]].median()
     assert medians.loc[("dilution", 1), "score"] > 0 > medians.loc[("dilution", 0.01), "score"]
     drift = medians.loc["weathering", "outlier_score"]
@@ -181,6 +181,6 @@ def test_series_weaken_with_dilution_and_drift_with_weathering(ensemble, validat
 
 def test_series_need_labels_alone(ensemble, validation):
     bare = attrs.evolve(validation, columns={}, il_ratio=None)
-    series = run_series(bare, ensemble.outliers, partial(predict, ensemble))
+    series = run_series(bare, partial(predict, ensemble))
     assert series["path"].nunique() == 4
     assert validation.labels[[validation.samples.index(x) for x in series["sample"]]].all()

@@ -89,7 +89,7 @@ def test_every_split_is_the_best_by_brute_force(seed, rows, ions, levels, size):
     random = np.random.default_rng(seed)
     features = random.integers(levels, size=(rows, ions)).astype(float)
     labels = np.argsort(np.argsort(features[:, 0] / levels + random.random(rows))) >= rows // 2
-    sample = Forest().trainer(features, Draws(labels, size, seed), 1).sample(0)
+    sample = Forest().trainer(features, Draws(labels, size, seed)).sample(0)
     tree = grow(sample, ions, 1, np.random.default_rng(seed))
     tree_seed = int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64))
     weights = bootstrap_weights(tree_seed, sample.drawn)
@@ -147,7 +147,7 @@ def test_ensembles_match_scikit_learns(data):
 def test_a_cut_lies_midway_across_a_gap():
     # The table has values all across the gap, but this member's rows lie only at its ends.
     features = np.linspace(0, 1, 201)[:, None] ** 2
-    trainer = Forest().trainer(features, Draws(features[:, 0] > 0.5), 1)
+    trainer = Forest().trainer(features, Draws(features[:, 0] > 0.5))
     ends = trainer.sample(0)._replace(
         bins=trainer.bins[[0, 200]], labels=np.uint8([0, 1]), drawn=np.int32([0, 1] * 20)
     )
@@ -220,7 +220,7 @@ def test_tuning_takes_the_steps_of_tunerf(errors, features, best):
 
 def test_out_of_bag_error_matches_scikit_learns(data):
     draws = Draws(data.labels, 3000)
-    sample = Forest().trainer(data.features, draws, 1).sample(0)
+    sample = Forest().trainer(data.features, draws).sample(0)
     peer = RandomForestClassifier(50, max_features=3, oob_score=True, random_state=0)
     peer.fit(data.features[draws.rows(0)], data.labels[draws.rows(0)])
     error = out_of_bag_error(sample, 3, np.random.default_rng(0))

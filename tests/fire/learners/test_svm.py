@@ -98,7 +98,7 @@ def test_the_kernel_is_as_exact_as_float32(ions, sigma):
 
 @pytest.mark.parametrize(("c", "size"), [(1e4, 200), (2, 100_000)])
 def test_large_coefficients_get_a_kernel_rounded_only_once(data, c, size):
-    kernel = Svm(c).trainer(data.features[:200], Draws(data.labels[:200], size), 1).kernel
+    kernel = Svm(c).trainer(data.features[:200], Draws(data.labels[:200], size)).kernel
     singly = [Expansion(np.array([row]), np.ones(1)) for row in range(200)]
     values = np.array(kernel.sums(singly, [np.arange(200)] * 200))
     exact = exact_kernel(kernel.table, kernel.table, kernel.sigma)
@@ -108,7 +108,7 @@ def test_large_coefficients_get_a_kernel_rounded_only_once(data, c, size):
 @pytest.mark.parametrize("size", [60, 1000, 20_000], ids=["apart", "shared", "cross-validated"])
 def test_no_member_depends_on_its_company(data, monkeypatch, size):
     monkeypatch.setattr(svm_solver, "WORKING_ROWS", 300)
-    trainer = Svm().trainer(data.features[:700], Draws(data.labels[:700], size), 1)
+    trainer = Svm().trainer(data.features[:700], Draws(data.labels[:700], size))
     together = trainer.assemble([trainer.fit(range(6))]).arrays()
     alone = trainer.assemble([trainer.fit(range(one, one + 1)) for one in range(6)]).arrays()
     for name, array in together.items():
@@ -131,12 +131,12 @@ def test_members_that_overlap_share_each_pass_over_the_kernel(data, monkeypatch)
     ("members", "threads", "batch"), [(100, 1, 25), (100, 2, 25), (20, 2, 10), (100, 64, 13)]
 )
 def test_threads_get_equal_shares_and_at_most_eight_hold_a_kernel(data, members, threads, batch):
-    assert Svm().trainer(data.features, Draws(data.labels), 1).batch(members, threads) == batch
+    assert Svm().trainer(data.features, Draws(data.labels)).batch(members, threads) == batch
 
 
 def test_each_members_probabilities_are_scikit_learns(data):
     draws, scaled = Draws(data.labels, 400), StandardScaler().fit(data.features).transform
-    trainer = Svm().trainer(data.features, draws, 1)
+    trainer = Svm().trainer(data.features, draws)
     ours = trainer.assemble([trainer.fit(range(3))]).probabilities(data.fresh)
     for member in range(3):
         drawn, held = draws.rows(member), trainer.drawn_and_held_out(member)[1]
@@ -214,7 +214,7 @@ def test_no_member_is_reversed_on_a_small_table():
     random = np.random.default_rng(1)
     labels = np.arange(1020) % 2
     features = random.normal(size=(1020, 12)) + 0.4 * labels[:, None]
-    trainer = Svm().trainer(features[:20], Draws(labels[:20]), 1)
+    trainer = Svm().trainer(features[:20], Draws(labels[:20]))
     fitted = trainer.fit(range(40))
     assert any(not member.support.coefficients.any() for member in fitted)
     for support, _ in fitted:
@@ -231,7 +231,7 @@ def test_one_distinct_spectrum_of_a_class_is_refused():
 @pytest.mark.parametrize("seed", range(8))
 def test_rounding_leaves_no_row_on_the_margin(data, seed):
     # With so small a C every row is at its limit, and a wide range of intercepts is optimal.
-    trainer = Svm(0.001).trainer(data.features[:60], Draws(data.labels[:60], 1000, seed), 1)
+    trainer = Svm(0.001).trainer(data.features[:60], Draws(data.labels[:60], 1000, seed))
     problem, _ = trainer.drawn_and_held_out(0)
     (machine,) = solve(trainer.kernel, 0.001, [problem])
     table = trainer.kernel.table[problem.rows]

@@ -58,9 +58,11 @@ def test_the_seed_alone_fixes_the_members(learner, data, cluster):
 
     expected, finished = probabilities(jobs=1), []
     np.testing.assert_array_equal(probabilities(jobs=3), expected)
-    remote = probabilities(scheduler=cluster.scheduler_address, progress=finished.append)
+    remote = probabilities(
+        scheduler=cluster.scheduler_address, advance=lambda n, total: finished.append(n / total)
+    )
     np.testing.assert_array_equal(remote, expected)
-    assert sum(finished) == 4
+    assert finished[-1] == 1
     assert np.abs(probabilities(seed=1) - expected).max() > 0.1
     assert probabilities(members=2) == pytest.approx(expected[:, :2], abs=1e-9)
 
@@ -123,11 +125,10 @@ def test_progress_is_reported_in_the_callers_thread(learner, data):
         data,
         members=150,
         jobs=2,
-        progress=lambda n: calls.append((n, threading.get_ident())),
+        advance=lambda done, total: calls.append((done / total, threading.get_ident())),
     )
-    counts, threads = zip(*calls, strict=True)
-    assert sum(counts) == 150
-    assert len(counts) > 1
+    shares, threads = zip(*calls, strict=True)
+    assert list(shares) == sorted(shares) and shares[0] < shares[-1] == 1
     assert set(threads) == {threading.get_ident()}
 
 
@@ -136,10 +137,18 @@ def test_progress_is_reported_in_the_callers_thread(learner, data):
 def test_a_task_tells_its_progress_as_it_goes(learner, size, data, monkeypatch):
     monkeypatch.setattr("evidence_fire_debris.learners.forest.CALL_ROWS", 1000)
     monkeypatch.setattr("evidence_fire_debris.learners.svm_solver.WORKING_ROWS", 100)
-    trainer, shares = learner.trainer(data.features[:600], Draws(data.labels[:600], size), 1), []
+    trainer, shares = learner.trainer(data.features[:600], Draws(data.labels[:600], size)), []
     trainer.fit(range(trainer.batch(3, 1)), lambda done, total: shares.append(done / total))
     assert shares == sorted(shares)
     assert np.diff([0, *shares, 1]).max() < 0.3
+
+
+def test_the_search_for_an_svms_settings_tells_its_progress(data, monkeypatch):
+    monkeypatch.setattr("evidence_fire_debris.learners.svm.SEARCH_ROWS", 30)
+    shares = []
+    trained(Svm(search=True), data, advance=lambda done, total: shares.append(done / total))
+    assert shares == sorted(shares) and shares[-1] == 1
+    assert sum(share <= 0.5 for share in shares) >= 25  # The settings of the grid.
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -155,13 +164,14 @@ def test_cancelling_stops_the_tasks_that_are_running(data, monkeypatch, jobs):
         finally:
             stopped.release()
 
-    def cancel(members_done):
-        assert members_done in (12, 25)  # Half of one task of 25, or of two.
-        raise KeyboardInterrupt
+    def cancel(done, total):
+        if done:
+            assert done / total in (1 / 8, 1 / 4)  # Half of one task in four, or of two.
+            raise KeyboardInterrupt
 
     monkeypatch.setattr("evidence_fire_debris.learners.svm.SvmTrainer.fit", endless)
     with pytest.raises(KeyboardInterrupt):
-        trained(Svm(), data, members=100, jobs=jobs, progress=cancel)
+        trained(Svm(), data, members=100, jobs=jobs, advance=cancel)
     assert all(stopped.acquire(timeout=20) for _ in started)
     assert len(started) <= jobs
 
