@@ -64,7 +64,7 @@ class FireOpinion(ec.Model):
     limits = (
         "A residue does not show deliberate use, and finding none does not exclude a liquid.",
         "A material that gives off petroleum products when it burns, such as asphalt, can be taken "
-        "for a liquid unless a comparison sample of it is examined.",
+        "for a liquid, above all where no comparison sample from the same object is examined.",
         "The model does not say which liquid is present, nor how or when it got there.",
         "A total ion spectrum leaves out retention times, and so the patterns of the chromatogram.",
         "Low uncertainty means that the members agree. They can agree and be wrong.",

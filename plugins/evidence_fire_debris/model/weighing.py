@@ -14,9 +14,11 @@ from evidence_fire_debris.ensemble.calibration_set import KnownDebris
 from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.spectra.tables import Spectra, unnamed
 
+# These are read by a jury, as in "The result is weakest with ...".
+_SMOOTH = "a smooth curve, in place of steps, to turn the findings into a likelihood ratio"
 _OTHER_SCORE: Mapping[Score, tuple[Score, str]] = {
-    "both": ("unmixing", "the fit to known liquids alone, without the classifiers' opinion"),
-    "unmixing": ("both", "the classifiers' opinion counted as well"),
+    "both": ("unmixing", "the fit to known liquids alone, without the trained computer programs"),
+    "unmixing": ("both", "the view of computer programs trained on known debris counted as well"),
 }
 
 
@@ -89,7 +91,7 @@ def specifications(fitted: Mapping[str, Any]) -> Iterator[ec.Specification]:
         return
     max_fpr = ensemble.settings.max_fpr
     logistic = case.known.calibration(max_fpr, "logistic")
-    yield _recalibrated("a smooth calibration curve in place of steps", fitted, logistic)
+    yield _recalibrated(_SMOOTH, fitted, logistic)
     if calibration.score in _OTHER_SCORE:
         score, label = _OTHER_SCORE[calibration.score]
         if known := ensemble.known.known(score, case.found.comparisons):
