@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -103,3 +104,23 @@ def test_a_cluster_trains_the_same_ensemble_as_threads(train, tmp_path):
         run = train(*options, "--scheduler", cluster.scheduler_address)
         assert (run.code, cluster.scheduler.n_tasks > 0) == (0, True), run.err
     assert (tmp_path / "e.npz").read_bytes() == on_threads
+
+
+def test_only_the_training_table_need_give_ratios(train, validation_spectra, tmp_path):
+    validation_spectra.to_frame().drop(columns="il_ratio").to_csv(table := tmp_path / "v.csv")
+    run = train("--validation", table)
+    assert run.code == 0
+    assert "Without a liquid" in run.out and "Weak" not in run.out and "by ratio" not in run.out
+
+
+def test_validation_whose_clean_samples_are_all_withheld(train, validation_spectra, tmp_path):
+    frame, clean = validation_spectra.to_frame(), ~validation_spectra.labels
+    frame.loc[clean, "mz30":] = np.random.default_rng(0).random((clean.sum(), 131))
+    frame.to_csv(table := tmp_path / "v.csv")
+    run = train("--validation", table)
+    assert run.code == 0 and "no samples" in run.out
+
+
+@pytest.mark.parametrize("command", [["simulate", "--size", 1], ["predict", "no.npz", "no.csv"]])
+def test_a_table_that_cannot_be_written_is_refused_first(evidence, tmp_path, command):
+    assert "must end in" in evidence("fire", *command, "--out", tmp_path / "out.doc").err

@@ -72,3 +72,15 @@ def test_only_training_rows_have_a_limit_on_their_ingredients(training_spectra):
     assert train(training_spectra, table, Settings(learner="lda", members=5)).calibration
     with pytest.raises(InputError, match=rf"sample '{table['sample'][7]}' names 4\d ingredients"):
         train(table, settings=SETTINGS)
+
+
+def test_a_material_is_one_however_it_is_typed(debris):
+    shouted = debris.assign(
+        liquid=debris.liquid.str.upper(), substrates=debris.substrates.str.upper()
+    )
+    mixed = debris.mask(debris.index.to_series() % 2 == 0, shouted, axis=0)
+    assert learnt(mixed)[:2] == learnt(debris)[:2]
+    tables = [read_spectra(table, labels=Labels()) for table in (debris, shouted)]
+    assert len(set(sources_of(*tables))) == len(set(sources_of(tables[0])))
+    (note,) = train(debris[:200], shouted[200:].drop(columns="part"), SETTINGS).notes
+    assert "too strong" in note

@@ -189,3 +189,20 @@ def test_progress_rises_to_its_total(training_spectra, validation_spectra):
     for steps in (trained, mixed):
         done, totals = zip(*steps, strict=True)
         assert list(done) == sorted(done) and set(totals) == {done[-1]} and done[-2] < done[-1]
+
+
+def test_predict_repeats_the_note_on_a_dominant_peak(default_ensemble, tmp_path):
+    scan = dict.fromkeys(range(30, 161), 5)
+    for name, peak in (("even", scan), ("spiked", scan | {98: 1e6})):
+        write_andi(
+            tmp_path / f"{name}.cdf", [(1.0 + n, peak if n == 4 else scan) for n in range(9)]
+        )
+    even, spiked = predict(default_ensemble, tmp_path)["note"]
+    assert not even and "internal standard" in spiked
+
+
+def test_one_comparison_at_three_scales_is_one(default_ensemble, validation_spectra):
+    clean = validation_spectra.take(~validation_spectra.labels).take([0] * 3)
+    scaled = attrs.evolve(clean, intensities=clean.intensities * [[1], [100], [999]])
+    answers = predict(default_ensemble, validation_spectra.take([0]), comparison=scaled)
+    assert answers.attrs["comparisons"] == 1

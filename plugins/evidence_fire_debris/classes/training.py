@@ -15,9 +15,11 @@ from evidence_core import (
     IntArray,
     MultinomialOpinion,
     listed,
+    stage,
 )
 from evidence_fire_debris.classes.trained import ClassEnsemble, Design, Fold
 from evidence_fire_debris.learners import Forest, Learner, train_members
+from evidence_fire_debris.spectra.ingredients import numbered
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS
 from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra, root_shares
@@ -80,12 +82,11 @@ def train_classes(
     folds, leading = [], np.full(len(samples), -1)
     for number in range(FOLDS):
         held = fold_of == number
-        folds.append(_fold(roots[~held], kinds[~held], named, learner, each, rng, jobs))
+        told = stage(advance, number / FOLDS, (number + 1) / FOLDS)
+        folds.append(_fold(roots[~held], kinds[~held], named, learner, each, rng, jobs, told))
         if held.any():
             opinion = MultinomialOpinion.from_votes(folds[-1].votes(roots[held], jobs))
             leading[held] = opinion.projected_probability.argmax(axis=1)
-        if advance:
-            advance(number + 1, FOLDS)
 
     def confusion(rows: BoolArray) -> list[list[int]]:
         table = np.zeros((len(names), len(names)), np.int64)
@@ -114,8 +115,7 @@ def _is_name(cell: str) -> bool:
 def _liquids(samples: Spectra) -> IntArray:
     """A number for each row's liquid, or else for its source, or else for the row alone."""
     cells = enumerate(zip(samples.column("liquid"), samples.column("source"), strict=True))
-    names = [next(filter(_is_name, given), f"row {row}").strip() for row, given in cells]
-    return np.unique(names, return_inverse=True)[1]
+    return numbered([next(filter(_is_name, given), f"row {row}").strip() for row, given in cells])
 
 
 def _dealt(liquids: IntArray, kinds: IntArray, rng: np.random.Generator) -> IntArray:
@@ -138,6 +138,7 @@ def _fold(
     members: int,
     rng: np.random.Generator,
     jobs: int | None,
+    advance: Advance,
 ) -> Fold:
     classes = [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
     # The features are the discriminants, and beside them the ions that the standard names.
@@ -156,6 +157,7 @@ def _fold(
             size=2 * ROWS_A_CLASS,
             seed=int(rng.integers(2**32)),
             jobs=jobs,
+            advance=stage(advance, kind / len(classes), (kind + 1) / len(classes)),
         )
         for kind in range(len(classes))
     )

@@ -17,7 +17,7 @@ from evidence_fire_debris.ensemble.controls import (
 )
 from evidence_fire_debris.ensemble.opinions import Opinions
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.spectra.tables import Spectra
+from evidence_fire_debris.spectra.tables import Spectra, unit_signal
 from evidence_fire_debris.spectra.unmixing import Unmixed
 
 NO_SIGNAL = "The spectrum has no signal at any ion that the ensemble uses."
@@ -189,8 +189,8 @@ def calibrated_comparisons(ensemble: Ensemble, controls: Controls) -> int:
             f"{ensemble.source} was calibrated on familiar substrates only, and has no validated "
             "way to use comparison samples; train it again, with the default calibration"
         )
-    # A sample that is given twice is one comparison.
-    count = len(np.unique(controls.comparisons.intensities, axis=0))
+    # A sample that is given twice, at whatever scale, is one comparison.
+    count = len(np.unique(unit_signal(controls.comparisons.intensities).round(9), axis=0))
     return max(number for number in COMPARISONS if number <= count)
 
 

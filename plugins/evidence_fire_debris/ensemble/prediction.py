@@ -15,6 +15,7 @@ from evidence_fire_debris.ensemble.assessment import (
 )
 from evidence_fire_debris.ensemble.calibration import LEAST_SUPPORT, supports_liquid
 from evidence_fire_debris.ensemble.controls import Controls
+from evidence_fire_debris.ensemble.opinions import MEASURES
 from evidence_fire_debris.ensemble.samples import (
     Samples,
     read_controls,
@@ -64,6 +65,7 @@ def predict(
     if not (groups := samples_by_range(table, window, stage(advance, 0, 0.5))):
         raise InputError("no sample was given")
     marks = loaded.marks_on(*(group for _, group in groups), controls.comparisons, controls.blanks)
+    noted = any(any(group.column("note")) for _, group in groups)
     size = min(_BATCH_ROWS, _BATCH_CELLS // loaded.members.count)
     batches = [(*group, part) for group in groups for part in row_blocks(len(group[0]), size)]
     # The threads go to the batches, or else to the members.
@@ -81,6 +83,8 @@ def predict(
             columns |= class_columns(loaded.classes, left, *rows_of, reference, own_jobs)
         if decide:
             columns["decision"] = found.decisions
+        if noted:
+            columns["note"] = spectra.column("note")
         if marks:
             columns["caution"] = "; ".join(marks)
         return pd.DataFrame(columns, index=rows[part])
@@ -139,9 +143,8 @@ def decision_rule(ensemble: Ensemble, comparisons: int = 0) -> dict[str, Any] | 
 def assessment_columns(found: Assessment, spectra: Spectra) -> dict[str, Any]:
     """The columns of `predict`, but for those on the sample and the decision."""
     opinions, unmixed = found.opinions, found.unmixed
-    measures = ("belief", "disbelief", "uncertainty", "projected_probability", "score")
     columns = {
-        **{name: getattr(opinions, name) for name in ("alpha", "beta", *measures, "ks_distance")},
+        **{name: getattr(opinions, name) for name in ("alpha", "beta", *MEASURES, "ks_distance")},
         "eligible": found.eligible,
         "log10_lr": found.log10_lr,
         "withheld": found.withheld,

@@ -24,6 +24,7 @@ from evidence_fire_debris.spectra.tables import (
     read_spectra,
     row_blocks,
     scale_to_base_peak,
+    spelt,
     unit_signal,
 )
 
@@ -138,6 +139,12 @@ def _library(table: SpectraSource | Library | None, kind: str) -> Library:
         return table
     spectra = read_spectra(table)
     spectra.require_one_range()
+    other = "0" if kind == "liquids" else "1"
+    if (strays := spelt(np.char.lower(spectra.column("label")), other)).any():
+        raise InputError(
+            f"{spectra.source}, sample {spectra.samples[strays.argmax()]!r}: its label is {other}, "
+            f"but every row of this library is taken for one of the {kind}; remove such rows"
+        )
     if kind == "substrates" and "family" in spectra.columns:
         spectra = attrs.evolve(
             spectra, columns={**spectra.columns, "class": spectra.columns["family"]}

@@ -7,7 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evidence_core import Advance, BoolArray, FloatArray, InputError
+from evidence_core import Advance, BoolArray, FloatArray, InputError, stage
+from evidence_core.tables import name_key
 from evidence_fire_debris.simulation.compounds import (
     compounds,
     packaged,
@@ -103,10 +104,10 @@ def _digest(name: str) -> int:
 
 def set_aside(library: Library) -> BoolArray:
     """The rows kept for validation: every third name of each class, whatever the row order."""
-    class_of = dict(sorted(zip(library.names, library.classes, strict=True)))
-    order = sorted(class_of, key=lambda name: (class_of[name], _digest(name)))
-    kept = set(order[1::3])
-    return np.array([name in kept for name in library.names])
+    rows = sorted(zip(library.names, library.classes, strict=True))
+    ranks = {name_key(name): (kind, _digest(name)) for name, kind in rows}
+    kept = set(sorted(ranks, key=ranks.__getitem__)[1::3])
+    return np.array([name_key(name) in kept for name in library.names])
 
 
 def weathered(library: Library, lost: FloatArray, advance: Advance | None = None) -> FloatArray:
@@ -129,8 +130,7 @@ def weathered(library: Library, lost: FloatArray, advance: Advance | None = None
             # An ion that the fit does not explain falls with the liquid as a whole.
             fall = np.repeat((1 - lost)[:, None], len(before), axis=1)
             result[row] *= np.divide(left @ basis, before, out=fall, where=before > 0)
-        if advance:
-            advance(row + 1, len(result))
+        stage(advance)(row + 1, len(result))
     return result
 
 

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from evidence_core import Array, IntArray
+from evidence_core.tables import name_key
 from evidence_fire_debris.spectra.tables import PLACEHOLDERS, Spectra
 
 SEPARATOR = ";"
@@ -40,8 +41,8 @@ def ingredients(spectra: Spectra) -> Ingredients:
     mixtures, names = spectra.column("substrates"), dict[Ingredient, int]()
     found = np.concatenate(
         [
-            _numbered("liquid", liquids.tolist(), names),
-            _numbered("substrate", SEPARATOR.join(mixtures).split(SEPARATOR), names),
+            _places("liquid", liquids.tolist(), names),
+            _places("substrate", SEPARATOR.join(mixtures).split(SEPARATOR), names),
         ]
     )
     rows = np.arange(len(spectra))
@@ -54,15 +55,17 @@ def ingredients(spectra: Spectra) -> Ingredients:
 def materials(spectra: Spectra) -> set[Ingredient]:
     """Every source, liquid and substrate that the table names."""
     sources: dict[Ingredient, int] = {}
-    _numbered("source", set(spectra.column("source")), sources)
-    return {*sources, *ingredients(spectra).names}
+    _places("source", set(spectra.column("source")), sources)
+    return {(kind, name_key(name)) for kind, name in (*sources, *ingredients(spectra).names)}
 
 
-def _numbered(kind: str, cells: Collection[str], names: dict[Ingredient, int]) -> IntArray:
+def _places(kind: str, cells: Collection[str], names: dict[Ingredient, int]) -> IntArray:
     """Each cell's place in `names`, which new ones join; -1 for a cell that names nothing."""
-    places = dict.fromkeys(cells, -1)
+    places, spellings = dict.fromkeys(cells, -1), dict[str, str]()
     for cell in places:
         if (name := cell.strip()).casefold() not in PLACEHOLDERS:
+            # One material in two spellings would pass for two independent ones.
+            name = spellings.setdefault(name_key(name), name)
             places[cell] = names.setdefault((kind, name), len(names))
     return np.fromiter(map(places.__getitem__, cells), np.int64)
 
@@ -72,14 +75,19 @@ def sources_of(*tables: Spectra) -> Array | None:
     names = [*chain.from_iterable(map(_source_names, tables))]
     if not any(names):
         return None
-    names = [name or f"row {row}" for row, name in enumerate(names)]
-    places = {name: place for place, name in enumerate(sorted(set(names)))}
+    return numbered([name or f"row {row}" for row, name in enumerate(names)])
+
+
+def numbered(names: Collection[str]) -> IntArray:
+    """Each name's place in the alphabet. Spellings of one name have one number."""
+    keys: dict[str, int] = {}
+    places = {name: keys.setdefault(name_key(name), len(keys)) for name in sorted(set(names))}
     return np.fromiter(map(places.__getitem__, names), np.int64)
 
 
 def _source_names(spectra: Spectra) -> list[str]:
     made_of = ingredients(spectra)
     places = {name: place for place, name in enumerate(made_of.names)}
-    stated = _numbered("source", spectra.column("source"), places)
+    stated = _places("source", spectra.column("source"), places)
     names = np.array([*(" ".join(name).removeprefix("substrate ") for name in places), ""], object)
     return list(names[np.where(stated >= 0, stated, made_of.padded(1)[:, 0])])

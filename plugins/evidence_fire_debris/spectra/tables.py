@@ -344,13 +344,13 @@ def _il_ratio(table: Table) -> FloatArray | None:
 def _labels(table: Table, labels: Labels) -> BoolArray:
     words = np.array([word.casefold() for word in table.text(labels.column).tolist()])
     table.refuse(words == "", labels.column, "is no label")
-    positive = _spelt(words, labels.positive)
+    positive = spelt(words, labels.positive)
     negative = labels.negative
     if negative is None:
         others, counts = np.unique(words[~positive], return_counts=True)
         negative = "0" if labels.positive == "1" or not others.size else others[counts.argmax()]
     table.refuse(
-        ~positive & ~_spelt(words, negative),
+        ~positive & ~spelt(words, negative),
         labels.column,
         f"is neither {labels.positive!r} (a liquid) nor {str(negative)!r} (none); "
         "name other values with --positive and --negative",
@@ -359,7 +359,7 @@ def _labels(table: Table, labels: Labels) -> BoolArray:
     return _two_classes(positive, f"{table.source}, {rows}, column {table.header(labels.column)!r}")
 
 
-def _spelt(words: Array, value: str) -> BoolArray:
+def spelt(words: Array, value: str) -> BoolArray:
     return np.isin(words, _SPELLINGS.get(value, value.casefold()))
 
 

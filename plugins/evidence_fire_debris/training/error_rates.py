@@ -69,7 +69,7 @@ def error_rates(
             log10_lrs, decisions = held_out
             rates[name] |= share("misleading", np.where(labels, -log10_lrs, log10_lrs) > 0, given)
             rates[name] |= share("decided_liquid", decisions, given)
-            if name != "none" and given.any():
+            if name != "none" and given.any() and answered[~labels].any():
                 rows = given | (answered & ~labels)
                 rates[name] |= {"auc": auc(scores[rows], labels[rows]).value}
     return rates

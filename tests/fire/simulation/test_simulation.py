@@ -207,3 +207,10 @@ def test_compounds_agree_with_measured_spectra(shared):
     cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
     assert len(rows) > 80
     assert np.quantile(cosines, 0.1) > 0.9
+
+
+@pytest.mark.parametrize(("kind", "stray"), [("liquids", "b"), ("substrates", "a")])
+def test_a_library_of_both_labels_is_refused(kind, stray):
+    table = pd.DataFrame({"sample": ["a", "b"], "label": [1, 0], "mz57": [9, 1], "mz91": [1, 9]})
+    with pytest.raises(InputError, match=f"sample '{stray}': its label is"):
+        simulate(10, **{kind: table})
