@@ -12,8 +12,9 @@ from evidence_fire_debris import Settings, predict, train
 from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.classes.training import train_classes
 from evidence_fire_debris.simulation.debris import simulate_spectra
+from evidence_fire_debris.spectra.reading import read_spectra
 from evidence_fire_debris.spectra.reference import reference_from
-from evidence_fire_debris.spectra.tables import read_spectra, unit_signal
+from evidence_fire_debris.spectra.tables import unit_signal
 from harness import row, shared
 
 SEED = 41

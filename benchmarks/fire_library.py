@@ -6,7 +6,8 @@ import pandas as pd
 from evidence_fire_debris.simulation.compounds import compounds
 from evidence_fire_debris.simulation.libraries import demonstration_library, user_library, weathered
 from evidence_fire_debris.spectra.ions import without_background
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, read_spectra
+from evidence_fire_debris.spectra.reading import read_spectra
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra
 from harness import row, shared
 
 # The measured table's names for some compounds, and one member of each group of isomers.

@@ -12,7 +12,8 @@ from evidence_fire_debris.instruments.spectrum import total_ion_spectrum
 from evidence_fire_debris.instruments.window import Window
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library, user_library
-from evidence_fire_debris.spectra.tables import TABLE_IONS, read_spectra, unnamed
+from evidence_fire_debris.spectra.reading import read_spectra
+from evidence_fire_debris.spectra.tables import TABLE_IONS, unnamed
 from evidence_fire_debris.training.train import train
 from harness import row, shared
 

@@ -11,9 +11,9 @@ from .instruments.formats import read_run as read_run
 from .instruments.spectrum import tis as tis
 from .simulation.debris import Mixing as Mixing
 from .simulation.debris import simulate as simulate
-from .spectra.tables import Labels as Labels
+from .spectra.reading import Labels as Labels
+from .spectra.reading import read_spectra as read_spectra
 from .spectra.tables import Spectra as Spectra
-from .spectra.tables import read_spectra as read_spectra
 from .study.output import run_study as run_study
 from .study.running import Plan as Plan
 from .study.running import Study as Study

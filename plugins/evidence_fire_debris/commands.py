@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from evidence_core.document import Block
     from evidence_fire_debris.training.fitting import Running
 
-_LARGE_BYTES = 50_000_000
-
 fire = typer.Typer(
     help="Fire debris: opinions and LRs from total ion spectra.", no_args_is_help=True
 )
@@ -83,7 +81,7 @@ def train(
     """Train an ensemble on a spectra table, validate it, and save it as one file."""
     from evidence_fire_debris.classes.section import confusion_blocks
     from evidence_fire_debris.ensemble.settings import Settings
-    from evidence_fire_debris.spectra.tables import Labels
+    from evidence_fire_debris.spectra.reading import Labels
     from evidence_fire_debris.training.train import train
 
     settings = Settings(
@@ -102,7 +100,6 @@ def train(
         seed=seed,
     )
     labels = Labels(label, positive, negative)
-    _name_large_tables(table, validation)
     with _running(jobs, scheduler) as running:
         ensemble = train(
             table, validation, settings, labels=labels, running=running, out=out, force=force
@@ -158,7 +155,6 @@ def predict(
     from evidence_fire_debris.ensemble.storage import load_ensemble
 
     require_table_file(out, force)
-    _name_large_tables(*samples)
     with progress("Samples") as advance:
         ensemble = load_ensemble(file)
         answers = prediction.predict(
@@ -223,7 +219,7 @@ def study(
     """Repeat the paper's study on this data: its Tables 2 to 6, its figures and one report."""
     from evidence_core.laboratory import load_laboratory
     from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
-    from evidence_fire_debris.spectra.tables import Labels
+    from evidence_fire_debris.spectra.reading import Labels
     from evidence_fire_debris.study.output import run_study, study_summary, table_blocks
     from evidence_fire_debris.study.running import Plan
 
@@ -245,7 +241,6 @@ def study(
         ),
     )
     labels = Labels(label, positive, negative)
-    _name_large_tables(table, validation)
     with _running(jobs, scheduler) as running:
         result = run_study(
             table,
@@ -260,13 +255,6 @@ def study(
         )
     summary = study_summary(result)
     _show(summary, as_json, out, lambda: table_blocks(summary))
-
-
-def _name_large_tables(*paths: Path | None) -> None:
-    """A table is read in one step, during which no progress can be shown."""
-    for path in dict.fromkeys(paths):
-        if path and path.is_file() and (size := path.stat().st_size) >= _LARGE_BYTES:
-            typer.echo(f"Reading {path} ({size / 1e6:,.0f} MB).", err=True)
 
 
 def _show(summary: Any, as_json: bool, out: Path, blocks: Callable[[], list["Block"]]) -> None:

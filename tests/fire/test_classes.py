@@ -20,8 +20,9 @@ from evidence_fire_debris.learners import Classifier, Forest, Lda, Svm
 from evidence_fire_debris.simulation.debris import simulate_spectra
 from evidence_fire_debris.simulation.libraries import demonstration_library
 from evidence_fire_debris.spectra.pretreatment import ASTM_IONS
+from evidence_fire_debris.spectra.reading import read_spectra
 from evidence_fire_debris.spectra.reference import reference_from
-from evidence_fire_debris.spectra.tables import Spectra, read_spectra
+from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.spectra.unmixing import learn_components
 
 

@@ -5,7 +5,7 @@ from evidence_core.document import blocks_from
 from evidence_fire_debris import Settings, predict, read_spectra, simulate, train
 from evidence_fire_debris.ensemble.prediction import prediction_summary
 from evidence_fire_debris.spectra.ingredients import sources_of
-from evidence_fire_debris.spectra.tables import Labels
+from evidence_fire_debris.spectra.reading import Labels
 
 SETTINGS = Settings(learner="lda", members=5, calibrate_on="familiar")
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evidence_core import InputError
-from evidence_fire_debris.spectra.tables import Labels, read_spectra
+from evidence_fire_debris.spectra.reading import Labels, read_spectra
 
 
 @pytest.fixture

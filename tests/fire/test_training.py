@@ -172,14 +172,6 @@ def test_predict_shows_progress_through_a_folder_of_runs(default_ensemble, tmp_p
     assert calls == [0.25, 0.5, 0.75, 1]
 
 
-def test_a_large_table_is_named_while_it_is_read(evidence, default_file, tmp_path, monkeypatch):
-    table = default_file.with_name("validation.csv")
-    command = "fire", "predict", default_file, table, "--out", tmp_path / "o.csv", "--force"
-    assert "Reading" not in evidence(*command).err
-    monkeypatch.setattr("evidence_fire_debris.commands._LARGE_BYTES", table.stat().st_size)
-    assert f"Reading {table}" in evidence(*command).err
-
-
 def test_progress_rises_to_its_total(training_spectra, validation_spectra):
     trained, mixed = [], []
     running = Running(progress=lambda *step: trained.append(step))

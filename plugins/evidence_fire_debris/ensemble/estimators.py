@@ -16,7 +16,7 @@ from evidence_fire_debris.ensemble.opinions import Opinions, fit_opinions
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.learners import train_members
 from evidence_fire_debris.spectra.pretreatment import IonChoice, learn_pretreatment
-from evidence_fire_debris.spectra.tables import SpectraSource, read_spectra
+from evidence_fire_debris.spectra.reading import SpectraSource, read_spectra
 
 
 class IonSelector(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -13,7 +13,8 @@ from evidence_fire_debris.instruments.formats import is_run
 from evidence_fire_debris.instruments.run import Run
 from evidence_fire_debris.instruments.spectrum import run_spectra
 from evidence_fire_debris.instruments.window import WHOLE_RUN, Window
-from evidence_fire_debris.spectra.tables import Spectra, SpectraSource, joined, read_by_range
+from evidence_fire_debris.spectra.reading import SpectraSource, read_by_range
+from evidence_fire_debris.spectra.tables import Spectra, joined
 
 # Tables, runs and folders of runs: one, or a list.
 Samples = SpectraSource | Run | list[Any] | tuple[Any, ...]

@@ -44,7 +44,7 @@ def tis(
             mass_range=mass_range,
             advance=advance,
         )
-    write_table(out, table, force)
+        write_table(out, table, force)
     for _, row in table.iterrows():
         if row["note"]:
             typer.echo(f"{row['sample']}: {row['note']}", err=True)

@@ -8,7 +8,8 @@ import attrs
 
 import evidence_core as ec
 from evidence_fire_debris.ensemble.controls import MOST_CONTROLS
-from evidence_fire_debris.spectra.tables import EXPECTED_COLUMNS, Spectra, read_spectra
+from evidence_fire_debris.spectra.reading import EXPECTED_COLUMNS, read_spectra
+from evidence_fire_debris.spectra.tables import Spectra
 
 if TYPE_CHECKING:
     from evidence_fire_debris.ensemble.trained import Ensemble

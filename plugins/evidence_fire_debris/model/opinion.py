@@ -14,7 +14,7 @@ from evidence_core.tables import Table
 from evidence_fire_debris.ensemble.controls import Controls
 from evidence_fire_debris.model.inputs import Inputs
 from evidence_fire_debris.model.perturbations import ion_noise, mass_tilt
-from evidence_fire_debris.spectra.tables import read_spectra
+from evidence_fire_debris.spectra.reading import read_spectra
 
 if TYPE_CHECKING:
     from evidence_fire_debris.ensemble.trained import Ensemble

@@ -68,5 +68,7 @@ def practice(
     """Write simulated runs to practise on: two libraries with their manifests, and a case."""
     from evidence_fire_debris.simulation.runs import write_practice_runs
 
-    typer.echo(f"Wrote {write_practice_runs(folder, force):,} simulated runs to {folder}.")
+    with progress("Writing runs"):
+        count = write_practice_runs(folder, force)
+    typer.echo(f"Wrote {count:,} simulated runs to {folder}.")
     typer.echo(_NOT_FOR_CASEWORK)

@@ -18,15 +18,8 @@ from evidence_fire_debris.simulation.libraries import (
     weathered,
 )
 from evidence_fire_debris.spectra.ingredients import SEPARATOR
-from evidence_fire_debris.spectra.tables import (
-    Spectra,
-    SpectraSource,
-    read_spectra,
-    row_blocks,
-    scale_to_base_peak,
-    spelt,
-    unit_signal,
-)
+from evidence_fire_debris.spectra.reading import SpectraSource, read_spectra, spelt
+from evidence_fire_debris.spectra.tables import Spectra, row_blocks, scale_to_base_peak, unit_signal
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from evidence_core import sha256_of
-from evidence_fire_debris.spectra.tables import Spectra, SpectraSource
+from evidence_fire_debris.spectra.reading import SpectraSource
+from evidence_fire_debris.spectra.tables import Spectra
 
 
 @attrs.frozen

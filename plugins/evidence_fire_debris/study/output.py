@@ -29,7 +29,7 @@ from evidence_core.document import (
 )
 from evidence_core.laboratory import Laboratory
 from evidence_core.tables import write_table
-from evidence_fire_debris.spectra.tables import Labels, SpectraSource
+from evidence_fire_debris.spectra.reading import Labels, SpectraSource
 from evidence_fire_debris.study import plots
 from evidence_fire_debris.study.running import FEATURED_SIZE, Plan, Study, study
 from evidence_fire_debris.study.series import series_blocks

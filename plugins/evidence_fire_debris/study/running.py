@@ -16,7 +16,8 @@ from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
 from evidence_fire_debris.ensemble.trained import Ensemble
 from evidence_fire_debris.learners import Cost, require_room
 from evidence_fire_debris.spectra.provenance import casework_marks, content_hash
-from evidence_fire_debris.spectra.tables import Labels, Spectra, SpectraSource
+from evidence_fire_debris.spectra.reading import Labels, SpectraSource
+from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.study.choices import forest_size_table, ion_table
 from evidence_fire_debris.study.series import run_series
 from evidence_fire_debris.study.tables import study_tables

@@ -10,7 +10,8 @@ from evidence_fire_debris.spectra.holdout import hold_out
 from evidence_fire_debris.spectra.ingredients import sources_of
 from evidence_fire_debris.spectra.pretreatment import Pretreatment, learn_pretreatment
 from evidence_fire_debris.spectra.provenance import Provenance, provenance_of
-from evidence_fire_debris.spectra.tables import Labels, Spectra, SpectraSource, read_spectra
+from evidence_fire_debris.spectra.reading import Labels, SpectraSource, read_spectra
+from evidence_fire_debris.spectra.tables import Spectra
 
 
 @attrs.frozen(eq=False)

@@ -11,7 +11,7 @@ from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.ensemble.storage import require_storable, save_ensemble
 from evidence_fire_debris.ensemble.trained import Ensemble
 from evidence_fire_debris.learners import require_room
-from evidence_fire_debris.spectra.tables import Labels, SpectraSource
+from evidence_fire_debris.spectra.reading import Labels, SpectraSource
 from evidence_fire_debris.training.fitting import (
     Running,
     components_of,

@@ -11,7 +11,8 @@ from evidence_fire_debris.ensemble.outliers import OutlierCheck, fit_outlier_che
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
 from evidence_fire_debris.simulation.debris import simulate_spectra
-from evidence_fire_debris.spectra.tables import TABLE_IONS, read_spectra, unnamed
+from evidence_fire_debris.spectra.reading import read_spectra
+from evidence_fire_debris.spectra.tables import TABLE_IONS, unnamed
 from evidence_fire_debris.training.train import train
 
 COMPARED = [ion for ion in TABLE_IONS if ion not in (32, 40, 44, 76)]

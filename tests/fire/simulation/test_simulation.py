@@ -15,7 +15,8 @@ from evidence_fire_debris.simulation.debris import Mixing, simulate, simulate_sp
 from evidence_fire_debris.simulation.libraries import demonstration_library, user_library, weathered
 from evidence_fire_debris.spectra.holdout import hold_out
 from evidence_fire_debris.spectra.ingredients import ingredients
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Labels, Spectra, read_spectra
+from evidence_fire_debris.spectra.reading import Labels, read_spectra
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra
 
 PLAIN = Mixing(max_weathering=0, noise=0)
 
