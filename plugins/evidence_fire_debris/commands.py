@@ -1,5 +1,6 @@
 """The `evidence fire` commands. Each imports its numerics only when it runs."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -276,13 +277,13 @@ def _running(jobs: int | None, scheduler: str | None) -> Iterator["Running"]:
     from evidence_fire_debris.training.fitting import Running
 
     where = " on this machine alone" if scheduler else ""
+
+    def announce(cost: object) -> None:
+        # The bar replaces `sys.stderr`, to keep a line apart from itself. `err=True` passes it by.
+        typer.echo(f"Estimate for training{where}: {cost}.", file=sys.stderr)
+
     with progress("Training") as advance:
-        yield Running(
-            jobs=jobs,
-            scheduler=scheduler,
-            announce=lambda cost: typer.echo(f"Estimate for training{where}: {cost}.", err=True),
-            progress=advance,
-        )
+        yield Running(jobs=jobs, scheduler=scheduler, announce=announce, progress=advance)
 
 
 def _words(text: str) -> list[str]:
