@@ -28,9 +28,10 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_BEFORE_STANDING_BY = 0.05
 # Bytes that must be free for each helper. An audit of ten million draws takes about this many.
 _LEAST_MEMORY = 2**30
-# Their context variables hold the text encoding, the wording and the rules about files.
+# Their context variables hold the rules about files, the text encoding and the wording.
 _MODULES_WITH_SETTINGS = (
-    "evidence_core.files",
+    "evidence_core.files.access",
+    "evidence_core.files.reading",
     "evidence_core.document.wording",
     "evidence_core.cores",
 )

@@ -1,10 +1,15 @@
+import ast
 import os
+import re
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import Context
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -17,7 +22,7 @@ from evidence_core import cores
 from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask
 from evidence_core.files import assumed_encodings, text_encoding
-from evidence_core.helper_process import started_helper
+from evidence_core.helper_process import current_settings, started_helper
 from evidence_core.loaded_code import definitions
 from evidence_core.record import verify_record
 from evidence_core.tuning import one_blas_thread
@@ -255,3 +260,25 @@ def test_a_helper_that_was_cancelled_at_work_is_replaced(helped, tmp_path):
         hung = int((tmp_path / "signal").read_text())
         assert helper_of(tmp_path / "again") not in (hung, os.getpid())
     assert not psutil.pid_exists(hung)
+
+
+def test_every_context_variable_of_core_reaches_a_helper_or_is_left_out_on_purpose():
+    left_out = {
+        # It only saves time, and holds a lock.
+        ("evidence_core.casework.reuse", "_cache"),
+        # A helper has no helpers.
+        ("evidence_core.helper_process", "current"),
+    }
+    root, found = Path(ec.__file__).parent, set()
+    for path in root.rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        module = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        for node in ast.walk(ast.parse(text)) if "ContextVar" in text else ():
+            call = getattr(node, "value", None)
+            if isinstance(call, ast.Call) and "ContextVar" in ast.unparse(call.func):
+                name = re.match(r"[\w.]+", ast.unparse(node))[0]
+                found.add((module.removesuffix(".__init__"), name))
+    context = Context()
+    for module, name in found - left_out:
+        context.run(getattr(import_module(module), name).set, None)
+    assert found - context.run(current_settings).keys() == left_out
