@@ -37,11 +37,11 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Test whether a case's conclusion is stable."""
-    from evidence_core.brittleness.audit.report import audit_report
-
     require_report(out, force)
-    laboratory = ec.load_laboratory(lab)
-    with progress("Auditing") as advance:
+    with ec.head_start(jobs), progress("Auditing") as advance:
+        from evidence_core.brittleness.audit.report import audit_report
+
+        laboratory = ec.load_laboratory(lab)
         results = ec.audit(case, laboratory, seed=seed, draws=draws, jobs=jobs, advance=advance)
     if out:
         document.publish(lambda: audit_report(results), out, laboratory, force)

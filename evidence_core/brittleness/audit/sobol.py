@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
+from scipy.special import ndtri
 
 from evidence_core.arrays import FloatArray, IntArray
 from evidence_core.brittleness.audit.halton import Halton
@@ -73,8 +74,6 @@ def evaluate_design(
     rng: np.random.Generator,
 ) -> FloatArray:
     """The function at A, at B, and at A with each group taken from B: shape (groups + 2, size)."""
-    from scipy.special import ndtri
-
     dimensions = sum(map(len, groups))
     sequence = Halton.scrambled(2 * dimensions, size, rng)
     rows = min(size, power_of_two_below(BATCH_CELLS // (4 * dimensions)))
