@@ -105,8 +105,19 @@ class Drawing:
 def _held_to_its_width(text: re.Match[str]) -> str:
     """A reader's wider typeface would run off the picture, and cut digits from a number."""
     style, place, words = text.groups()
+    if not _measurable().issuperset(words):
+        # Letters of Thai or Hindi would be stretched to the width of the boxes that stand for them.
+        return text[0]
     length = f'textLength="{_width(html.unescape(words), style):.2f}"'
     return f'<text style="{style}"{place} {length} lengthAdjust="spacingAndGlyphs">{words}</text>'
+
+
+@cache
+def _measurable() -> frozenset[str]:
+    from matplotlib.font_manager import findfont, get_font
+
+    fonts = (get_font(findfont(family)) for family in _STYLE["font.family"])
+    return frozenset(chr(code) for font in fonts for code in font.get_charmap())
 
 
 @lru_cache(maxsize=4096)

@@ -25,3 +25,13 @@ def test_text_keeps_its_width_in_any_typeface_so_that_no_digit_is_cut_off(
     (text,) = ElementTree.fromstring(figure(draw, "").picture.svg).iterfind(".//{*}text")
     assert (text.text, text.get("lengthAdjust")) == (words, "spacingAndGlyphs")
     assert float(text.get("textLength")) == pytest.approx(8 * thousandths / 1000, rel=0.05)
+
+
+def test_letters_whose_width_is_unknown_are_not_stretched():
+    def draw(canvas):
+        canvas.subplots().set_axis_off()
+        for words in ("Витрина 1", "חלון 2", "กระจก 3", "काँच 4"):
+            canvas.text(0.5, 0.5, words)
+
+    texts = ElementTree.fromstring(figure(draw, "").picture.svg).iterfind(".//{*}text")
+    assert ["textLength" in text.attrib for text in texts] == [True, True, False, False]
