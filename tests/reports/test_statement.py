@@ -124,8 +124,20 @@ def test_a_result_with_neither_a_ratio_nor_an_opinion_leaves_no_figure():
         return [passage in text for passage in ["Double the size | 3.5", "Audit of robustness"]]
 
     aside = {"opinion_set_aside": True}
-    assert printed(withheld="no signal") == printed(details=aside) == [True, True]
+    assert printed(details=aside) == [True, True]
+    assert printed(withheld="no signal") == [False, True]
     assert printed(details=aside, withheld="no signal") == [False, False]
+
+
+@pytest.mark.parametrize("opinion", [None, "It has belief 0.5."])
+def test_the_working_of_a_withheld_lr_gives_no_raw_value(opinion):
+    content = make_record(case_of(1.75)).content
+    changes = {"withheld": "no signal", "log10_lr": None, "opinion_statement": opinion}
+    evaluations = [content["evaluations"][0] | changes | {"raw_log10_lr": 15.5596}]
+    text = text_of(case_report(seal({**content, "evaluations": evaluations})).blocks)
+    assert "15.5596" not in text
+    assert "So is the working of a withheld likelihood ratio" in text
+    assert ("Double the size" in text) == ("these values give the result" in text) == bool(opinion)
 
 
 def test_values_stand_side_by_side_under_their_labels():
