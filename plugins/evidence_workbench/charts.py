@@ -51,8 +51,10 @@ class Chart:
         quantity = moved.meaning if moved and is_part else curve.meaning
         if quantity.endswith(of_input := f" of {curve.name}"):
             quantity = f"their {quantity.removesuffix(of_input)}"
-        stated = [each["log10_lr"] for each in curve.results if each["log10_lr"] is not None]
-        at_case = curve.results[curve.scores.index(0)]["log10_lr"] or 0.0
+        # Where the case has no LR, the nearest that is given must be in view.
+        outward = (curve.results[stop]["log10_lr"] for stop in np.argsort(np.abs(curve.scores)))
+        stated = [each for each in outward if each is not None]
+        at_case = stated[0] if stated else 0.0
         reach = max(_LEAST_REACH, abs(at_case) + _BEYOND_THE_CASE)
         low, high = np.clip([min([0, *stated]), max([0, *stated])], -reach, reach)
         return cls(curve, evaluation.scale, quantity, float(low) - 0.5, float(high) + 0.5)

@@ -216,6 +216,14 @@ def test_the_cliff_of_a_withheld_lr_is_where_one_is_given(client):
     assert ("LR given at" in page, "LR withheld at" in page) == (True, False)
 
 
+def test_the_curve_beside_a_withheld_lr_is_in_view(client):
+    client.draft("case/save", {(*CONTROL[:3], "mu"): ("number", "1.5306")})
+    page = client.outcome(client.press("case/curves")).json["html"]
+    stops = json.loads(re.search("data-stops='(.*?)'", page)[1])
+    heights = [stop["y"] for stop in stops if stop["y"] is not None]
+    assert 0 < min(heights) < max(heights) < charts.HEIGHT
+
+
 def test_a_curve_that_leaves_the_chart_does_not_level_off(client):
     changes = {
         (*CONTROL[:3], "lowest_lr"): ("number", "0"),
