@@ -12,10 +12,14 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 MISTYPED_NUMBER = re.compile(r"[-+<>~]?[\dlIO]*[.,]\d.*")
 # Letter case counts, as Na and Nd are elements.
 BELOW_LIMIT = re.compile(r"[<\u2264].*|ND|nd|(?i:n\.d\.?|b\.?d\.?l\.?|lo[dq])")
-# As #N/A and #DIV/0!, in a spreadsheet of any language.
-_FAILED_FORMULA = r"#[^\s#]+[!?]|#N/?[ABDV]"
+# As #DIV/0! and #N/A, in a spreadsheet of any language; ### is a number too wide for its cell.
+FAILED_FORMULA = re.compile(
+    r"#[^\s#]+[!?]|#[^\W\d]/[^\W\d]|#{3,}|(Err|Fehler):5\d\d|"
+    r"#(NV|NB|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|GETTING_DATA)"
+)
 NO_VALUE = re.compile(
-    rf"NA|{BELOW_LIMIT.pattern}|{_FAILED_FORMULA}|(?i:n/a|n\.a\.?|nan|null|none|missing|lost)"
+    rf"NA|{BELOW_LIMIT.pattern}|{FAILED_FORMULA.pattern}|"
+    r"(?i:n/a|n\.a\.?|nan|null|none|missing|lost)"
 )
 DITTO = re.compile(r"""-?\s*("|''|,,|//|[\u201c-\u201e\u2033\u3003])\s*-?|(?i:ditto|idem|dito)""")
 

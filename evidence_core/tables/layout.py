@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from evidence_core.errors import InputError
 from evidence_core.tables.cells import (
+    FAILED_FORMULA,
     MISTYPED_NUMBER,
     NO_VALUE,
     NUMBER,
@@ -59,7 +60,7 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
 
 
 def _is_bare_column(rows: Sequence[Row]) -> bool:
-    filled = [row for row in rows if any(row)]
+    filled = [row for row in rows if any(row) and not FAILED_FORMULA.fullmatch(row[0])]
     if not filled or any(any(row[1:]) for row in filled) or not has_number(filled[0]):
         return False
     # A whole number above fractions may be an exhibit's number.

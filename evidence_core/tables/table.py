@@ -13,6 +13,7 @@ from evidence_core.errors import InputError, located, unknown
 from evidence_core.tables.cells import (
     BELOW_LIMIT,
     DITTO,
+    FAILED_FORMULA,
     GROUPED,
     NUMBER,
     as_seen,
@@ -100,6 +101,8 @@ class Table:
         for cell in dict.fromkeys(cells.tolist()):
             if DITTO.fullmatch(cell):
                 self.refuse(cells == cell, name, "is a ditto mark; write the name out")
+            if FAILED_FORMULA.fullmatch(cell):
+                self.refuse(cells == cell, name, "is a spreadsheet's error, and no name")
             if (first := spellings.setdefault(name_key(cell), cell)) != cell:
                 cause = f"differs from {first!r} only in letter case or the like; "
                 self.refuse(cells == cell, name, f"{cause}spell them alike, or less alike")

@@ -409,9 +409,33 @@ def test_files_that_were_once_misread(shared, name, pointer, result):
             numbers_in(path, **pointer)
 
 
-@pytest.mark.parametrize("failed", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!", "#NV"])
-@pytest.mark.parametrize("text", ["ri\n1.5181\n1.5183\n{}\n", "ri\n1.5181\n1.5183\n\n{}\n"])
-def test_a_last_reading_whose_formula_failed_is_no_comment(tmp_path, text, failed):
-    (path := tmp_path / "readings.csv").write_text(text.format(failed))
-    with pytest.raises(ec.InputError, match="is not a number"):
-        read_table(path).numbers("ri")
+FAILED = ["#DIV/0!", "#N/A", "#NAME?", "#¡REF!", "#NV", "#\u041d/\u0414", "#YOK", "Err:502", "####"]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "ri\n1.5181\n1.5183\n{}\n",
+        "ri\n1.5181\n1.5183\n\n{}\n",
+        "ri\n{}\n1.5181\n1.5183\n",
+        "{}\n1.5181\n1.5183\n",
+        "item,ri\na,{}\nb,1.5181\nc,1.5183\n",
+    ],
+)
+def test_a_reading_whose_formula_failed_is_no_comment_and_no_header(tmp_path, layout):
+    for failed in FAILED:
+        (path := tmp_path / "readings.csv").write_bytes(layout.format(failed).encode())
+        table = read_table(path)
+        with pytest.raises(ec.InputError, match="is not a number"):
+            table.numbers(table.names[-1])
+
+
+def test_a_failed_formula_names_no_source_but_a_numbered_name_does():
+    for failed in FAILED:
+        with pytest.raises(ec.InputError, match=r"row 3.* is a spreadsheet's error"):
+            read_table({"source": ["#1/2", "#A", failed]}).labels("source")
+
+
+def test_comments_round_a_column_are_no_failed_formulas(tmp_path):
+    (path := tmp_path / "readings.csv").write_text("#####\n#RI\n1.5181\n1.5183\n#END\n")
+    assert read_table(path).numbers("#RI").tolist() == [1.5181, 1.5183]
