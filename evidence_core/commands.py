@@ -95,7 +95,10 @@ def progress(label: str) -> Iterator[Advance]:
         from rich.progress import Progress, SpinnerColumn
 
         columns = SpinnerColumn("line"), *Progress.get_default_columns()
-        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        # rich reprints stdout above the bar, on stderr, which would take it from a file or pipe.
+        shared = bool(sys.stdout and sys.stdout.isatty())
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, redirect_stdout=shared) as bar:
             task = bar.add_task(label, total=None)
             while not ended.wait(0.1):
                 bar.update(task, **steps)

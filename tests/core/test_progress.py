@@ -78,3 +78,12 @@ def test_a_terminal_shows_work_that_counts_no_steps_and_gets_its_cursor_back(mon
         assert stderr.shows("Reading")
         raise KeyboardInterrupt
     assert stderr.getvalue().count("\x1b[?25l") == stderr.getvalue().count("\x1b[?25h") == 1
+
+
+def test_what_is_printed_under_a_bar_still_reaches_a_pipe(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", piped := io.StringIO())
+    stderr = Stderr(monkeypatch, True, -1)
+    with commands.progress("Reading"):
+        assert stderr.shows("Reading")
+        print("a result")
+    assert piped.getvalue() == "a result\n"
