@@ -43,7 +43,8 @@ def slips(
     if np.array_equal(top, truth):
         yield (
             "Every row with the label 1 has the very same score, as when a measurement is compared "
-            "with itself. Score two separate samples of each source."
+            "with itself. Score two separate samples of each source. If you did, and the scale "
+            "ends there, give the scores as they were before they were capped or rounded."
         )
 
 

@@ -114,12 +114,18 @@ def _values(table: Table, name: str, are_scores: bool) -> FloatArray:
     return values
 
 
-def _source_columns(table: Table, given: str | Sequence[str]) -> list[str]:
-    usual = [name for name in table.names if _SOURCE_COLUMN.fullmatch(column_key(name))]
-    usual = ["source"] if len(usual) > 2 and "source" in table else usual
+def _source_columns(table: Table, given: str | Sequence[str]) -> tuple[list[str], list[str]]:
+    """The columns of sources, and a warning if they were picked from headers that leave doubt."""
+    found = [name for name in table.names if _SOURCE_COLUMN.fullmatch(column_key(name))]
+    usual = ["source"] if len(found) > 2 and "source" in table else found
     if len(names := [given] if isinstance(given, str) else list(given) or usual) > 2:
         raise InputError("name one column of sources, or two where each row compares two sources")
-    return [table.header(name) for name in names]
+    doubt = (
+        f"The headers ({listed(found)}) leave in doubt which columns hold the sources. Name their "
+        "one or two columns, with --source or in a case's `sources`."
+    )
+    is_clear = given or len(found) in (0, 2) or list(map(column_key, found)) == ["source"]
+    return [table.header(name) for name in names], [] if is_clear else [doubt]
 
 
 def _comparison(
@@ -172,7 +178,7 @@ def validate(
             f"to calibrate them by a method, read them as scores with --score {column}"
         )
     values, truth = _values(table, column, are_scores), _labels(table, label)
-    source_columns = _source_columns(table, source)
+    source_columns, notes = _source_columns(table, source)
     names = np.column_stack(list(map(table.labels, source_columns))) if source_columns else None
     sources = Sources.of(names, len(table))
     comparison = None if compare is None else _comparison(table, compare, values, truth, sources)
@@ -182,7 +188,7 @@ def validate(
     used = [
         name for name in (column, label, compare, "score", "log10_lr") if name and name in table
     ]
-    notes = list(slips(table, list(map(table.header, used)), truth, sources, top))
+    notes += slips(table, list(map(table.header, used)), truth, sources, top)
     if strict and notes:
         raise InputError(f"{table.source}: {notes[0]}")
     if top.any() and not top[truth].all():

@@ -40,7 +40,10 @@ class Calibration:
         """Where a score has a sign that no known score has, and is among them with the other."""
         low, high = self.known.scores.min(), self.known.scores.max()
         mirrored = ec.Domain(-high, -low).contains(scores) & np.not_equal(scores, 0)
-        return np.asarray(mirrored & (low >= 0 or high <= 0))
+        if low >= 0:
+            # A similarity can honestly fall a little below 0, where either sign means "unlike".
+            return np.asarray(mirrored & (self.calibrator.apply(np.abs(np.ravel(scores))) > 0))
+        return np.asarray(mirrored & (high <= 0))
 
     def refitted(self, method: str, copies: ec.IntArray | None = None) -> "Calibration":
         return attrs.evolve(self, calibrator=self.known.calibrator(method, copies))

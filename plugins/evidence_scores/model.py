@@ -19,8 +19,8 @@ _UNLIKE = (
     "Check that it comes from the same system, on the same scale and with the same sign."
 )
 _SIGN = (
-    "has the opposite sign to every known score, and would lie among them with theirs; a distance "
-    "needs its minus sign in the case too"
+    "has the opposite sign to every known score, and would lie among them with theirs; give it "
+    "as the known scores are given, and a distance with its minus sign"
 )
 _IN_GAP = (
     "The score lies in a gap between the known pairs: those below it support two sources, those "
@@ -57,7 +57,7 @@ class Inputs:
 
 class CalibratedScore(ec.Model):
     name = "score.calibrated"
-    version = "1"
+    version = "2"
     title = "A comparison score, calibrated on known pairs"
     level = "source"
     prosecution = "the two items came from the same source"
@@ -161,6 +161,10 @@ class CalibratedScore(ec.Model):
     def resampled(self, case: ec.PreparedCase, rng: np.random.Generator) -> ec.Specification:
         redrawn = case.fitted.refitted(case.inputs.method, case.fitted.known.redrawn(rng))
         return ec.Specification("the known pairs drawn again", fitted=redrawn)
+
+    def stand_ins(self, values: Mapping[str, Any], planned: Mapping[str, int]) -> dict[str, Any]:
+        # The example's score could be refused for its sign, and 0 has none.
+        return dict.fromkeys(super().stand_ins(values, planned), 0.0)
 
     def simulate(
         self, rng: np.random.Generator, size: int, prosecution: bool, case: ec.PreparedCase

@@ -155,6 +155,8 @@ def all_pairs(sources=20, samples=2):
             "one source tw",
         ),
         (lambda t: t.query("a != b").drop(columns=["source_a", "source_b"]), "column 'a'"),
+        (lambda t: t.query("a != b").assign(source=lambda t: t.index), "leave in doubt"),
+        (lambda t: t.query("a != b").rename(columns={"source_b": "other"}), "leave in doubt"),
     ],
 )
 def test_a_slip_in_the_known_pairs_is_refused_and_validation_warns_of_it(slip, message):
@@ -193,6 +195,21 @@ def test_a_distance_without_its_minus_sign_is_refused():
     # The audit's own draws may pass 0.
     audit = ec.audit_evaluation(weigh(-0.02, known), draws=200)
     assert audit["measurement"]["withheld_probability"] < 0.01
+
+
+def test_a_similarity_may_fall_below_0_unless_its_sign_would_change_the_side():
+    known = all_pairs().query("a != b")
+    known = known.assign(score=known.score - known.score.min())
+    assert weigh(-0.1, known).supports == "defence"
+    assert log10_lrs([-0.1, 0.1], known)[0] < 0
+    with pytest.raises(ec.InputError, match="has the opposite sign"):
+        weigh(-known.score.max(), known)
+
+
+def test_distances_can_be_preassessed_before_there_is_a_score():
+    case = {"evaluation": [{"model": MODEL.name, "inputs": {"known": all_pairs().query("a != b")}}]}
+    assert ec.validate_model(MODEL, case=case, draws=200, resamples=100).summary["auc"] > 0.9
+    assert len(ec.preassess(case, draws=200)) == 1
 
 
 def test_a_table_of_pairs_is_a_batch():
