@@ -22,7 +22,7 @@ from evidence_core.tables import write_table
 from evidence_fire_debris.study.running import Plan
 from evidence_glass.elemental.simulation import measure as measure_glass
 from evidence_glass.elemental.simulation import simulate_sources, simulate_study
-from harness import different_evaluations, duration, program, row, run, seconds
+from harness import different_evaluations, program, row, run, seconds
 
 RNG = np.random.default_rng(2027)
 
@@ -272,22 +272,19 @@ def measure(job, size):
 
 
 def main(wanted):
-    row("Command", "Input", "Whole process", "Peak memory", "From Python")
+    row("Command", "Inputs", "Whole process (s)", "From Python (s)", "Peak memory (MiB)")
     row(*["---"] * 5)
     for job, unit, sizes in JOBS:
         name = command_of(job)
         if name in wanted or not wanted:
             measure(job, sizes[0])  # Loads the libraries and compiles the kernels.
-            for size in sizes:
-                whole, memory, function = measure(job, size)
-                described = f"{size:,} {unit}" if size else ""
-                row(
-                    f"`{name}`",
-                    described,
-                    duration(whole),
-                    f"{memory:,.0f} MiB",
-                    duration(function),
-                )
+            whole, memory, function = zip(*(measure(job, size) for size in sizes), strict=True)
+            inputs = unit and f"{figures(sizes, ',')} {unit}"
+            row(f"`{name}`", inputs, figures(whole), figures(function), figures(memory, ",.0f"))
+
+
+def figures(values, form=".2g"):
+    return "; ".join(format(value, form) for value in values)
 
 
 if __name__ == "__main__":
