@@ -22,7 +22,6 @@ from evidence_core.record import DISTRIBUTION, Record, file_name, stated_lr
 from evidence_reports.drafts import case_details, gaps, marks_of
 from evidence_reports.essentials import (
     absent_essentials,
-    has_no_figures,
     opinion_parts,
     text_of,
 )
@@ -117,7 +116,6 @@ def _composed(
         captioned=_captioned,
         equation=equation,
         file_name=file_name,
-        has_no_figures=has_no_figures,
         is_worth_printing=is_worth_printing,
         long_date=long_date,
         opinion_parts=opinion_parts,

@@ -116,7 +116,8 @@ def _side_by_side(audit: AuditContent) -> list[dict[str, Any]]:
         "reference data drawn again": audit.get("reference"),
     }
     for label, scope in scopes.items():
-        if scope and (spread := scope["spread"]):
+        # The draws that get an LR lie close to one that is withheld, and would give it away.
+        if scope and (spread := scope["spread"]) and audit["verdict"] != "withheld":
             at = spread["quantiles"]
             rows.append(row(label, {"log10_lr": at["median"]}, [at["p2.5"], at["p97.5"]]))
     return rows

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from scipy.stats import chi2
 
 import evidence_core as ec
-from evidence_core.brittleness.audit.report import audit_blocks, audit_sentences
+from evidence_core.brittleness.audit.report import _side_by_side, audit_blocks, audit_sentences
 from evidence_core.brittleness.audit.rounding import rounded_outward
 from evidence_core.casework.examples import evaluate_example
 from evidence_core.document.blocks import Figure, Paragraph, Table
@@ -130,6 +130,13 @@ def test_a_withheld_case_gives_the_chance_that_it_stays_so():
     assert found["withheld_probability"] == pytest.approx(ndtr(1), abs=0.03)
     assert found["distance_to_withholding"] == pytest.approx(1, rel=1e-3)
     assert found["flip_probability"] is found["distance_to_flip"] is None
+
+
+def test_a_withheld_lr_is_not_given_away():
+    audit = audit_of(lambda x, a: withheld_where(7.77 + 0 * x, a < 1))
+    assert audit["assumptions"]["spread"]
+    assert "7.77" not in text_of(audit)
+    assert [row["log10_lr"] for row in _side_by_side(audit)] == [None]
 
 
 def test_a_bounded_lr_is_judged_as_stated_but_ranks_its_inputs_unbounded():
