@@ -198,3 +198,10 @@ def test_one_comparison_at_three_scales_is_one(default_ensemble, validation_spec
     scaled = attrs.evolve(clean, intensities=clean.intensities * [[1], [100], [999]])
     answers = predict(default_ensemble, validation_spectra.take([0]), comparison=scaled)
     assert answers.attrs["comparisons"] == 1
+
+
+def test_a_sample_is_not_cleared_by_comparison_with_itself(default_ensemble, validation_spectra):
+    liquids = validation_spectra.take(validation_spectra.labels).take(range(20))
+    compared = attrs.evolve(liquids, intensities=999 * liquids.intensities).take(range(10))
+    withheld = predict(default_ensemble, liquids, comparison=compared)["withheld"]
+    assert list(withheld.str.contains("own spectrum")) == [True] * 10 + [False] * 10

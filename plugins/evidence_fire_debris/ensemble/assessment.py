@@ -12,12 +12,13 @@ from evidence_fire_debris.ensemble.calibration_set import COMPARISONS
 from evidence_fire_debris.ensemble.controls import (
     LIKE_THE_BLANK,
     NO_CONTROLS,
+    OWN_COMPARISON,
     Controls,
     unmixed_controls,
 )
 from evidence_fire_debris.ensemble.opinions import Opinions
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.spectra.tables import Spectra, unit_signal
+from evidence_fire_debris.spectra.tables import Spectra
 from evidence_fire_debris.spectra.unmixing import Unmixed
 
 NO_SIGNAL = "The spectrum has no signal at any ion that the ensemble uses."
@@ -144,6 +145,8 @@ def assess(
     limit = ensemble.settings.max_uncertainty
     eligible, every = opinions.uncertainty <= limit, np.ones(len(spectra), bool)
     refused = {NO_SIGNAL: spectra.at(ensemble.ions).max(axis=1) == 0, **controls.too_weak(spectra)}
+    if comparisons:
+        refused[OWN_COMPARISON] = controls.among_comparisons(spectra)
     one_sided = {}
     unmixed = None
     if calibration and calibration.score != "opinion":
@@ -189,9 +192,7 @@ def calibrated_comparisons(ensemble: Ensemble, controls: Controls) -> int:
             f"{ensemble.source} was calibrated on familiar substrates only, and has no validated "
             "way to use comparison samples; train it again, with the default calibration"
         )
-    # A sample that is given twice, at whatever scale, is one comparison.
-    count = len(np.unique(unit_signal(controls.comparisons.intensities).round(9), axis=0))
-    return max(number for number in COMPARISONS if number <= count)
+    return max(number for number in COMPARISONS if number <= controls.distinct_comparisons)
 
 
 def _unmixed(

@@ -7,7 +7,7 @@ import numpy as np
 
 from evidence_core import NON_NEGATIVE, BoolArray, FloatArray, InputError, checked_number, located
 from evidence_fire_debris.spectra.ions import without_background
-from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra
+from evidence_fire_debris.spectra.tables import TABLE_IONS, Spectra, root_shares
 from evidence_fire_debris.spectra.unmixing import Components, Unmixed
 
 MOST_CONTROLS = 20
@@ -16,6 +16,10 @@ CARRY_OVER = 3.0
 
 NOT_ABOVE_BLANK = "The sample's signal is no stronger than its blank's."
 UNDER_LEAST_SIGNAL = "The sample's signal is under the laboratory's least signal."
+OWN_COMPARISON = (
+    "The sample's own spectrum is among its comparison samples, and would hide any liquid in it. "
+    "Give a separate sample of the burnt material."
+)
 LIKE_THE_BLANK = (
     f"What looks like a liquid in the sample is not {CARRY_OVER:g} times as strong as in its "
     "blank, so it may have been carried over."
@@ -41,6 +45,16 @@ class Controls:
     @property
     def need_signal(self) -> bool:
         return self.blanks is not None or self.least_signal is not None
+
+    @property
+    def distinct_comparisons(self) -> int:
+        """A sample that is given twice, at whatever scale, is one comparison."""
+        assert self.comparisons is not None
+        return int((~np.triu(_same(self.comparisons, self.comparisons), 1).any(axis=0)).sum())
+
+    def among_comparisons(self, spectra: Spectra) -> BoolArray:
+        assert self.comparisons is not None
+        return np.asarray(_same(spectra, self.comparisons).any(axis=1))
 
     def too_weak(self, spectra: Spectra) -> dict[str, BoolArray]:
         """The samples that get no LR for want of signal, by cause."""
@@ -79,6 +93,13 @@ class Controls:
 
 
 NO_CONTROLS = Controls()
+
+
+def _same(rows: Spectra, columns: Spectra) -> BoolArray:
+    """Which pairs are one spectrum but for its scale. No two measurements agree so closely."""
+    ions = sorted(set(rows.ions) & set(columns.ions))
+    first, second = (root_shares(one.at(ions)) for one in (rows, columns))
+    return first @ second.T > 1 - 1e-12
 
 
 @lru_cache(maxsize=8)

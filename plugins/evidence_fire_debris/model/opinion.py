@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class FireOpinion(ec.Model):
     name = "fire.opinion"
-    version = "2"
+    version = "3"
     title = "Ignitable liquid in fire debris, by an ensemble's opinion"
     level = "presence"
     prosecution = "the debris contains residue of an ignitable liquid"
