@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from evidence_core import InputError
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
-from evidence_fire_debris.learners import Forest, train_members
+from evidence_fire_debris.learners import Forest, Svm, train_members
 from evidence_fire_debris.study.output import run_study
 from evidence_fire_debris.study.running import Plan, study
 from evidence_fire_debris.study.tables import nested_delong_p
@@ -182,3 +182,14 @@ def test_each_size_of_forest_is_as_if_grown_alone(training_spectra, validation_s
         )
         votes = alone.probabilities(features)[:, 0]
         assert area == pytest.approx(roc_auc_score(material.validation.labels, votes))
+
+
+def test_one_search_serves_every_size_of_svm(training_spectra, validation_spectra, monkeypatch):
+    search = Mock(return_value=Svm(0.1, 0.5))
+    monkeypatch.setattr("evidence_fire_debris.learners.training.search_grid", search)
+    plan = Plan(learners=["svm"], sizes=[100, 200], settings=Settings(members=3, svm_search=True))
+    later = study(training_spectra, validation_spectra, plan).trials[1]
+    assert search.call_count == 1
+    (alone,) = study(training_spectra, validation_spectra, attrs.evolve(plan, sizes=[200])).trials
+    assert later.settings == alone.settings
+    np.testing.assert_array_equal(later.opinions.score, alone.opinions.score)

@@ -14,7 +14,8 @@ from evidence_fire_debris.ensemble.assessment import assess
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import LEARNERS, Settings
 from evidence_fire_debris.ensemble.trained import Ensemble
-from evidence_fire_debris.learners import Cost, require_room
+from evidence_fire_debris.learners import Cost, Svm, require_room
+from evidence_fire_debris.learners.svm_members import SvmMembers
 from evidence_fire_debris.spectra.provenance import casework_marks, content_hash
 from evidence_fire_debris.spectra.reading import Labels, SpectraSource
 from evidence_fire_debris.spectra.tables import Spectra
@@ -112,8 +113,13 @@ def study(
         ends = np.cumsum([0, *_checked_seconds(material, remaining, running)])
         outliers = outlier_check_of(material, plan.settings)
         components = components_of(material, outliers)
+        searched: dict[str, Svm] = {}  # The search finds the same C and sigma at every size.
         for settings, span in zip(remaining, pairwise(TRIALS_SHARE * ends / ends[-1]), strict=True):
-            ensemble = fit_members(material, outliers, components, settings, running.during(*span))
+            known = attrs.evolve(settings, learner=searched.get(settings.learner, settings.learner))
+            ensemble = fit_members(material, outliers, components, known, running.during(*span))
+            if isinstance(ensemble.members, SvmMembers):
+                searched[settings.learner] = Svm(*ensemble.members.settings.tolist())
+            ensemble = attrs.evolve(ensemble, settings=settings)
             done[settings] = _trial(ensemble, material, running.jobs, settings == featured)
             if checkpoints:
                 save_trial(done[settings], paths[settings])
@@ -134,7 +140,9 @@ def _checked_seconds(
     material: Material, trials: Sequence[Settings], running: Running
 ) -> list[float]:
     """About how long each trial will take, with a moment for its validation."""
-    costs = [cost_of(material, settings, running.jobs) for settings in trials]
+    searching = next((settings for settings in trials if settings.learner == "svm"), None)
+    each = [one if one is searching else attrs.evolve(one, svm_search=False) for one in trials]
+    costs = [cost_of(material, settings, running.jobs) for settings in each]
     # One ensemble is in memory at a time, and none is saved: only its answers are.
     answers = 8 * len(material.validation or ()) * sum(settings.members for settings in trials)
     total = Cost(sum(c.seconds for c in costs), max(c.memory_bytes for c in costs), answers)
