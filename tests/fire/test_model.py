@@ -87,7 +87,7 @@ def test_a_decision_and_the_examiners_opinion_appear_on_request(case, answers, m
     result, expected = evaluation.to_dict(), answers.iloc[middle_row]
     assert evaluation.log10_lr == pytest.approx(expected.log10_lr)
     assert result["details"]["decision"] == expected.decision
-    assert "true positive rate" in result["notes"][0]
+    assert "of those that held none" in result["notes"][0]
     belief, uncertainty = expected.belief, expected.uncertainty
     consensus = result["details"]["consensus"]
     assert consensus["belief"] == pytest.approx(
