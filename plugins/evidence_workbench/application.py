@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.local import LocalProxy
 
 import evidence_core as ec
+import evidence_reports
 from evidence_core.document import Drawing, Figure
 from evidence_core.record import stated_lr
 from evidence_workbench import charts
@@ -52,6 +53,7 @@ def create_application(workspace: Workspace) -> WSGIApplication:
         kind=lambda block: type(block).__name__,
         sentence=lambda text: text[:1].upper() + text[1:],
         plain=_without_toml,
+        ordered=evidence_reports.in_reading_order,
     )
 
     @app.errorhandler(Exception)

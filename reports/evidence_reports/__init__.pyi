@@ -2,6 +2,7 @@ from .composing import case_report as case_report
 from .demonstration import demo as demo
 from .drafts import Gap as Gap
 from .drafts import case_gaps as case_gaps
+from .formats.characters import in_reading_order as in_reading_order
 from .particulars import CaseField as CaseField
 from .particulars import case_fields as case_fields
 from .verifying import verify as verify

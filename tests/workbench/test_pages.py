@@ -11,6 +11,7 @@ import threading
 from urllib.request import urlopen
 
 import numpy as np
+import pandas as pd
 import pytest
 from werkzeug.datastructures import FileStorage
 
@@ -214,6 +215,17 @@ def test_the_cliff_of_a_withheld_lr_is_where_one_is_given(client):
     client.draft("case/save", {(*CONTROL[:3], "mu"): ("number", "1.5306")})
     page = client.outcome(client.press("case/curves")).json["html"]
     assert ("LR given at" in page, "LR withheld at" in page) == (True, False)
+
+
+def test_a_figure_keeps_its_place_beside_a_right_to_left_name(client, folder):
+    case = ec.new_case("glass.elemental", folder / "elemental")
+    table = case.with_name("simulated_recovered.csv")
+    one = pd.read_csv(table).assign(item="חלון")
+    pd.concat([one, one.assign(item="דלת", Sr=2 * one.Sr)]).to_csv(table, index=False)
+    for part in ("result", "pictures"):
+        page = client.draft(f"case/{part}", case="elemental/case.toml").text
+        text = re.sub("<[^>]*>", "", page)
+        assert text.count("\u200eחלון") == text.count("חלון") > 0
 
 
 def test_the_curve_beside_a_withheld_lr_is_in_view(client):

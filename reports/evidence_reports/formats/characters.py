@@ -19,14 +19,16 @@ _DIRECTION_CONTROLS = re.compile("[\u200e\u202a-\u202c\u2066-\u2069]")
 
 
 def settable(text: str) -> str:
-    """The text with one kind of line end, refused if no format could show it as it was typed.
-
-    Left-to-right marks fence in each right-to-left run, so that figures beside it keep their place.
-    """
-    text = _DIRECTION_CONTROLS.sub("", re.sub("\r\n?", "\n", text))
+    """The text with one kind of line end, refused if no format could show it as it was typed."""
+    text = re.sub("\r\n?", "\n", text)
     if found := _NEVER_SET.search(text):
         raise cannot_set(found[0], text, "in a report; remove it")
-    return _RIGHT_TO_LEFT_RUN.sub("\u200e\\g<0>\u200e", text)
+    return in_reading_order(text)
+
+
+def in_reading_order(text: str) -> str:
+    """The text with marks around each right-to-left run, to keep figures beside it in place."""
+    return _RIGHT_TO_LEFT_RUN.sub("\u200e\\g<0>\u200e", _DIRECTION_CONTROLS.sub("", text))
 
 
 def cannot_set(character: str, text: str, where: str) -> InputError:
