@@ -225,7 +225,7 @@ def test_a_figure_keeps_its_place_beside_a_right_to_left_name(client, folder):
     for part in ("result", "pictures"):
         page = client.draft(f"case/{part}", case="elemental/case.toml").text
         text = re.sub("<[^>]*>", "", page)
-        assert text.count("\u200eחלון") == text.count("חלון") > 0
+        assert text.count("\u200e" + "חלון") == text.count("חלון") > 0
 
 
 def test_the_curve_beside_a_withheld_lr_is_in_view(client):
