@@ -32,10 +32,16 @@ def differences(
             yield f"{_name(place)} is recorded as {_shown(old)}, but {source} {_shown(new)}"
 
 
-def shows_the_same(recorded: RecordedEvaluation, recomputed: RecordedEvaluation) -> bool:
-    """Whether the audit's plotted data and cliffs agree too. On another machine they need not."""
+def unconfirmed(recorded: RecordedEvaluation, recomputed: RecordedEvaluation) -> Iterator[str]:
+    """Where the audit's plotted data and cliffs differ, as they may on another machine."""
     leaves = _leaves(recorded["audit"], recomputed["audit"], ("audit",), whole=True)
-    return all(_agree(old, new, place) for place, old, new in leaves)
+    found = [(place, old, new) for place, old, new in leaves if not _agree(old, new, place)]
+    if found:
+        cause = "they are not those found today, which another machine can explain"
+        yield f"the audit's pictures and cliffs, as {cause}"
+    for place, old, new in found:
+        if _is_distance(place[-1]):
+            yield f"{_name(place)}, recorded as {_shown(old)}; today's search gives {_shown(new)}"
 
 
 def changed_figures(
@@ -103,10 +109,16 @@ def _is_skipped(place: Place) -> bool:
         # A changed file is named on its own, and so is other software.
         case ("files", _, "sha256") | ("method", "origin"):
             return True
-        # Many points can lie equally near. The distance to them is compared.
-        case ("audit", "figures") | ("audit", _, "cliffs", _, _):
-            return place[-1] not in ("distance", "kind")
+        case ("audit", "figures"):
+            return True
+        # Rounding can lead the search to another point of a rough cliff, or to another cliff.
+        case ("audit", "measurement" | "assumptions" | "combined", key):
+            return key == "cliffs" or _is_distance(key)
     return False
+
+
+def _is_distance(key: str | int) -> bool:
+    return str(key).startswith("distance_to_")
 
 
 def _agree(recorded: Any, recomputed: Any, place: Place) -> bool:

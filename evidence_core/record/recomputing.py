@@ -3,15 +3,17 @@
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import attrs
 
+from evidence_core.brittleness.audit.report import audit_sentences
 from evidence_core.brittleness.audit.tasks import AuditTask, early_help, fills_the_cores
 from evidence_core.casework.cases import Request, load_case
-from evidence_core.casework.evaluation import evaluate_request
+from evidence_core.casework.evaluation import evaluate_request, under_settings
 from evidence_core.casework.reuse import SettingsCache
 from evidence_core.cores import map_on_cores
 from evidence_core.errors import EvidenceError, InputError, listed
@@ -19,7 +21,7 @@ from evidence_core.files import PathLike, assumed_encodings, sha256_of, text_enc
 from evidence_core.laboratory import Laboratory
 from evidence_core.progress import Advance
 from evidence_core.record.amendments import amendment
-from evidence_core.record.comparing import changed_figures, differences, shows_the_same
+from evidence_core.record.comparing import changed_figures, differences, unconfirmed
 from evidence_core.record.file_names import file_name, renamed
 from evidence_core.record.finding_files import FoundFiles, files_named
 from evidence_core.record.making import (
@@ -210,7 +212,7 @@ def _results(
         result += (
             today
             if isinstance(today, Verification)
-            else _compared(name, others, recorded, today, files)
+            else _compared(name, others, recorded, today, files, laboratory)
         )
     return result
 
@@ -255,6 +257,7 @@ def _compared(
     recorded: RecordedEvaluation,
     today: RecordedEvaluation | EvidenceError,
     files: FoundFiles,
+    laboratory: Laboratory,
 ) -> Verification:
     then, now = recorded["method"]["version"], installed().model(recorded["model"]).version
     plugin = (recorded["method"]["origin"] or {}).get("distribution")
@@ -267,9 +270,10 @@ def _compared(
         return Verification.of([f"{name}: it cannot be recomputed: {today}"])
     today = renamed(today, {str(path): typed for typed, path in files.paths.items()})
     found = list(_named(name, differences(recorded, today)))
-    if not (found or shows_the_same(recorded, today)):
-        cause = "they are not those found today, which another machine can explain"
-        result += Verification(unchecked=(f"{name}: the audit's pictures and cliffs, as {cause}",))
+    if found and not is_older:
+        found = list(_named(name, differences(recorded, _reworded(today, recorded, laboratory))))
+    if not found:
+        result += Verification(unchecked=first_few(_named(name, unconfirmed(recorded, today))))
     if not (found and is_older):
         return result + Verification.of(found, f"{name} and its audit recompute as recorded")
     changes, lesser = changed_figures(recorded, today)
@@ -280,6 +284,17 @@ def _compared(
         unchecked=(f"{name}: {rest}",),
         notes=tuple(_named(name, lesser)),
     )
+
+
+def _reworded(
+    today: RecordedEvaluation, recorded: RecordedEvaluation, laboratory: Laboratory
+) -> RecordedEvaluation:
+    """With the sentences that the recorded audit gives, since they may quote its own cliffs."""
+    audit = today["audit"].copy()
+    # An edited record may give none.
+    with under_settings(laboratory), suppress(Exception):
+        audit["sentences"] = audit_sentences(recorded["audit"])
+    return {**today, "audit": audit}
 
 
 def _named(name: str, causes: Iterator[str] | Sequence[str]) -> Iterator[str]:

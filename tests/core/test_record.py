@@ -4,11 +4,13 @@ import random
 import shutil
 from importlib import metadata
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
 
 from evidence_core import InputError, evaluate
+from evidence_core.brittleness.audit import scopes
 from evidence_core.laboratory import Laboratory
 from evidence_core.record import make_record, parse_record, software_versions, verify_record
 from evidence_core.record.comparing import differences
@@ -58,6 +60,7 @@ def test_the_hash_ignores_spacing_but_no_value(record):
     [
         (lambda c: c["evaluations"][0].update(verbal="strong support"), "verbal is recorded as"),
         (lambda c: c["evaluations"][0]["audit"].update(verdict="x"), "audit.verdict is recorded"),
+        (lambda c: c["evaluations"][0]["audit"].update(sentences=["x"]), "audit.sentences"),
         (lambda c: c["evaluations"][0].pop("notes"), "notes is recorded as nothing"),
         (lambda c: c["evaluations"].clear(), "holds 0 results for 1 evaluations"),
         (lambda c: c["case"]["details"].update(examiner="X"), "[case]: examiner"),
@@ -78,6 +81,36 @@ def test_an_edit_is_found_though_the_hash_was_made_anew(record, change, cause):
 def test_numbers_agree_within_the_stated_tolerance(key, agrees, differs):
     assert not list(differences({key: [2.0]}, {key: [2 * (1 + agrees)]}))
     assert list(differences({key: [2.0]}, {key: [2 * (1 + differs)]}))
+
+
+def test_a_search_that_takes_another_round_leaves_a_report_verified(monkeypatch):
+    case = case_of()
+    del case["evaluation"][0]["uncertainty"]["control"]
+    record, search = make_record(case, draws=300, jobs=1), scopes.search
+
+    def longer(candidates, trend, rng):
+        search(candidates, trend, rng)
+        rng.random()
+
+    monkeypatch.setattr(scopes, "search", longer)
+    assert verify_record(record, jobs=1).verified
+
+
+def test_a_search_that_ends_elsewhere_is_named_and_does_not_make_a_report_false(monkeypatch):
+    rule = Laboratory(verdict={"sensitive_within": 9, "sensitive_share": 1})
+    record, nearest = make_record(case_of(), rule, draws=300, jobs=1), scopes.nearest_cliffs
+    assert "times its usual uncertainty" in record.evaluations[0]["audit"]["sentences"][0]
+
+    def farther(*given):
+        return {
+            change: attrs.evolve(cliff, distance=1.1 * cliff.distance, scores=1.1 * cliff.scores)
+            for change, cliff in nearest(*given).items()
+        }
+
+    monkeypatch.setattr(scopes, "nearest_cliffs", farther)
+    result = verify_record(record, jobs=1)
+    assert result.status == "partly checked"
+    assert "audit.combined.distance_to_flip, recorded as" in "\n".join(result.unchecked)
 
 
 def test_a_table_given_from_python_is_kept_in_the_record():

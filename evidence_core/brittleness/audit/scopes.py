@@ -100,6 +100,8 @@ def analyse(
     for scope, probe in probes.items():
         own = members[scope]
         rng = np.random.default_rng([seed, list(SCOPES).index(scope)])
+        # Rounding can give the search one more round, which must not move the indices' points.
+        (sobol_rng,) = rng.spawn(1)
         candidates = StartingPoints(probe, effort)
         sampled[scope] = draw(candidates, draws, rng)
         if scope != "combined" or len(probes) == 1:
@@ -115,7 +117,7 @@ def analyse(
         # The search may have met an outcome too rare for any draw.
         near = probe.nearest[probe.distances <= RARE_DISTANCE]
         met = [sampled[scope].extremes, *([probe(near)] if len(near) else [])]
-        sobol[scope] = _sobol(probe, own, measure, draws, rng, measure(Reading.joined(met)))
+        sobol[scope] = _sobol(probe, own, measure, draws, sobol_rng, measure(Reading.joined(met)))
         finished, rows_before = finished + 1, whole.evaluations
 
     scopes = {}
