@@ -14,7 +14,7 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar, copy_context
+from contextvars import Context, ContextVar, copy_context
 from functools import lru_cache
 from importlib import import_module
 from typing import IO, Any, ClassVar
@@ -157,34 +157,35 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
         match received(requests):
             case "rehearse", settings, rehearsal:
                 with suppress(Exception):
-                    _applied(settings)
-                    pickle.loads(rehearsal)()
+                    context = _context_with(settings)
+                    context.run(context.run(pickle.loads, rehearsal))
             case "load", code, settings, pickled_work, first:
-                own = _applied(settings)
-                work = pickle.loads(pickled_work)
+                context = _context_with(settings)
+                work = context.run(pickle.loads, pickled_work)
                 loaded.cache_clear()
                 with suppress(Exception):
-                    loaded(first)
+                    context.run(loaded, first)
                 send(replies, "ready")
             case "do", item:
                 reply = b""
                 with suppress(Exception), warnings.catch_warnings(record=True) as warned:
-                    result = work(loaded(item), advance)
+                    result = context.run(work, context.run(loaded, item), advance)
                     # The caller must meet for itself a warning, an error, or a file new to it.
                     troubled = warned or isinstance(result, Exception)
                     if (
                         not troubled
-                        and own == pickle.loads(settings)
+                        and context.run(current_settings) == pickle.loads(settings)
                         and agree(code, definitions())
                     ):
                         reply = pickled((result,))
                 send(replies, reply)
-                own = _applied(settings)
+                context = _context_with(settings)
                 loaded.cache_clear()
 
 
-def _applied(pickled_settings: bytes) -> object:
-    settings = pickle.loads(pickled_settings)
-    for (module_name, name), value in settings.items():
-        getattr(import_module(module_name), name).set(value)
-    return settings
+def _context_with(settings: bytes) -> Context:
+    """A new one, since what an earlier call set must not outlast it."""
+    context = copy_context()
+    for (module_name, name), value in pickle.loads(settings).items():
+        context.run(getattr(import_module(module_name), name).set, value)
+    return context

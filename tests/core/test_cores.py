@@ -21,7 +21,7 @@ import evidence_core as ec
 from evidence_core import cores
 from evidence_core.brittleness.audit.content import audit_content
 from evidence_core.brittleness.audit.tasks import AuditTask
-from evidence_core.files import assumed_encodings, text_encoding
+from evidence_core.files import assumed_encodings, encoding_in_force, text_encoding
 from evidence_core.helper_process import current_settings, started_helper
 from evidence_core.loaded_code import definitions
 from evidence_core.record import verify_record
@@ -247,6 +247,8 @@ def test_a_kept_helper_takes_each_calls_own_settings(helped, tmp_path):
             (tmp_path / "signal").unlink(missing_ok=True)
             with text_encoding(encoding):
                 assert helped(("read", path)) == ([path.read_text(encoding)], [True])
+        (tmp_path / "signal").unlink()
+        assert helped(("call", encoding_in_force)) == ([None], [True])
 
 
 def test_a_helper_that_was_cancelled_at_work_is_replaced(helped, tmp_path):
