@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from evidence_core.brittleness.verdict import REACH
 from evidence_core.record.results_in_words import result_in_words
 from evidence_core.record.verification import first_few
 from evidence_core.results.evaluation import RecordedEvaluation
@@ -12,6 +13,8 @@ from evidence_core.results.evaluation import RecordedEvaluation
 RESULT_TOLERANCE = (1e-6, 1e-9)
 #: The audit counts draws and searches, so rounding on another machine moves it further.
 AUDIT_TOLERANCE = (1e-3, 1e-3)
+#: On a rough cliff, rounding has moved a distance by up to 13%. It does not explain this factor.
+SEARCH_FACTOR = 2
 #: The case's own figures are read and not computed, so they agree to their last digit.
 INPUT_TOLERANCE = (1e-14, 0.0)
 
@@ -28,7 +31,7 @@ def differences(
 ) -> Iterator[str]:
     """A sentence for each value that does not agree."""
     for place, old, new in _leaves(recorded, recomputed):
-        if not (old == new if exact else _agree(old, new, place)):
+        if not (old == new if exact else _agree(old, new, place) or _found_again(old, new, place)):
             yield f"{_name(place)} is recorded as {_shown(old)}, but {source} {_shown(new)}"
 
 
@@ -113,12 +116,20 @@ def _is_skipped(place: Place) -> bool:
             return True
         # Rounding can lead the search to another point of a rough cliff, or to another cliff.
         case ("audit", "measurement" | "assumptions" | "combined", key):
-            return key == "cliffs" or _is_distance(key)
+            return key == "cliffs" or (_is_distance(key) and str(key).endswith("_reason"))
     return False
 
 
 def _is_distance(key: str | int) -> bool:
     return str(key).startswith("distance_to_")
+
+
+def _found_again(recorded: Any, recomputed: Any, place: Place) -> bool:
+    """Whether two searches could give these distances. A cliff not found is out of reach."""
+    pair = [REACH if each is None else each for each in (recorded, recomputed)]
+    if place[:1] != ("audit",) or not _is_distance(place[-1]):
+        return False
+    return all(type(each) is float for each in pair) and max(pair) <= SEARCH_FACTOR * min(pair)
 
 
 def _agree(recorded: Any, recomputed: Any, place: Place) -> bool:

@@ -49,6 +49,10 @@ def test_the_record_holds_the_case_versions_seed_and_results(record):
     assert verify_record(record).verified
 
 
+def combined(content):
+    return content["evaluations"][0]["audit"]["combined"]
+
+
 def test_the_hash_ignores_spacing_but_no_value(record):
     assert parse_record(json.dumps(record.content, sort_keys=True)).intact
     edited = parse_record(record.to_json().replace('"created": "2', '"created": "1'))
@@ -61,6 +65,8 @@ def test_the_hash_ignores_spacing_but_no_value(record):
         (lambda c: c["evaluations"][0].update(verbal="strong support"), "verbal is recorded as"),
         (lambda c: c["evaluations"][0]["audit"].update(verdict="x"), "audit.verdict is recorded"),
         (lambda c: c["evaluations"][0]["audit"].update(sentences=["x"]), "audit.sentences"),
+        (lambda c: combined(c).update(distance_to_flip=0.01), "distance_to_flip is recorded as"),
+        (lambda c: combined(c).update(distance_to_band_change=None), "band_change is recorded as"),
         (lambda c: c["evaluations"][0].pop("notes"), "notes is recorded as nothing"),
         (lambda c: c["evaluations"].clear(), "holds 0 results for 1 evaluations"),
         (lambda c: c["case"]["details"].update(examiner="X"), "[case]: examiner"),
