@@ -152,6 +152,30 @@ def test_an_exclusion_that_one_outlying_reading_explains_is_not_robust(model):
     assert far["an occasional outlying measurement"] == -3
 
 
+@pytest.mark.parametrize("difference", [2e-5, 1.8e-4])
+def test_a_lone_fragments_match_is_also_weighed_by_its_closeness(difference):
+    even = {"background": np.linspace(1.51, 1.53, 2000), "f": None}
+    pair = {"control": [1.51954, 1.51958], "recovered": [1.51956 + difference]}
+    result = ec.evaluate_inputs("glass.evett", TYPED | even | pair)
+    audit = ec.audit_evaluation(result, draws=200)
+    (row,) = [row for row in audit["specifications"] if "closeness" in row["label"]]
+    g = stats.norm.pdf(difference, 0, 4e-5 * np.sqrt([1.5, 9.5])) @ [0.99, 0.01]
+    expected = 0.2 + 0.636 * 0.16 * g / (0.238 * 0.06 * 50)
+    assert result.log10_lr > 2
+    assert 10 ** row["log10_lr"] == pytest.approx(expected, rel=0.01)
+    assert (audit["cautious_log10_lr"] < 1) == (difference > 1e-4)
+
+
+def test_closeness_is_tried_only_for_measured_matches_that_walsh_cannot_weigh():
+    def tried(inputs):
+        return any("closeness" in label for label in specifications("glass.evett", inputs))
+
+    assert tried(inputs_of(**TYPED | {"background": None}))
+    assert not tried(inputs_of(**SURVEYED))
+    assert not tried(inputs_of(recovered=[1.523], **SURVEYED))
+    assert not tried(TYPED | {"fragments": 1})
+
+
 def test_what_is_known_to_be_wrong_is_no_specification():
     decisive = SURVEY.assign(count=SURVEY["count"] * 10)
     inputs = inputs_of(recovered=CONTROL[2:4], **SURVEYED | {"p_survey": decisive})

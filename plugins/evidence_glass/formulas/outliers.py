@@ -7,6 +7,8 @@ from evidence_glass.formulas.population import log_normal
 
 #: An outlier's standard deviation, in sigmas.
 OUTLIER_WIDTH = 3.0
+#: The share of measurements that an audit takes to be outliers.
+OUTLIER_SHARE = 0.01
 
 
 def log_outlier_factor(

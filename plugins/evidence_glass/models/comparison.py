@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 import evidence_core as ec
 from evidence_core import FloatArray
-from evidence_glass.formulas.outliers import log_outlier_factor
+from evidence_glass.formulas.outliers import OUTLIER_SHARE, log_outlier_factor
 from evidence_glass.formulas.population import NormalPopulation, Population
 from evidence_glass.fragments import Fragments
 from evidence_glass.indices import INDEX, SIGMA
@@ -31,7 +31,6 @@ _NO_SPREAD_BETWEEN = (
 )
 # An audit moves single measurements where so many standard deviations could make them a mixture.
 _NEAR_MIXTURE = 3.0
-_OUTLIER_SHARE = 0.01
 NOTATION = {
     "control_mean": ("x", "mean of the control measurements"),
     "recovered_mean": ("y", "mean of the recovered fragments"),
@@ -160,7 +159,7 @@ class ComparisonModel(GlassModel):
 
     def specifications(self, case: ec.PreparedCase) -> Iterator[ec.Specification]:
         yield from super().specifications(case)
-        outliers = {"outlier_share": _OUTLIER_SHARE}
+        outliers = {"outlier_share": OUTLIER_SHARE}
         yield ec.Specification("an occasional outlying measurement", quantities=outliers)
 
     def sister_applies(self, case: ec.PreparedCase) -> bool:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 import evidence_core as ec
 from evidence_core import BoolArray, FloatArray
 from evidence_glass.formulas.evett import evett_lr
+from evidence_glass.formulas.outliers import OUTLIER_SHARE, log_outlier_factor
+from evidence_glass.formulas.population import log_normal
 from evidence_glass.formulas.zeta import zeta_log_probability
 from evidence_glass.indices import SIGNIFICANCE
 from evidence_glass.models import activity, activity_inputs, transfer_terms
@@ -143,6 +145,14 @@ class Evett(ActivityModel):
         "s_n": 0.15,
         "f": 0.1,
     }
+    reduced: Mapping[str, ec.Quantity] = {
+        **ActivityModel.reduced,
+        "closeness": ec.Quantity(
+            "1 to weigh each measured match by how closely its means agree",
+            ec.Domain(0, 1, whole=True),
+            optional=True,
+        ),
+    }
     alternatives = (
         ec.Either(("fragments",), ("fragments", "matches"), ("control", "recovered")),
         ec.Either(("expected_fragments",), ("transfer",)),
@@ -179,6 +189,11 @@ class Evett(ActivityModel):
             if level != inputs.match_significance:
                 label = f"the match test at the {100 * level:g}% level"
                 yield ec.Specification(label, {"match_significance": level})
+        measured = case.fitted.findings.groups and any(pair["match"] for pair in details["pairs"])
+        if measured and not self.sister_applies(case):
+            # Nothing else would tell a bare match from a close one.
+            label = "each match weighed by its closeness"
+            yield ec.Specification(label, quantities={"closeness": 1})
         if details["found"] > details["measured"] and inputs.s_survey:
             counted = not inputs.count_unmeasured
             label = (
@@ -270,8 +285,11 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
     else:
         # Only a match has any use for f, though a single case shows it for every pair.
         wanted, f = (match | (q.cases == 1)).T, np.ones_like(match, dtype=float)
-        x, reach = (np.broadcast_to(one, f.shape).T[wanted] for one in (measured.x, reach))
-        f.T[wanted] = fitted.population.share_between(x - reach, x + reach)
+        x, half = (np.broadcast_to(one, f.shape).T[wanted] for one in (measured.x, reach))
+        f.T[wanted] = fitted.population.share_between(x - half, x + half)
+    if "closeness" in q:
+        weighed = match & (listed_in(q, "closeness")[..., None] == 1)
+        f = np.where(weighed, f / (2 * reach * _density_of_difference(fitted, measured)), f)
     withheld = {
         **mixtures(fitted, measured),
         NO_SPREAD: any_pair(present & np.isnan(test.df)),
@@ -279,6 +297,18 @@ def _by_welch(q: ec.Quantities, fitted: Fitted, measured: Measured) -> _Matching
     }
     terms = {"t": test.t, "df": test.df, "critical_t": critical}
     return _Matching(measured.sources, measured.n, match, f, withheld, terms, measured)
+
+
+def _density_of_difference(fitted: Fitted, measured: Measured) -> FloatArray:
+    """Walsh's g, but by sigma with an occasional outlier: a small group shows little spread.
+
+    Other glass has a density of about f / (2 reach), so g over that takes the place of 1 / f.
+    """
+    m, n, error = measured.m, measured.n, measured.usual_error(fitted)
+    difference = np.maximum(np.abs(measured.x - measured.y) - measured.pooled_within, 0)
+    sigma = error / np.sqrt(1 / m + 1 / n)
+    log_outliers = log_outlier_factor(difference, m, n, sigma, np.array(OUTLIER_SHARE))
+    return np.asarray(np.exp(log_normal(difference, 0.0, error**2) + log_outliers))
 
 
 def _log_s(q: ec.Quantities, sizes: FloatArray, measured: Measured | None) -> FloatArray:
