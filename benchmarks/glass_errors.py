@@ -12,6 +12,8 @@ import evidence_core as ec
 from harness import shared
 
 PAIRS, CONTROLS, RECOVERED = 20_000, 5, 3
+# The casework file lists fragments, in runs from one glass. Rows further apart are of two.
+ROWS_APART = 100
 
 
 def samples(rng, values, size):
@@ -38,8 +40,8 @@ def index_pairs(folder, glasses, rng):
     either = np.where(rng.random((PAIRS, 1)) < 0.5, *surfaces)
     yield "Bulk against unmarked surface", "same", bulk, either
 
-    # Each glass was measured once, so the pane's real errors are laid on it.
-    first, second = np.triu_indices(len(glasses), 1)
+    # Each row is one reading, so the pane's real errors are laid on it.
+    first, second = np.triu_indices(len(glasses), ROWS_APART)
     gap = np.abs(glasses[first] - glasses[second])
     for name, allowed in (
         ("Casework glasses", gap >= 0),
@@ -67,11 +69,29 @@ def index_pairs(folder, glasses, rng):
     yield "The same, moved by 0.0003", "different", control, recovered + shift
 
 
+def casework_halves(folder, start=0):
+    """The background and the test glasses. Shuffled rows would put each glass in both."""
+    return np.split(np.roll(pd.read_csv(folder / "ri_background_nz.csv").ri, -start), 2)
+
+
+def mean_lrs(folder):
+    """Seheult's mean LR over all pairs of different casework glasses, in ten halvings."""
+    rng, pane = np.random.default_rng(0), pd.read_csv(folder / "ri_one_pane.csv").ri
+    for start in range(0, 2650, 265):
+        background, glasses = casework_halves(folder, start)
+        rows, pairs = {}, np.triu_indices(len(glasses), ROWS_APART)
+        for side, count, size, own in zip(
+            ("control", "recovered"), "mn", (CONTROLS, RECOVERED), pairs, strict=True
+        ):
+            errors = rng.choice(pane - pane.mean(), (len(own), size)).mean(axis=1)
+            rows |= {f"{side}_mean": glasses[own] + errors, count: np.full(len(own), size)}
+        inputs = {"sigma": 4e-5, "background": background}
+        yield (10 ** ec.batch("glass.seheult", rows, inputs=inputs).log10_lr).mean()
+
+
 def index_rows(folder):
     rng = np.random.default_rng(0)
-    background, glasses = np.split(
-        rng.permutation(pd.read_csv(folder / "ri_background_nz.csv").ri), 2
-    )
+    background, glasses = casework_halves(folder)
     roux = {"file": str(folder / "clothing_surveys.csv"), "where": {"survey": "roux"}}
     activity = {"expected_fragments": 4, "p_survey": roux, "s_survey": roux}
     for name, origin, *sides in index_pairs(folder, glasses, rng):
@@ -118,11 +138,8 @@ def main():
         shares = map(share, (np.isnan(wrong), wrong > 0, wrong > 2))
         print("|", " | ".join([*([""] * 3 if pairs == last else pairs), model, *shares]), "|")
         last = pairs
-    for model, name, _, log10_lr in rows:
-        if (model, name) == ("Seheult", "Casework glasses"):
-            lrs = 10 ** log10_lr[~np.isnan(log10_lr)]
-            mean = f"{lrs.mean():.2f} (standard error {lrs.std() / len(lrs) ** 0.5:.2f})"
-            print(f"\nSeheult's mean LR for different casework glasses, ideally 1: {mean}")
+    means = ", ".join(f"{mean:.2f}" for mean in sorted(mean_lrs(folder)))
+    print(f"\nSeheult's mean LRs for different casework glasses, ideally 1: {means}")
 
 
 if __name__ == "__main__":
