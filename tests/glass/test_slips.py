@@ -1,6 +1,7 @@
 """Slips that would otherwise give a plausible but wrong number. All numbers are made up."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import evidence_core as ec
@@ -74,6 +75,15 @@ def test_likely_slips_are_noted(model):
     assert "not given twice" in notes(model, recovered=CONTROL[::-1])
     assert "outside" not in notes(model)
     assert "twice" not in notes(model)
+
+
+@pytest.mark.parametrize("model", CASES)
+def test_a_background_of_fragments_is_noted_until_it_names_its_items(model):
+    fragments = np.random.default_rng(0).normal(BACKGROUND[:40].repeat(10), 3e-5)
+    named = {"item": np.arange(40).repeat(10), "ri": fragments}
+    assert "repeat the row before" in notes(model, background=fragments)
+    for glasses in (BACKGROUND, np.sort(BACKGROUND), -np.sort(-BACKGROUND), pd.DataFrame(named)):
+        assert "repeat the row before" not in notes(model, background=glasses)
 
 
 def test_f1_typed_as_a_probability_is_noted():

@@ -90,7 +90,6 @@ class Weighed:
 
 
 class ActivityModel(GlassModel):
-    version = "3"
     level = "activity"
     prosecution = BROKE
     defence = DID_NOT_BREAK

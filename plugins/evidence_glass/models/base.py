@@ -31,7 +31,7 @@ _LARGEST_KEPT = 20_000
 
 
 class GlassModel(ec.Model):
-    version = "2"
+    version = "3"
     raw_surface = True
     reduced: Mapping[str, ec.Quantity] = single_readings.ERRORS
     resamples = 100

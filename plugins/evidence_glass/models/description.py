@@ -74,6 +74,7 @@ def _notes(inputs: Any, samples: Sequence[Fragments], fitted: Fitted) -> list[st
             for group in findings.groups
         ),
         "beyond": any(not low <= window.mean() <= high for window in findings.windows),
+        "runs": inputs.background and inputs.background.in_runs,
     }
     rejected = [row for one in samples for row in one.rejected]
     rejected += inputs.background.rejected if inputs.background else []

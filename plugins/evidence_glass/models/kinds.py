@@ -1,6 +1,7 @@
 """The shapes of the glass models' inputs."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -19,6 +20,8 @@ MIN_BACKGROUND = 20
 # Surveys of glass spread by about 4e-3, and one pane by about 4e-5.
 MIN_BACKGROUND_SD = 2e-4
 COARSEST_STEP = 2e-3
+# Grouping leaves together fragments that differ by less than about this.
+_ALIKE_WITHIN = 2e-4
 _SHARE_MEANINGS = {
     "P": "share of the people surveyed who carried any glass",
     "S": "share of the groups surveyed that had more than one fragment",
@@ -106,7 +109,7 @@ class OneOrMore(ec.Vector):
         return f"{self.domain.advice}, or a list with one for each {self.each}"
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class OtherGlass:
     """A background: one index for each glass, and the readings that were rejected."""
 
@@ -115,6 +118,17 @@ class OtherGlass:
 
     def resampled(self, rng: np.random.Generator) -> FloatArray:
         return rng.choice(self.indices, len(self.indices))
+
+    @cached_property
+    def in_runs(self) -> bool:
+        """Whether most rows repeat the one before, as in a table of fragments and not of glasses.
+
+        So do the rows of a sorted table, but they only rise or only fall.
+        """
+        steps = np.diff(self.indices)
+        small = steps[np.abs(steps) < _ALIKE_WITHIN]
+        fewer, more = sorted([np.count_nonzero(small > 0), np.count_nonzero(small < 0)])
+        return bool(2 * len(small) > len(steps) and 2 * fewer > more)
 
 
 @attrs.frozen
