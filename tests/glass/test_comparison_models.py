@@ -1,5 +1,8 @@
 """Seheult's and Grove's models, from inputs to results. All numbers are made up or simulated."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -149,3 +152,10 @@ def test_bandwidth_can_be_set():
     )
     share_of_peak = (11 + 20 * np.exp(-0.5)) / 31
     assert 10**result.log10_lr == pytest.approx(1e-3 / 4e-5 / share_of_peak, rel=1e-3)
+
+
+def test_seheults_lr_is_still_that_of_version_2():
+    folder = Path(__file__).parents[1] / "stored" / "version_2"
+    (then,) = json.loads((folder / "record.json").read_text(encoding="utf-8"))["evaluations"]
+    (today,) = ec.evaluate(folder / "case.toml", ec.load_laboratory(folder / "lab.toml"))
+    assert today.log10_lr == pytest.approx(then["log10_lr"])
