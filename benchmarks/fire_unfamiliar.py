@@ -73,17 +73,22 @@ def without(spectra, column):
     return attrs.evolve(spectra, columns={k: x for k, x in spectra.columns.items() if k != column})
 
 
-def trial(name, liquids, substrates, settings):
-    seed = settings.seed
+def left_out(name, liquids, substrates, seed):
+    """The two tables without this family, and scenes of it."""
     rng = np.random.default_rng(seed)
     tested, held = rng.random(len(liquids.names)) < 0.25, np.array(substrates.classes) == name
     known = {"liquids": part(liquids, ~tested, seed), "substrates": part(substrates, ~held, seed)}
     tables = [simulate_spectra(rows, part=which, seed=seed, **known) for rows, which in PARTS]
+    unseen = part(liquids, tested, seed), part(substrates, held, seed)
+    return tables, scenes(*unseen, known["substrates"], rng)
+
+
+def trial(name, liquids, substrates, settings):
+    tables, unseen = left_out(name, liquids, substrates, settings.seed)
     default = train(*tables, settings)
     familiar = train(*tables, attrs.evolve(settings, calibrate_on="familiar"))
     found = train(*(without(table, "family") for table in tables), settings)
-    unseen = part(liquids, tested, seed), part(substrates, held, seed)
-    for debris, three, unrelated in scenes(*unseen, known["substrates"], rng):
+    for debris, three, unrelated in unseen:
         for way, ensemble, comparison in (
             ("calibrated on familiar substrates", familiar, None),
             ("no comparison", default, None),

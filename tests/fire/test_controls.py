@@ -71,6 +71,13 @@ def test_one_comparison_given_three_times_counts_once(default_ensemble):
     assert predict(default_ensemble, sample, comparison=[control] * 3).attrs["comparisons"] == 1
 
 
+def test_repeat_runs_of_one_comparison_count_once(default_ensemble):
+    sample, repeats = table(a=WOOD + GASOLINE), table(a=WOOD, b=WOOD, c=WOOD)
+    others = table(**{x: spectrum("substrates", x) for x in ("oak 1", "oak 2", "oak 3")})
+    answers = (predict(default_ensemble, sample, comparison=x) for x in (repeats, others))
+    assert [one.attrs["comparisons"] for one in answers] == [1, 3]
+
+
 def test_too_few_ions_give_no_lr(default_ensemble):
     sample = table(a=WOOD + GASOLINE)[[f"mz{ion}" for ion in default_ensemble.ions]]
     assert predict(default_ensemble, sample).withheld[0] == assessment.TOO_FEW_IONS
@@ -129,9 +136,8 @@ def test_a_withheld_result_leaves_no_number_that_could_be_taken_for_one(
 
 def test_the_defence_is_told_of_a_withheld_result_in_its_favour_and_a_doubtful_comparison(case):
     def notes(sample, control):
-        return " ".join(
-            case(sample=table(a=sample), comparison=table(b=control)).to_dict()["notes"]
-        )
+        both = table(a=sample, b=control)
+        return " ".join(case(sample=both[:1], comparison=both[1:]).to_dict()["notes"])
 
     assert "withheld favoured the absence" in notes(TARRY, TARRY)
     assert "comparison sample itself looks" in notes(TARRY + 2 * GASOLINE, TARRY)
@@ -155,8 +161,11 @@ def test_a_control_that_covers_other_minutes_is_pointed_out(case, tmp_path):
 
 
 def test_the_findings_do_not_say_that_liquids_improved_a_fit_which_used_none(case):
-    same = table(a=WOOD)
-    evaluation = case(sample=same, comparison=same)
+    sample = table(a=WOOD)
+    # Each ion errs one way in one comparison and the other way in the other, so they fit exactly.
+    ions, errors = sample.filter(like="mz"), 0.01 * (-1) ** np.arange(len(TABLE_IONS))
+    compared = pd.concat([ions * (1 + errors), ions * (1 - errors)])
+    evaluation = case(sample=sample, comparison=compared)
     text = evaluation.model.findings_section(json.loads(to_json(evaluation)))[0].text
     assert "did not improve the fit. That is more usual in debris without" in text
 

@@ -26,6 +26,17 @@ OUTLIER = (
     "The spectrum is an outlier: it is unlike every training spectrum, so the ensemble's "
     "validation does not apply to it."
 )
+LOST_IONS = (
+    "The spectrum lacks faint ions that the ensemble's known debris has, so the validation does "
+    "not apply to it, and a liquid could be missed. Such ions are lost when a sample is weak "
+    "beside the instrument's threshold, or when intensities are rounded. Run the sample again, "
+    "more concentrated or with a lower threshold, or give the unrounded spectrum."
+)
+COMPARISON_LOST_IONS = (
+    "A comparison sample lacks faint ions that the ensemble's known debris has, so the burnt "
+    "material's own ions could be taken for a liquid. Run it again, more concentrated or with a "
+    "lower threshold, or give its unrounded spectrum."
+)
 NOT_VALIDATED = "The ensemble was trained with no validation set, so its score is not calibrated."
 TOO_FEW_ANSWERED = "Too few of the ensemble's validation samples were eligible to calibrate it."
 TOO_FEW_FAMILIES = (
@@ -133,11 +144,13 @@ def assess(
     controls: Controls = NO_CONTROLS,
     *,
     allow_outliers: bool = False,
+    recorded: Assessment | None = None,
     jobs: int | None = None,
 ) -> Assessment:
     """Opinions and LRs. A missing ion is refused; nothing is raised for any one row.
 
     With comparison samples the LR rests on unmixing alone, so the members' doubts withhold none.
+    Spectra that were calculated from one `recorded` case have lost ions only if it has.
     """
     comparisons = calibrated_comparisons(ensemble, controls)
     calibration = ensemble.calibrations.get(comparisons)
@@ -168,6 +181,12 @@ def assess(
         else {f"The opinion's uncertainty is above the limit of {limit:g}.": ~eligible}
     )
     answered = ~np.any([*refused.values(), *doubted.values()], axis=0)
+    # The limit lets 99% of the validation samples pass, so the calibration need not count it.
+    lost_ions, checked = ensemble.outliers.lost_ions, every & (not allow_outliers)
+    refused[LOST_IONS] = checked & (recorded.refused[LOST_IONS] if recorded else lost_ions(spectra))
+    if (compared := controls.comparisons) is not None:
+        lost = recorded.one_sided[COMPARISON_LOST_IONS][0] if recorded else lost_ions(compared)
+        one_sided[COMPARISON_LOST_IONS] = (checked & lost.any(), 1)
     if calibration is None:
         refused[why_uncalibrated(ensemble, comparisons)] = every
     return Assessment(

@@ -13,6 +13,9 @@ from evidence_fire_debris.spectra.unmixing import Components, Unmixed
 MOST_CONTROLS = 20
 # What looks like a liquid in a sample must be this many times as strong as in the blank.
 CARRY_OVER = 3.0
+# Distances as in the outlier check. No two measurements agree as closely as the first. In simulated
+# debris, most repeat runs of a specimen lie within the second, and few other specimens do.
+SAME_SPECTRUM, SAME_SPECIMEN = 1.5e-6, 0.15
 
 NOT_ABOVE_BLANK = "The sample's signal is no stronger than its blank's."
 UNDER_LEAST_SIGNAL = "The sample's signal is under the laboratory's least signal."
@@ -48,13 +51,14 @@ class Controls:
 
     @property
     def distinct_comparisons(self) -> int:
-        """A sample that is given twice, at whatever scale, is one comparison."""
+        """Repeat runs are one comparison: several were validated only as different specimens."""
         assert self.comparisons is not None
-        return int((~np.triu(_same(self.comparisons, self.comparisons), 1).any(axis=0)).sum())
+        repeats = _within(SAME_SPECIMEN, self.comparisons, self.comparisons)
+        return int((~np.triu(repeats, 1).any(axis=0)).sum())
 
     def among_comparisons(self, spectra: Spectra) -> BoolArray:
         assert self.comparisons is not None
-        return np.asarray(_same(spectra, self.comparisons).any(axis=1))
+        return np.asarray(_within(SAME_SPECTRUM, spectra, self.comparisons).any(axis=1))
 
     def too_weak(self, spectra: Spectra) -> dict[str, BoolArray]:
         """The samples that get no LR for want of signal, by cause."""
@@ -95,11 +99,11 @@ class Controls:
 NO_CONTROLS = Controls()
 
 
-def _same(rows: Spectra, columns: Spectra) -> BoolArray:
-    """Which pairs are one spectrum but for its scale. No two measurements agree so closely."""
+def _within(distance: float, rows: Spectra, columns: Spectra) -> BoolArray:
+    """Which pairs of spectra are this close, whatever their scale."""
     ions = sorted(set(rows.ions) & set(columns.ions))
     first, second = (root_shares(one.at(ions)) for one in (rows, columns))
-    return first @ second.T > 1 - 1e-12
+    return first @ second.T > 1 - distance**2 / 2
 
 
 @lru_cache(maxsize=8)

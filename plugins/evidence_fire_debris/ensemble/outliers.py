@@ -1,4 +1,4 @@
-"""The out-of-distribution check: how far a spectrum lies from the nearest training spectrum.
+"""The checks of scope: how far a spectrum lies from training, and whether it has lost faint ions.
 
 Distances are between square-root intensities scaled to unit length, so they run from 0 (the same
 proportions) to the square root of 2 (no ion in common).
@@ -14,14 +14,23 @@ import numpy as np
 from evidence_core import Array, BoolArray, FloatArray, InputError, IntArray
 from evidence_fire_debris.spectra.ions import without_background
 from evidence_fire_debris.spectra.nearest_neighbours import cosine_blocks, nearest_rows
-from evidence_fire_debris.spectra.reference import Reference, checked_reference, reference_from
-from evidence_fire_debris.spectra.tables import Spectra, over, root_shares, row_blocks
+from evidence_fire_debris.spectra.reference import (
+    Reference,
+    checked_reference,
+    evenly_spaced,
+    reference_from,
+)
+from evidence_fire_debris.spectra.tables import Spectra, over, root_shares, row_blocks, unit_signal
 
 FALSE_ALARM_RATE = 0.01
 THRESHOLD_SAMPLES = 2000
 FARTHEST = math.sqrt(2)
 # A threshold must exceed the rounding of the stored spectra, and must catch an empty spectrum.
 THRESHOLD_LIMITS = (0.02, 1.4)
+# An ion is missing below this share of the base peak, which the stored spectra cannot resolve.
+MISSING = 1e-5
+# Whole spectra have zeros too, though simulated debris with its baseline shows none.
+HARMLESS_LOSS = 0.05
 _SAME_SPECTRUM = 1 - 1e-6
 _FIRST_ROWS, _AT_ONCE = 4000, 64
 
@@ -74,17 +83,24 @@ class Comparison:
 
 @attrs.frozen(eq=False)
 class OutlierCheck:
-    """`limits` hold for a sample that has all the training ions."""
+    """`limits` hold for a sample that has all the training ions.
+
+    `validated_loss` is the loss that few validation samples exceed. Older files do not give it.
+    """
 
     reference: Reference
     limits: Limits
     false_alarm_rate: float
     seed: int
+    validated_loss: float = 0.0
     _comparisons: dict[tuple[int, ...], Comparison] = attrs.field(factory=dict, init=False)
 
     def comparison(self, spectra: Spectra) -> Comparison:
         """Spectra that lack some ions are compared on the rest, against limits set anew."""
-        return self._on(without_background(set(spectra.ions) & set(self.reference.ions)))
+        return self._on(self._shared_ions(spectra))
+
+    def _shared_ions(self, spectra: Spectra) -> tuple[int, ...]:
+        return without_background(set(spectra.ions) & set(self.reference.ions))
 
     def on_rows(self, rows: BoolArray) -> "OutlierCheck":
         """The check that the marked training rows alone would give."""
@@ -106,6 +122,26 @@ class OutlierCheck:
         points = root_shares(spectra.at(comparison.ions))
         return comparison.distances(points) / comparison.allowed(points)
 
+    def lost_ions(self, spectra: Spectra) -> BoolArray:
+        """Which spectra may have lost more signal than nearly all the known debris."""
+        ions = self._shared_ions(spectra)
+        losses = _losses(spectra.at(ions))
+        lost = losses > max(HARMLESS_LOSS, self.validated_loss)
+        if lost.any():
+            rows = evenly_spaced(np.ones(len(self.reference), bool), THRESHOLD_SAMPLES)
+            lost &= losses > self._usual_loss(self.reference.intensities(rows, ions))
+        return lost
+
+    def validated_on(self, spectra: Spectra) -> "OutlierCheck":
+        """The check that also allows as much loss as these validation samples show."""
+        loss = self._usual_loss(spectra.at(self._shared_ions(spectra)))
+        check = attrs.evolve(self, validated_loss=loss)
+        check._comparisons.update(self._comparisons)
+        return check
+
+    def _usual_loss(self, known: FloatArray) -> float:
+        return float(np.quantile(_losses(known), 1 - self.false_alarm_rate))
+
     def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """JSON values and arrays, for the ensemble's file."""
         settings = {
@@ -113,13 +149,14 @@ class OutlierCheck:
             **attrs.asdict(self.limits),
             "false_alarm_rate": self.false_alarm_rate,
             "seed": self.seed,
+            "validated_loss": self.validated_loss,
         }
         return settings, self.reference.arrays()
 
     @classmethod
     def from_parts(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> "OutlierCheck":
         """The reverse of `to_parts`. Parts that are damaged are refused."""
-        match settings:
+        match {"validated_loss": 0.0, **settings}:
             case {
                 "ions": ions,
                 "threshold": float(threshold),
@@ -127,14 +164,16 @@ class OutlierCheck:
                 "split_by": "ingredients" | "rows" as split_by,
                 "false_alarm_rate": float(rate),
                 "seed": int(seed),
+                "validated_loss": float(loss),
             } if (
                 THRESHOLD_LIMITS[0] <= threshold <= THRESHOLD_LIMITS[1]
                 and 1 <= flat_ratio < math.inf
                 and 0 < rate < 1
                 and seed >= 0
+                and 0 <= loss < math.inf
             ):
                 limits = Limits(threshold, flat_ratio, split_by)
-                return cls(checked_reference(ions, arrays), limits, rate, seed)
+                return cls(checked_reference(ions, arrays), limits, rate, seed, loss)
         raise InputError("the outlier check's settings are missing or out of range")
 
 
@@ -152,6 +191,22 @@ def _fitted(reference: Reference, points: Array, seed: int) -> OutlierCheck:
     check = OutlierCheck(reference, limits, FALSE_ALARM_RATE, seed)
     check._comparisons[ions] = Comparison(ions, points, limits)
     return check
+
+
+def _losses(spectra: FloatArray) -> FloatArray:
+    """What each spectrum's missing ions could hold, over the signal that it has.
+
+    An instrument stores no peak under its threshold. That hardly moves a spectrum, but unmixing
+    takes each missing ion as proof that no liquid which gives it is there. The faintest ions that
+    are left show the threshold: their first decile is taken, as the least may be a stray spike.
+    """
+    if not spectra.size:
+        return np.zeros(len(spectra))
+    shares = np.sort(unit_signal(spectra), axis=1)
+    missing = (shares < MISSING * shares[:, -1:]).sum(axis=1)
+    faint = shares[np.arange(len(shares)), missing + (shares.shape[1] - missing) // 10]
+    losses: FloatArray = missing * faint
+    return losses
 
 
 def _unit_length(rows: Array) -> Array:

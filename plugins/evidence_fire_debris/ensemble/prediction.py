@@ -8,6 +8,7 @@ import numpy as np
 from evidence_core import Advance, BoolArray, InputError, IntArray, PathLike, stage
 from evidence_fire_debris.classes.findings import class_columns, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
+    LOST_IONS,
     Assessment,
     assess,
     calibrated_comparisons,
@@ -105,7 +106,8 @@ def predict(
 def _classed(found: Assessment, spectra: Spectra, controls: Controls) -> BoolArray:
     """Where a liquid is supported, or left open by a spectrum that the members can judge."""
     absent = supports_liquid(-found.log10_lr)
-    unusable = [absent, ~(found.outlier_score <= 1), *controls.too_weak(spectra).values()]
+    unlike = ~(found.outlier_score <= 1) | found.refused[LOST_IONS]
+    unusable = [absent, unlike, *controls.too_weak(spectra).values()]
     return np.asarray(found.supported | ~np.any(unusable, axis=0))
 
 

@@ -137,7 +137,9 @@ def stress(inputs: Inputs, case: Weighing) -> dict[str, Any] | None:
                 controls = read_controls(inputs.comparison, None, None, later)
             except InputError:  # a comparison run has nothing left
                 return {"score": [math.nan], "log10_lr": [math.nan]}
-        again = assess(ensemble, spectra, controls, allow_outliers=inputs.allow_outliers)
+        again = assess(
+            ensemble, spectra, controls, allow_outliers=inputs.allow_outliers, recorded=found
+        )
         return {"score": again.opinions.score, "log10_lr": again.log10_lr}
 
     components = ensemble.components.on(ensemble.components.shared_ions(case.spectrum))

@@ -75,7 +75,13 @@ def _assessed(q: ec.Quantities, fitted: Mapping[str, Any]) -> Assessment:
     if "total_signal" in q:
         spectra = attrs.evolve(spectra, columns={"total_signal": tuple(map(str, q.total_signal))})
     controls = case.controls if case else Controls(least_signal=fitted["least_signal"])
-    found = assess(fitted["ensemble"], spectra, controls, allow_outliers=fitted["allow_outliers"])
+    found = assess(
+        fitted["ensemble"],
+        spectra,
+        controls,
+        allow_outliers=fitted["allow_outliers"],
+        recorded=case.found if case else None,
+    )
     return attrs.evolve(found, calibration=case.found.calibration) if case else found
 
 

@@ -49,7 +49,8 @@ def outlier_check_of(material: Material, settings: Settings) -> OutlierCheck:
     """Water, nitrogen and column bleed lie outside m/z 30 to 160, and would swamp the distances."""
     outside = set(material.training.ions) - {*TABLE_IONS, *material.pretreatment.ions}
     without = outside.union(settings.without_ions)
-    return fit_outlier_check(material.training, without=without, seed=settings.seed)
+    check = fit_outlier_check(material.training, without=without, seed=settings.seed)
+    return check if material.validation is None else check.validated_on(material.validation)
 
 
 def components_of(material: Material, outliers: OutlierCheck) -> Components:
