@@ -86,6 +86,18 @@ def test_a_background_of_fragments_is_noted_until_it_names_its_items(model):
         assert "repeat the row before" not in notes(model, background=glasses)
 
 
+@pytest.mark.parametrize("model", CASES)
+def test_the_audit_counts_each_run_of_a_background_of_fragments_as_one_glass(model):
+    def by_runs(background):
+        audit = ec.audit_evaluation(evaluate(model, background=background), draws=100, jobs=1)
+        return [row["log10_lr"] for row in audit["specifications"] if "each run" in row["label"]]
+
+    glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 40))
+    fragments = (glasses[:, None] + [0, 3e-5, -3e-5, 1e-5, -1e-5]).ravel()
+    assert by_runs(fragments) == [pytest.approx(evaluate(model, background=glasses).log10_lr)]
+    assert by_runs(glasses) == []
+
+
 def test_f1_typed_as_a_probability_is_noted():
     assert "is a density" in notes("glass.walsh", background=None, f1=0.03)
     assert not notes("glass.walsh", background=None, f1=30)

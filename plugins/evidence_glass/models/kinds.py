@@ -130,6 +130,11 @@ class OtherGlass:
         fewer, more = sorted([np.count_nonzero(small > 0), np.count_nonzero(small < 0)])
         return bool(2 * len(small) > len(steps) and 2 * fewer > more)
 
+    @property
+    def means_of_runs(self) -> FloatArray:
+        run = np.append(0, np.cumsum(np.abs(np.diff(self.indices)) >= _ALIKE_WITHIN))
+        return np.bincount(run, self.indices) / np.bincount(run)
+
 
 @attrs.frozen
 class Background(ec.Vector):
