@@ -90,12 +90,16 @@ def test_a_background_of_fragments_is_noted_until_it_names_its_items(model):
 def test_the_audit_counts_each_run_of_a_background_of_fragments_as_one_glass(model):
     def by_runs(background):
         audit = ec.audit_evaluation(evaluate(model, background=background), draws=100, jobs=1)
-        return [row["log10_lr"] for row in audit["specifications"] if "each run" in row["label"]]
+        return [row["log10_lr"] for row in audit["specifications"] if "only once" in row["label"]]
 
     glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 40))
     fragments = (glasses[:, None] + [0, 3e-5, -3e-5, 1e-5, -1e-5]).ravel()
     assert by_runs(fragments) == [pytest.approx(evaluate(model, background=glasses).log10_lr)]
     assert by_runs(glasses) == []
+    for each_sorted in (glasses.repeat(5), np.sort(fragments.reshape(-1, 5)).ravel()):
+        assert by_runs(each_sorted) == pytest.approx(by_runs(fragments))
+    many = np.random.default_rng(1).normal(1.5185, 0.004, 2000)
+    assert by_runs(many[np.argsort(many.round(4), kind="stable")]) == []
 
 
 def test_f1_typed_as_a_probability_is_noted():

@@ -143,9 +143,10 @@ class GlassModel(ec.Model):
                 if SMALLEST_BANDWIDTH <= (bandwidth := factor * population.bandwidth) <= 0.1:
                     label = f"{words} the smoothing of the background"
                     yield ec.Specification(label, {"bandwidth": bandwidth})
-            if (background := case.inputs.background).in_runs:
-                label = "each run of like rows in the background counted as one glass"
-                yield ec.Specification(label, {"background": background.means_of_runs})
+            background = case.inputs.background
+            if background.in_runs and (glasses := background.means_of_runs) is not None:
+                label = "each glass of the background counted only once"
+                yield ec.Specification(label, {"background": glasses})
         if self.sister_applies(case):
             name, words = self.sister
             yield ec.Specification(words, model=ec.installed().models[name])

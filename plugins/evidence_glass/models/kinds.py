@@ -126,14 +126,22 @@ class OtherGlass:
         So do the rows of a sorted table, but they only rise or only fall.
         """
         steps = np.diff(self.indices)
-        small = steps[np.abs(steps) < _ALIKE_WITHIN]
-        fewer, more = sorted([np.count_nonzero(small > 0), np.count_nonzero(small < 0)])
-        return bool(2 * len(small) > len(steps) and 2 * fewer > more)
+        small = np.abs(steps) < _ALIKE_WITHIN
+        # Each glass's own fragments may be sorted, or the glasses may be.
+        unsorted = _rise_and_fall(steps[small]) or _rise_and_fall(steps[~small])
+        return bool(small.mean() > 0.5 and unsorted)
 
     @property
-    def means_of_runs(self) -> FloatArray:
+    def means_of_runs(self) -> FloatArray | None:
+        """None where runs are too wide for one glass, as when a table is roughly sorted."""
         run = np.append(0, np.cumsum(np.abs(np.diff(self.indices)) >= _ALIKE_WITHIN))
-        return np.bincount(run, self.indices) / np.bincount(run)
+        means = np.bincount(run, self.indices) / np.bincount(run)
+        return means if np.median(np.abs(self.indices - means[run])) < _ALIKE_WITHIN else None
+
+
+def _rise_and_fall(steps: FloatArray) -> bool:
+    fewer, more = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
+    return bool(2 * fewer > more)
 
 
 @attrs.frozen
