@@ -1,6 +1,7 @@
 """Comparison samples, blanks and the least signal, in `predict`, in a case and in its audit."""
 
 import json
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from evidence_fire_debris import Settings, predict, train
 from evidence_fire_debris.ensemble import assessment, controls
 from evidence_fire_debris.model.examination import in_conflict
 from evidence_fire_debris.simulation.libraries import demonstration_library
-from evidence_fire_debris.spectra.tables import TABLE_IONS
+from evidence_fire_debris.spectra.tables import TABLE_IONS, unnamed
 from fire.run_files import write_andi
 
 
@@ -76,6 +77,20 @@ def test_repeat_runs_of_one_comparison_count_once(default_ensemble):
     others = table(**{x: spectrum("substrates", x) for x in ("oak 1", "oak 2", "oak 3")})
     answers = (predict(default_ensemble, sample, comparison=x) for x in (repeats, others))
     assert [one.attrs["comparisons"] for one in answers] == [1, 3]
+
+
+def test_the_order_of_comparisons_does_not_change_their_count():
+    # Each of the first three lies 0.1 from the next, and the last lies far from them all.
+    angles = np.array([0.2, 0.3, 0.4, 1.2])
+    rows = np.column_stack([np.cos(angles), np.sin(angles)]) ** 2
+    for order in permutations(rows):
+        assert controls.Controls(unnamed((43, 91), np.array(order))).distinct_comparisons == 2
+
+
+def test_an_audits_noise_does_not_part_a_sample_from_its_own_spectrum(case):
+    same = table(a=WOOD)
+    audit = ec.audit_evaluation(case(sample=same, comparison=same), draws=100, jobs=1)
+    assert audit["measurement"]["withheld_probability"] == 1
 
 
 def test_too_few_ions_give_no_lr(default_ensemble):

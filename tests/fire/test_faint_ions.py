@@ -84,3 +84,17 @@ def test_evaporation_may_leave_a_spectrum_without_faint_ions(default_ensemble, t
     inputs = {"ensemble": default_ensemble, "sample": sample, "comparison": control}
     evaluation = ec.evaluate_inputs("fire.opinion", inputs)
     assert "withheld" not in evaluation.model.stress(evaluation.prepared)["evaporation"]["path"]
+
+
+@pytest.mark.parametrize(
+    ("sample", "control", "cause"),
+    [
+        (cut(WOOD + GASOLINE), WOOD, "This spectrum lacks faint ions"),
+        (WOOD + GASOLINE, cut(WOOD), "A comparison sample lacks faint ions"),
+    ],
+)
+def test_a_loss_that_is_overridden_is_named(default_ensemble, sample, control, cause):
+    inputs = {"sample": table(a=sample), "comparison": table(b=control), "allow_outliers": True}
+    result = ec.evaluate_inputs("fire.opinion", {"ensemble": default_ensemble, **inputs})
+    notes = " ".join(result.to_dict()["notes"])
+    assert cause in notes and "is an outlier" not in notes

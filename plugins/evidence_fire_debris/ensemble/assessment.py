@@ -150,7 +150,8 @@ def assess(
     """Opinions and LRs. A missing ion is refused; nothing is raised for any one row.
 
     With comparison samples the LR rests on unmixing alone, so the members' doubts withhold none.
-    Spectra that were calculated from one `recorded` case have lost ions only if it has.
+    Spectra that were calculated from one `recorded` case have lost ions only if it has, and are
+    their own comparison if it is.
     """
     comparisons = calibrated_comparisons(ensemble, controls)
     calibration = ensemble.calibrations.get(comparisons)
@@ -159,7 +160,8 @@ def assess(
     eligible, every = opinions.uncertainty <= limit, np.ones(len(spectra), bool)
     refused = {NO_SIGNAL: spectra.at(ensemble.ions).max(axis=1) == 0, **controls.too_weak(spectra)}
     if comparisons:
-        refused[OWN_COMPARISON] = controls.among_comparisons(spectra)
+        was_own = recorded.refused[OWN_COMPARISON] if recorded else False
+        refused[OWN_COMPARISON] = controls.among_comparisons(spectra) | was_own
     one_sided = {}
     unmixed = None
     if calibration and calibration.score != "opinion":

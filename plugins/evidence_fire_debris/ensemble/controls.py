@@ -54,7 +54,9 @@ class Controls:
         """Repeat runs are one comparison: several were validated only as different specimens."""
         assert self.comparisons is not None
         repeats = _within(SAME_SPECIMEN, self.comparisons, self.comparisons)
-        return int((~np.triu(repeats, 1).any(axis=0)).sum())
+        # A chain of repeats is one too, so that their order does not matter.
+        chained = np.linalg.matrix_power(repeats, len(repeats))
+        return len(np.unique(chained, axis=0))
 
     def among_comparisons(self, spectra: Spectra) -> BoolArray:
         assert self.comparisons is not None

@@ -11,6 +11,8 @@ from evidence_core.document import blocks_from
 from evidence_fire_debris.classes.findings import class_details, less_comparisons
 from evidence_fire_debris.ensemble.assessment import (
     BETWEEN_CLASSES,
+    COMPARISON_LOST_IONS,
+    LOST_IONS,
     SUSPECT_COMPARISON,
     Assessment,
     assess,
@@ -45,6 +47,7 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
     found = assess(ensemble, spectrum, controls, allow_outliers=inputs.allow_outliers)
     calibration, validation = found.calibration, ensemble.validations.get(found.comparisons, {})
     conflict = bool(examiner and in_conflict(found.opinions.opinion[0], examiner))
+    overridden = assess(ensemble, spectrum, controls).withheld[0] if inputs.allow_outliers else ""
 
     def opinions(spectra: Spectra) -> dict[str, Any]:
         return {"projected_probability": ensemble.opinions(spectra).projected_probability}
@@ -68,9 +71,7 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
             ),
             "too_weak": any(rows[0] for rows in controls.too_weak(spectrum).values()),
             "opinion_set_aside": found.opinion_set_aside[0],
-            "unvalidated": bool(
-                inputs.allow_outliers and assess(ensemble, spectrum, controls).withheld[0]
-            ),
+            "unvalidated": bool(overridden),
             "decision": str(found.decisions[0]) or None if inputs.decide else None,
             "decision_rule": decision_rule(ensemble, found.comparisons) if inputs.decide else None,
             "examiner_opinion": examiner,
@@ -96,6 +97,8 @@ def examine(inputs: Inputs, fitted: Mapping[str, Any]) -> Reduction:
         "evidence_fire_debris/model/notes.jinja",
         **details,
         decide=inputs.decide,
+        lost_ions=overridden == LOST_IONS,
+        comparison_lost_ions=overridden == COMPARISON_LOST_IONS,
         withheld_absence=found.withheld[0] in (SUSPECT_COMPARISON, BETWEEN_CLASSES),
         suspect_comparison=unmixed and look_like_a_liquid(ensemble, controls.comparisons, spectrum),
         suspect_blank=unmixed and look_like_a_liquid(ensemble, controls.blanks, spectrum),
