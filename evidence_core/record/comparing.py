@@ -43,7 +43,8 @@ def unconfirmed(recorded: RecordedEvaluation, recomputed: RecordedEvaluation) ->
         cause = "they are not those found today, which another machine can explain"
         yield f"the audit's pictures and cliffs, as {cause}"
     for place, old, new in found:
-        if _is_distance(place[-1]):
+        # A report's first pages print the sentences, which may quote a cliff.
+        if place[1] == "sentences" or _is_distance(place[-1]):
             yield f"{_name(place)}, recorded as {_shown(old)}; today's search gives {_shown(new)}"
 
 
@@ -115,8 +116,10 @@ def _is_skipped(place: Place) -> bool:
         case ("audit", "figures"):
             return True
         # Rounding can lead the search to another point of a rough cliff, or to another cliff.
+        case ("audit", _, "cliffs", _, key):
+            return key != "distance"
         case ("audit", "measurement" | "assumptions" | "combined", key):
-            return key == "cliffs" or (_is_distance(key) and str(key).endswith("_reason"))
+            return _is_distance(key) and str(key).endswith("_reason")
     return False
 
 
@@ -126,9 +129,12 @@ def _is_distance(key: str | int) -> bool:
 
 def _found_again(recorded: Any, recomputed: Any, place: Place) -> bool:
     """Whether two searches could give these distances. A cliff not found is out of reach."""
-    pair = [REACH if each is None else each for each in (recorded, recomputed)]
-    if place[:1] != ("audit",) or not _is_distance(place[-1]):
+    if place[:1] != ("audit",) or not (_is_distance(place[-1]) or place[2:3] == ("cliffs",)):
         return False
+    pair: list[Any] = [
+        REACH if each is None else each.get("distance") if isinstance(each, dict) else each
+        for each in (recorded, recomputed)
+    ]
     return all(type(each) is float for each in pair) and max(pair) <= SEARCH_FACTOR * min(pair)
 
 

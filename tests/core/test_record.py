@@ -11,6 +11,7 @@ import pytest
 
 from evidence_core import InputError, evaluate
 from evidence_core.brittleness.audit import scopes
+from evidence_core.brittleness.audit.report import audit_sentences
 from evidence_core.laboratory import Laboratory
 from evidence_core.record import make_record, parse_record, software_versions, verify_record
 from evidence_core.record.comparing import differences
@@ -67,6 +68,8 @@ def test_the_hash_ignores_spacing_but_no_value(record):
         (lambda c: c["evaluations"][0]["audit"].update(sentences=["x"]), "audit.sentences"),
         (lambda c: combined(c).update(distance_to_flip=0.01), "distance_to_flip is recorded as"),
         (lambda c: combined(c).update(distance_to_band_change=None), "band_change is recorded as"),
+        (lambda c: combined(c)["cliffs"].update(band_change=None), "cliffs.band_change is rec"),
+        (lambda c: combined(c)["cliffs"]["band_change"].update(distance=90.0), "distance is rec"),
         (lambda c: c["evaluations"][0].pop("notes"), "notes is recorded as nothing"),
         (lambda c: c["evaluations"].clear(), "holds 0 results for 1 evaluations"),
         (lambda c: c["case"]["details"].update(examiner="X"), "[case]: examiner"),
@@ -117,6 +120,26 @@ def test_a_search_that_ends_elsewhere_is_named_and_does_not_make_a_report_false(
     result = verify_record(record, jobs=1)
     assert result.status == "partly checked"
     assert "audit.combined.distance_to_flip, recorded as" in "\n".join(result.unchecked)
+
+
+def test_a_sentence_that_quotes_an_edited_cliff_is_named():
+    def edit(content):
+        audit = content["evaluations"][0]["audit"]
+        cliff = audit[audit["verdict_scope"]]["cliffs"]["flip"]
+        cliff["scores"] = [score / 100 for score in cliff["scores"]]
+        audit["sentences"] = audit_sentences(audit)
+
+    rule = Laboratory(verdict={"sensitive_within": 9, "sensitive_share": 1})
+    result = verify_record(resealed(make_record(case_of(), rule, draws=300, jobs=1), edit), jobs=1)
+    assert result.status == "partly checked"
+    assert "audit.sentences[0], recorded as" in "\n".join(result.unchecked)
+
+
+def test_a_cliff_at_the_edge_of_the_search_need_not_be_found_again():
+    found, missed = (
+        {"audit": {"combined": {"cliffs": {"flip": cliff}}}} for cliff in ({"distance": 9.5}, None)
+    )
+    assert not [*differences(found, missed), *differences(missed, found)]
 
 
 def test_a_table_given_from_python_is_kept_in_the_record():
