@@ -105,7 +105,7 @@ class Drawing:
 def _held_to_its_width(text: re.Match[str]) -> str:
     """A reader's wider typeface would run off the picture, and cut digits from a number."""
     style, place, words = text.groups()
-    if not _measurable().issuperset(words):
+    if not (words.isascii() or _measurable().issuperset(words)):
         # Letters of Thai or Hindi would be stretched to the width of the boxes that stand for them.
         return text[0]
     length = f'textLength="{_width(html.unescape(words), style):.2f}"'
@@ -122,17 +122,15 @@ def _measurable() -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _width(words: str, style: str) -> float:
+    """In points. For no words, it is that of the two bars between which all words are measured."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
     given = dict(re.findall(r"font-(size|style|weight): (\w[\w.]*?)(?:px)?;", style))
     font = FontProperties(**given)
-    # Between two bars, the room at either side of the letters counts too.
-    whole, bars = (
-        text_to_path.get_text_width_height_descent(f"|{inner}|", font, False)[0]
-        for inner in (words, "")
-    )
-    return whole - bars
+    # Between bars, the room at either side of the letters counts too.
+    barred = text_to_path.get_text_width_height_descent(f"|{words}|", font, False)[0]
+    return barred - _width("", style) if words else barred
 
 
 def drawn(draw: Callable[["Canvas"], object], size: tuple[float, float]) -> "Canvas":

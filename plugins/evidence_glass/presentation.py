@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from evidence_core.document import (
     DARK,
     LIGHT,
@@ -191,15 +193,19 @@ def fragments_figure(
 
 
 def _draw_rows(axes: "Axes", samples: Sequence[Summary], windows: int) -> None:
-    for row, sample in enumerate(samples):
-        values = sample["values"]
-        if row < windows:
-            axes.axvspan(values[0], values[-1], color=LIGHT, zorder=0)
+    for window in samples[:windows]:
+        axes.axvspan(window["values"][0], window["values"][-1], color=LIGHT, zorder=0)
+    for first, some, face in ((0, samples[:windows], "white"), (windows, samples[windows:], DARK)):
         # Neighbours alternate above and below the row, so that equal values do not hide each other.
-        heights = [row + 0.14 * ((i + 1) % 3 - 1) for i in range(len(values))]
-        face = "white" if row < windows else DARK
-        axes.scatter(values, heights, s=14, facecolors=face, edgecolors=DARK, linewidths=0.8)
-        axes.vlines(sample["mean"], row - 0.35, row + 0.35, color="black", linewidth=0.8)
+        points = [
+            (value, row + 0.14 * (place % 3 - 1))
+            for row, sample in enumerate(some, first)
+            for place, value in enumerate(sample["values"], 1)
+        ]
+        x, y = np.reshape(points, (-1, 2)).T
+        axes.scatter(x, y, s=14, facecolors=face, edgecolors=DARK, linewidths=0.8)
+    rows, means = np.arange(len(samples)), [sample["mean"] for sample in samples]
+    axes.vlines(means, rows - 0.35, rows + 0.35, color="black", linewidth=0.8)
     axes.set_xlabel("Refractive index")
     axes.locator_params(axis="x", nbins=4)
 

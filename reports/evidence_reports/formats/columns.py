@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import attrs
 
@@ -24,6 +25,7 @@ class Column:
     numeric: bool
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: float = TABLE_TYPE_SIZE) -> float:
     """A generous estimate, in points, of a line set in a face like Times."""
     ems = sum(
