@@ -119,7 +119,8 @@ def _from_rows(source: str, rows: Rows, expected: Collection[str]) -> Table:
     used = [(n, c) for n, c in zip(header, cells, strict=True) if n or (c != "").any()]
     numbers = np.flatnonzero(kept) + start + 1
     usual_mark = "," if rows.separator == ";" else "."
-    return Table(source, _named(used), numbers, _decimal_marks(cells), usual_mark)
+    marks = _decimal_marks(cells, rows.possible_marks)
+    return Table(source, _named(used), numbers, marks, usual_mark)
 
 
 def _start_of_notes(cells: "pl.DataFrame", filled: BoolArray) -> int:
@@ -140,7 +141,7 @@ def _start_of_notes(cells: "pl.DataFrame", filled: BoolArray) -> int:
     return int(notes[-1]) if set_apart else len(cells)
 
 
-def _decimal_marks(cells: "pl.DataFrame") -> str:
+def _decimal_marks(cells: "pl.DataFrame", marks: str) -> str:
     """The marks that some cell shows to be decimal."""
     import polars as pl
 
@@ -150,7 +151,7 @@ def _decimal_marks(cells: "pl.DataFrame") -> str:
         number, grouped = (text.str.contains(f"^{form.pattern}$") for form in (NUMBER, GROUPED))
         return bool((number & ~grouped).any())
 
-    return "".join(mark for mark in ",." if is_shown(mark, cells.head()) or is_shown(mark, cells))
+    return "".join(mark for mark in marks if is_shown(mark, cells.head()) or is_shown(mark, cells))
 
 
 def _with_row_names(header: Row, rows: list[list[str]]) -> Row:

@@ -30,6 +30,8 @@ class Rows:
     """Rows of text cells. They can be asked for as cells only once."""
 
     separator = ""
+    #: The decimal marks that a cell could hold.
+    possible_marks = ",."
 
     def __init__(self, rows: Iterator[list[str]]) -> None:
         self.leading = [[cell.strip() for cell in row] for row in islice(rows, _LEADING_ROWS)]
@@ -63,6 +65,8 @@ class TextRows(Rows):
             self.separator = find_separator(first)
         except csv.Error as error:
             raise InputError(f"not a table: {error}") from None
+        if self.separator == "," and '"' not in text:
+            self.possible_marks = "."
         super().__init__(self._split(chain(first, lines), 1))
 
     def cells(self, start: int, width: int) -> "pl.DataFrame":

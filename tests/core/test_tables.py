@@ -304,3 +304,8 @@ def test_too_many_cells_are_refused_before_any_is_stored(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "_gathered", lambda *_: pytest.fail("cells were stored"))
     with pytest.raises(InputError, match="limit of 600 cells"):
         table_of(tmp_path, "a,b\n" + "1,2\n" * 301)
+
+
+def test_decimal_commas_in_quotes_are_read_in_a_table_that_commas_divide(tmp_path):
+    (path := tmp_path / "ri.csv").write_text('item,ri\na,"1,518"\nb,"1,51846"\n')
+    assert read_table(path).numbers("ri").tolist() == [1.518, 1.51846]
