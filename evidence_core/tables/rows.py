@@ -32,6 +32,7 @@ class Rows:
     separator = ""
     #: The decimal marks that a cell could hold.
     possible_marks = ",."
+    _may_have_spaces = True
 
     def __init__(self, rows: Iterator[list[str]]) -> None:
         self.leading = [[cell.strip() for cell in row] for row in islice(rows, _LEADING_ROWS)]
@@ -42,7 +43,8 @@ class Rows:
         import polars as pl
 
         parts = [_gathered(self.leading[start:], width, start + 1), self._later_cells(width)]
-        return pl.concat(parts).select(pl.all().fill_null("").str.strip_chars())
+        text = pl.all().fill_null("")
+        return pl.concat(parts).select(text.str.strip_chars() if self._may_have_spaces else text)
 
     def _later_cells(self, width: int) -> "pl.DataFrame":
         return _gathered(self._rest, width, _LEADING_ROWS + 1)
@@ -58,6 +60,8 @@ class TextRows(Rows):
         self._data, self._bytes_read = text.encode(), 0
         lines = map(self._counted, _lines_of(self._data))
         self._has_apostrophes = "'" in text
+        # Stripping copies every cell. Quotes can hold a line's end.
+        self._may_have_spaces = not text.isascii() or any(each in text for each in ' \t\v\f"')
         first = list(islice(lines, _LEADING_ROWS))
         if any(len(line) > MAX_LINE_CHARACTERS for line in first):
             raise InputError(f"a row is past the limit of {MAX_LINE_CHARACTERS:,} characters")

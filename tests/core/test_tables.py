@@ -308,4 +308,13 @@ def test_too_many_cells_are_refused_before_any_is_stored(tmp_path, monkeypatch):
 
 def test_decimal_commas_in_quotes_are_read_in_a_table_that_commas_divide(tmp_path):
     (path := tmp_path / "ri.csv").write_text('item,ri\na,"1,518"\nb,"1,51846"\n')
-    assert read_table(path).numbers("ri").tolist() == [1.518, 1.51846]
+    table = read_table(path)
+    assert (table.decimal_marks, table.numbers("ri").tolist()) == (",", [1.518, 1.51846])
+
+
+@pytest.mark.parametrize("cell", ["b ", "\tb", "b\f", "b\v", "b\u00a0", '"b\n"', "b\r"])
+def test_white_space_is_stripped_from_a_late_cell_of_an_otherwise_bare_table(tmp_path, cell):
+    (path := tmp_path / "ri.csv").write_bytes(
+        ("ri,item\n" + "1.5,a\n" * 300 + f"1.5,{cell}\n").encode()
+    )
+    assert read_table(path).columns["item"][-1] == "b"
