@@ -21,7 +21,9 @@ def known_pairs(scores_of, sources, others=20):
 
 def like_cases(folder, rng):
     """Real indices with one real pane's errors. Half of each are known, and half make the cases."""
-    indices = rng.permutation(pd.read_csv(folder / "ri_background_nz.csv").ri)
+    fragments = pd.read_csv(folder / "ri_background_nz.csv").ri
+    # The file lists fragments in runs. More than one from a run would put a glass in both halves.
+    indices = rng.permutation(fragments[~(fragments.diff().abs() < 2e-4)])
     pane = pd.read_csv(folder / "ri_one_pane.csv")
     errors = [(pane.ri - pane.ri.mean())[pane.location % 2 == half] for half in (0, 1)]
     background, others = indices[::2], indices[1::2]
@@ -34,7 +36,9 @@ def like_cases(folder, rng):
     def score(first, second):
         return -np.abs(first.mean(axis=-1) - second.mean(axis=-1))
 
-    known = known_pairs(lambda a, b: score(read(background[a], 0), read(background[b], 0)), 500)
+    known = known_pairs(
+        lambda a, b: score(read(background[a], 0), read(background[b], 0)), len(background)
+    )
     apart = np.abs(others[:, None] - others)
     near = rng.permutation(np.argwhere((apart > NEAR[0]) & (apart < NEAR[1])))[:CASES]
     kinds = {"same": np.column_stack([range(CASES)] * 2), "near": near}
@@ -55,14 +59,13 @@ def like_cases(folder, rng):
                 result = ec.evaluate_inputs(model, own, uncertainty=stated)
                 flip = ec.audit_evaluation(result, draws=1000)["measurement"]["cliffs"]["flip"]
                 found = (flip["distance"], flip["kind"] == "jump") if flip else (np.inf, False)
-                rows.append([kind, model, result.signed_log10_lr, result.supports, *found])
-    table = pd.DataFrame(rows, columns=["kind", "model", "log10_lr", "side", "distance", "jump"])
+                rows.append([kind, model, result.signed_log10_lr, *found])
+    table = pd.DataFrame(rows, columns=["kind", "model", "log10_lr", "distance", "jump"])
     print(
         table.groupby(["kind", "model"], sort=False).agg(
             median_lr=("log10_lr", lambda each: 10 ** each.median()),
             greatest_lr=("log10_lr", lambda each: 10 ** each.max()),
-            prosecution=("side", lambda each: (each == "prosecution").sum()),
-            defence=("side", lambda each: (each == "defence").sum()),
+            above_1=("log10_lr", lambda each: (each > 0).sum()),
             median_distance=("distance", "median"),
             within_1=("distance", lambda each: (each <= 1).sum()),
             jumps=("jump", "sum"),

@@ -132,8 +132,8 @@ def test_the_hard_cases(shared):
     assert none == pytest.approx(1 / 22.2)
     read_thrice, mean = hard_case(shared, "readings")
     assert read_thrice == pytest.approx(mean, rel=0.01)
-    assert hard_case(shared, "twin_windows") == pytest.approx([43_126, 37_705], rel=1e-3)
-    assert hard_case(shared, "burglary")[0] == pytest.approx(111_344, rel=1e-3)
+    assert hard_case(shared, "twin_windows") == pytest.approx([42_880, 37_490], rel=1e-3)
+    assert hard_case(shared, "burglary")[0] == pytest.approx(109_935, rel=1e-3)
     with pytest.raises(ec.InputError, match="not below tau"):
         hard_case(shared, "swapped")
 

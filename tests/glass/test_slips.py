@@ -102,6 +102,43 @@ def test_the_audit_counts_each_run_of_a_background_of_fragments_as_one_glass(mod
     assert by_runs(many[np.argsort(many.round(4), kind="stable")]) == []
 
 
+@pytest.mark.parametrize("model", CASES)
+def test_listing_more_fragments_of_each_glass_makes_no_glass_rarer(model):
+    # The case's glass is unlike all of these, so only their number sets its rarity.
+    glasses = np.random.default_rng(1).permutation(np.linspace(1.530, 1.546, 40))
+    results = [
+        evaluate(model, background=glasses.repeat(fragments), bandwidth=5e-4)
+        for fragments in (1, 3, 30)
+    ]
+    assert [one.log10_lr for one in results] == pytest.approx([results[0].log10_lr] * 3)
+    assert [one.to_dict()["details"]["background"]["size"] for one in results] == [40] * 3
+    assert "120 rows are therefore taken to come from 40" in notes(
+        model, background=glasses.repeat(3)
+    )
+
+
+def test_the_audit_draws_whole_glasses_from_a_background_of_fragments():
+    glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 40))
+    once, often = (
+        ec.audit_evaluation(
+            evaluate("glass.seheult", background=glasses.repeat(rows), bandwidth=5e-4),
+            draws=100,
+            jobs=1,
+        )["reference"]["spread"]["sd"]
+        for rows in (1, 10)
+    )
+    assert often == pytest.approx(once)
+    assert once > 0.05
+
+
+def test_many_fragments_of_a_few_glasses_are_no_background_unless_named_as_many():
+    fragments = np.random.default_rng(0).normal(BACKGROUND[:8].repeat(10), 3e-5)
+    with pytest.raises(ec.InputError, match=r"this has 8: its 80 rows come in runs.*`item`"):
+        evaluate("glass.seheult", background=fragments)
+    named = pd.DataFrame({"item": range(80), "ri": fragments})
+    assert "Each counts as a separate glass" in notes("glass.seheult", background=named)
+
+
 def test_f1_typed_as_a_probability_is_noted():
     assert "is a density" in notes("glass.walsh", background=None, f1=0.03)
     assert not notes("glass.walsh", background=None, f1=30)

@@ -46,22 +46,27 @@ def silverman_bandwidth(indices: FloatArray) -> float:
 
 
 class KernelPopulation:
-    """Gaussian kernel estimate in which the glass in question counts as one more entry.
+    """Gaussian kernel estimate in which the glass in question counts as one more glass.
 
-        f(z) = (N(0; 0, v) + sum_i N(z; z_i, v)) / (k + 1),  v = h² + error variance
+        f(z) = (N(0; 0, v) + k mean_i N(z; z_i, v)) / (k + 1),  v = h² + error variance
 
-    The extra entry keeps f from vanishing: a glass unlike all k is as rare as one in k + 1, and
+    The extra glass keeps f from vanishing: a glass unlike all k is as rare as one in k + 1, and
     no rarer. f is tabulated on demand at fixed levels of v, so a look-up costs the same for any
     size of background, and a row's value does not depend on the rows beside it.
     """
 
     def __init__(
-        self, indices: FloatArray, bandwidth: float | None = None, steps: int = _STEPS_PER_WIDTH
+        self,
+        indices: FloatArray,
+        bandwidth: float | None = None,
+        glasses: int | None = None,
+        steps: int = _STEPS_PER_WIDTH,
     ) -> None:
-        """The table has `steps` points in each width of the kernel."""
-        self.size, self._steps = len(indices), steps
+        """`glasses` is k, if several indices are of one. A kernel's width has `steps` points."""
+        self.size, self._steps = glasses or len(indices), steps
         self.bandwidth = silverman_bandwidth(indices) if bandwidth is None else bandwidth
-        self._values, self._counts = np.unique(indices, return_counts=True)
+        self._values, rows = np.unique(indices, return_counts=True)
+        self._counts = rows * (self.size / len(indices))
         self.tau = float(indices.std())
         self.extent = float(indices.min()), float(indices.max())
         self._table = cache(self._tabulate)
@@ -99,7 +104,7 @@ class KernelPopulation:
 
     @cached_property
     def _below(self) -> Tabulated:
-        """The integral of f up to each index, without the extra entry."""
+        """The integral of f up to each index, without the extra glass."""
         f = self._table(0)
         own = f.values - f.values[0]
         return Tabulated(f.start, f.step, f.step * (np.cumsum(own) - own / 2))

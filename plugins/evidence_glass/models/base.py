@@ -42,7 +42,7 @@ class GlassModel(ec.Model):
         background, bandwidth = settings["background"], settings["bandwidth"]
         if background is None and bandwidth is not None:
             raise ec.InputError("inputs.bandwidth: it applies to a background, and none is given")
-        population = None if background is None else KernelPopulation(background.indices, bandwidth)
+        population = background and KernelPopulation(background.indices, bandwidth, background.size)
         return Fitted(settings, population, Findings(settings.get("sigma", indices.USUAL_SIGMA)))
 
     def prepare(self, inputs: Any, fitted: Fitted) -> ec.Reduction:
@@ -144,9 +144,9 @@ class GlassModel(ec.Model):
                     label = f"{words} the smoothing of the background"
                     yield ec.Specification(label, {"bandwidth": bandwidth})
             background = case.inputs.background
-            if background.in_runs and (glasses := background.means_of_runs) is not None:
+            if background.size < len(background.indices):
                 label = "each glass of the background counted only once"
-                yield ec.Specification(label, {"background": glasses})
+                yield ec.Specification(label, {"background": background.means})
         if self.sister_applies(case):
             name, words = self.sister
             yield ec.Specification(words, model=ec.installed().models[name])
@@ -170,7 +170,7 @@ class GlassModel(ec.Model):
             return None
         values = background.resampled(rng)
         fit = _redrawn if len(values) <= _LARGEST_KEPT else _redrawn.__wrapped__
-        drawn = fit(values.tobytes(), case.inputs.bandwidth)
+        drawn = fit(values.tobytes(), case.inputs.bandwidth, background.size)
         fitted = attrs.evolve(case.fitted, population=drawn)
         return ec.Specification("the reference data drawn again", fitted=fitted)
 
@@ -186,9 +186,9 @@ class GlassModel(ec.Model):
 
 
 @lru_cache(maxsize=128)
-def _redrawn(values: bytes, bandwidth: float | None) -> KernelPopulation:
+def _redrawn(values: bytes, bandwidth: float | None, glasses: int) -> KernelPopulation:
     """Evaluations that share a background are given the same draws of it."""
-    return KernelPopulation(np.frombuffer(values), bandwidth, _RESAMPLED_STEPS)
+    return KernelPopulation(np.frombuffer(values), bandwidth, glasses, _RESAMPLED_STEPS)
 
 
 def _samples(given: Fragments | Sequence[Fragments] | None) -> Sequence[Fragments]:

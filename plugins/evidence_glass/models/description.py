@@ -65,7 +65,7 @@ def _details(
 
 def _notes(inputs: Any, samples: Sequence[Fragments], fitted: Fitted) -> list[str]:
     """Notes on readings, and on findings that are possible, but more often a slip."""
-    findings = fitted.findings
+    findings, background = fitted.findings, inputs.background
     low, high = fitted.population.extent if fitted.population else (-np.inf, np.inf)
     due = {
         "identical": any(
@@ -74,11 +74,12 @@ def _notes(inputs: Any, samples: Sequence[Fragments], fitted: Fitted) -> list[st
             for group in findings.groups
         ),
         "beyond": any(not low <= window.mean() <= high for window in findings.windows),
-        "runs": inputs.background and inputs.background.in_runs,
+        "runs": background and background.in_runs,
     }
     rejected = [row for one in samples for row in one.rejected]
-    rejected += inputs.background.rejected if inputs.background else []
-    return _sentences("cautions", due, low=low, high=high) + readings_notes(
+    rejected += background.rejected if background else []
+    counts = {"rows": len(background.indices), "glasses": background.size} if background else {}
+    return _sentences("cautions", due, low=low, high=high, **counts) + readings_notes(
         rejected, any(one.repeats() for one in samples)
     )
 

@@ -13,8 +13,8 @@ from evidence_glass import indices
 from evidence_glass.formulas import LN_10
 from evidence_glass.formulas.homogeneity import too_wide
 from evidence_glass.formulas.population import SMALLEST_BANDWIDTH, KernelPopulation
+from evidence_glass.models.background import Background, OtherGlass
 from evidence_glass.models.findings import SURFACE_MAY_MATCH, Findings
-from evidence_glass.models.kinds import Background, OtherGlass
 
 AT_LIMIT = (
     "This figure is a limit of reporting, and not an estimate. The formula gives a stronger one, "

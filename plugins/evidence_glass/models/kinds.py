@@ -1,7 +1,6 @@
 """The shapes of the glass models' inputs."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -11,17 +10,10 @@ import numpy as np
 import evidence_core as ec
 from evidence_core import FloatArray
 from evidence_glass.fragments import Fragments, read_fragments, require_few_enough
-from evidence_glass.grouping import glasses_in
 from evidence_glass.indices import INDEX
 from evidence_glass.models.findings import bulk_of
 from evidence_glass.surveys import SHAPE, SHARE, Survey, only_survey
 
-MIN_BACKGROUND = 20
-# Surveys of glass spread by about 4e-3, and one pane by about 4e-5.
-MIN_BACKGROUND_SD = 2e-4
-COARSEST_STEP = 2e-3
-# Grouping leaves together fragments that differ by less than about this.
-_ALIKE_WITHIN = 2e-4
 _SHARE_MEANINGS = {
     "P": "share of the people surveyed who carried any glass",
     "S": "share of the groups surveyed that had more than one fragment",
@@ -107,72 +99,6 @@ class OneOrMore(ec.Vector):
 
     def __str__(self) -> str:
         return f"{self.domain.advice}, or a list with one for each {self.each}"
-
-
-@attrs.frozen(eq=False, slots=False)
-class OtherGlass:
-    """A background: one index for each glass, and the readings that were rejected."""
-
-    indices: FloatArray
-    rejected: list[dict[str, str]]
-
-    def resampled(self, rng: np.random.Generator) -> FloatArray:
-        return rng.choice(self.indices, len(self.indices))
-
-    @cached_property
-    def in_runs(self) -> bool:
-        """Whether most rows repeat the one before, as in a table of fragments and not of glasses.
-
-        So do the rows of a sorted table, but they only rise or only fall.
-        """
-        steps = np.diff(self.indices)
-        small = np.abs(steps) < _ALIKE_WITHIN
-        # Each glass's own fragments may be sorted, or the glasses may be.
-        unsorted = _rise_and_fall(steps[small]) or _rise_and_fall(steps[~small])
-        return bool(small.mean() > 0.5 and unsorted)
-
-    @property
-    def means_of_runs(self) -> FloatArray | None:
-        """None where runs are too wide for one glass, as when a table is roughly sorted."""
-        run = np.append(0, np.cumsum(np.abs(np.diff(self.indices)) >= _ALIKE_WITHIN))
-        means = np.bincount(run, self.indices) / np.bincount(run)
-        return means if np.median(np.abs(self.indices - means[run])) < _ALIKE_WITHIN else None
-
-
-def _rise_and_fall(steps: FloatArray) -> bool:
-    fewer, more = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
-    return bool(2 * fewer > more)
-
-
-@attrs.frozen
-class Background(ec.Vector):
-    entry = ec.Entry(file="column")
-    domain: ec.Domain = INDEX
-
-    def parse(self, raw: Any, reader: ec.InputReader) -> Any:
-        fragments = read_fragments(raw, reader, by_item=True)
-        values = glasses_in(fragments)
-        if len(values) < MIN_BACKGROUND:
-            raise ec.InputError(
-                f"a background needs at least {MIN_BACKGROUND} glasses, and this has {len(values)}"
-            )
-        if values.std() < MIN_BACKGROUND_SD:
-            raise ec.InputError(
-                f"these indices have a standard deviation of {values.std():.2g}, like readings of "
-                "one glass; a background needs one index for each of many different glasses"
-            )
-        if (step := np.diff(np.unique(values)).min()) > COARSEST_STEP:
-            raise ec.InputError(
-                f"these indices move in steps of {step:.2g}, so the glass between two steps would "
-                "seem far too rare; give them unrounded"
-            )
-        return OtherGlass(values, fragments.rejected)
-
-    def shown(self, value: Any) -> Any:
-        return f"{len(value.indices):,} refractive indices"
-
-    def __str__(self) -> str:
-        return "a table's path, or { file, column, where }"
 
 
 @attrs.frozen
