@@ -98,7 +98,9 @@ def spectrum(canvas: Any, found: Findings, controls: Findings | None = None) -> 
     ions, heights = np.array(found["ions"]), np.array(found["intensities"])
     axes = canvas.subplots()
     axes.vlines(ions, 0, heights, DARK, lw=1.1, label="Sample")
-    free = heights > 0.1  # Peaks whose labels would cover no mark of a control.
+    # Peaks whose labels would cover no taller peak, and no mark of a control.
+    crossed = (heights > heights[:, None] + 0.05) & (abs(ions - ions[:, None]) <= 4)
+    free = (heights > 0.1) & ~crossed.any(axis=1)
     for kind, style in _CONTROLS.items():
         if given := (controls or {}).get(kind):
             tops = np.ravel(given["intensities"])

@@ -5,11 +5,13 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure as Canvas
 
 from evidence_core.document.blocks import Figure, Paragraph, Table
 from evidence_fire_debris.ensemble.outliers import fit_outlier_check
 from evidence_fire_debris.ensemble.prediction import predict
 from evidence_fire_debris.ensemble.settings import Settings
+from evidence_fire_debris.explanation import figures
 from evidence_fire_debris.explanation.driving_ions import shapley_steps
 from evidence_fire_debris.explanation.sample_chemistry import explain_sample, explanation_blocks
 from evidence_fire_debris.explanation.stress_tests import (
@@ -184,3 +186,13 @@ def test_series_need_labels_alone(ensemble, validation):
     series = run_series(bare, partial(predict, ensemble))
     assert series["path"].nunique() == 4
     assert validation.labels[[validation.samples.index(x) for x in series["sample"]]].all()
+
+
+def test_no_label_of_a_spectrum_is_crossed_by_a_taller_peak():
+    ions = [77, 78, 91]
+    found = {"ions": ions, "intensities": [0.3, 0.5, 1], "nearest_ions": ions, "nearest": [0, 0, 1]}
+    # This mark stands where the label of 78 would.
+    controls = {"comparison": {"ions": [78], "intensities": [0.6]}}
+    canvas = Canvas()
+    figures.spectrum(canvas, found, controls)
+    assert [text.get_text() for text in canvas.axes[0].texts][1:] == ["91"]
