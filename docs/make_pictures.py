@@ -15,6 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 from pages import ROOT, examples
 from PIL import Image
 
@@ -92,6 +93,25 @@ def fire_classes():
     return reported("guides/fire-classes.md", "report case.toml", "opinion on the class")()
 
 
+def spectra_written(page, table, titles):
+    """Rows of the spectra table that a page's example writes, side by side."""
+
+    def draw(canvas):
+        rows = pd.read_csv(table, index_col="sample").filter(regex=r"^mz\d+$")
+        ions = rows.columns.str.removeprefix("mz").astype(int)
+        panels = canvas.subplots(1, len(titles), sharey=True, squeeze=False)[0]
+        for axes, (sample, title) in zip(panels, titles.items(), strict=True):
+            axes.vlines(ions, 0, rows.loc[sample], document.DARK)
+            axes.set(title=title, xlabel="m/z", ylim=(0, 1.05))
+        panels[0].set_ylabel("Relative intensity")
+
+    def make():
+        run_examples(page)
+        return document.figure(draw, "", (6.3, 2.2)).png
+
+    return make
+
+
 def surfaces():
     models = ("glass.seheult", "glass.grove", "glass.walsh", "glass.evett")
     evidence("brittleness", *models, "--cases", "20", "--out", "comparison")
@@ -134,6 +154,12 @@ PICTURES = {
         "guides/fire-unfamiliar.md", "report case.toml", "Total ion", nth=1
     ),
     "fire-classes": fire_classes,
+    "fire-spectrum": spectra_written("guides/fire-instruments.md", "spectrum.csv", {"debris": ""}),
+    "fire-simulated": spectra_written(
+        "guides/fire-simulation.md",
+        "debris.csv",
+        {"simulated-1": "Substrates alone", "simulated-3": "With weathered gasoline"},
+    ),
     "surfaces": surfaces,
     "report-page-one": report_page_one,
 }
