@@ -183,8 +183,9 @@ def fragments_figure(
         step = math.ceil(_LEAST_ROW * len(samples) / (height - 0.5))
         panels[0].set_yticks(range(0, len(samples), step), names[::step])
         panels[0].set_ylim(len(samples) - 0.4, -0.6)
-        if enlarged:
-            panels[1].set_xlim(low - _NEAR, high + _NEAR)
+        # Equal indices would give the axis no scale.
+        if enlarged or math.isclose(lowest, highest):
+            panels[-1].set_xlim(low - _NEAR, high + _NEAR)
 
     caption = text_from(
         "evidence_glass/fragments_caption.jinja", windows=windows, enlarged=enlarged

@@ -9,6 +9,7 @@ from scipy import stats
 import evidence_core as ec
 from evidence_core.document.blocks import Figure, Table
 from evidence_glass import fit_surveys, group_fragments
+from evidence_glass.presentation import fragments_figure
 
 FRAGMENTS = [1.52301, 1.51801, 1.51903, 1.51798, 1.51899, 1.51805]
 GROUPS = [3, 1, 2, 1, 2, 1]
@@ -166,3 +167,8 @@ def test_an_evaluation_of_the_first_version_is_worded_as_it_was_computed():
     text = str([*model.findings_section(recorded), *model.section(recorded)])
     assert "Poisson law" in text
     assert "Observed" not in text
+
+
+def test_a_picture_of_one_fragment_shows_its_index():
+    picture = fragments_figure([], group_fragments([1.51846]).to_dict()["groups"]).picture
+    assert ">1.5184<" in picture.svg.decode()
