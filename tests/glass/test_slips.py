@@ -90,7 +90,7 @@ def test_a_background_of_fragments_is_noted_until_it_names_its_items(model):
 def test_the_audit_counts_each_run_of_a_background_of_fragments_as_one_glass(model):
     def by_runs(background):
         audit = ec.audit_evaluation(evaluate(model, background=background), draws=100, jobs=1)
-        return [row["log10_lr"] for row in audit["specifications"] if "only once" in row["label"]]
+        return [row["log10_lr"] for row in audit["specifications"] if "same weight" in row["label"]]
 
     glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 40))
     fragments = (glasses[:, None] + [0, 3e-5, -3e-5, 1e-5, -1e-5]).ravel()
@@ -112,7 +112,7 @@ def test_listing_more_fragments_of_each_glass_makes_no_glass_rarer(model):
     ]
     assert [one.log10_lr for one in results] == pytest.approx([results[0].log10_lr] * 3)
     assert [one.to_dict()["details"]["background"]["size"] for one in results] == [40] * 3
-    assert "120 rows are therefore taken to come from 40" in notes(
+    assert "120 indices are therefore taken to come from 40" in notes(
         model, background=glasses.repeat(3)
     )
 
@@ -137,6 +137,27 @@ def test_many_fragments_of_a_few_glasses_are_no_background_unless_named_as_many(
         evaluate("glass.seheult", background=fragments)
     named = pd.DataFrame({"item": range(80), "ri": fragments})
     assert "Each counts as a separate glass" in notes("glass.seheult", background=named)
+
+
+def glasses_counted(background):
+    return evaluate("glass.seheult", background=background).prepared.fitted.population.size
+
+
+def test_runs_are_counted_unless_every_row_is_named():
+    ri = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 20)).repeat(10)
+    on_first_rows = ["" if row % 10 else f"K{row}" for row in range(200)]
+    for item in (on_first_rows, ["K1"] + [""] * 199, np.arange(20).repeat(10)):
+        assert glasses_counted(pd.DataFrame({"item": item, "ri": ri})) == 20
+    with pytest.raises(ec.InputError, match="this has 19"):
+        glasses_counted(ri[10:])
+
+
+@pytest.mark.parametrize("size", [50, 100, 200])
+def test_nearly_sorted_glasses_are_not_taken_for_fragments(size):
+    for ri in np.random.default_rng(0).laplace(1.5185, 0.002, (20, size)):
+        up, down = np.sort(ri.reshape(2, -1))
+        for table in (np.append(up, down[::-1]), ri[np.argsort(ri.round(4), kind="stable")]):
+            assert glasses_counted(table) == size
 
 
 def test_f1_typed_as_a_probability_is_noted():

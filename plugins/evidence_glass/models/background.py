@@ -18,11 +18,12 @@ MIN_BACKGROUND_SD = 2e-4
 COARSEST_STEP = 2e-3
 # Grouping leaves together fragments that differ by less than about this.
 _ALIKE_WITHIN = 2e-4
+_SHARE_NEAR = 0.9
 
 
 @attrs.frozen(eq=False, slots=False)
 class OtherGlass:
-    """A background's indices, the readings that were rejected, and whether it names its items."""
+    """A background's indices, the readings that were rejected, and whether every row is named."""
 
     indices: FloatArray
     rejected: list[dict[str, str]]
@@ -41,23 +42,26 @@ class OtherGlass:
         return bool(small.mean() > 0.5 and unsorted)
 
     @cached_property
+    def runs(self) -> IntArray | None:
+        """Each row's run. None if runs are too wide for one glass, as in a roughly sorted table."""
+        if not self.in_runs:
+            return None
+        run = np.append(0, np.cumsum(np.abs(np.diff(self.indices)) >= _ALIKE_WITHIN))
+        near = np.abs(self.indices - self.means(run)[run]) < _ALIKE_WITHIN
+        return run if near.mean() > _SHARE_NEAR else None
+
+    @cached_property
     def glass(self) -> IntArray:
-        """The glass of each row, counted from 0. A run of like rows is one glass."""
-        if self.in_runs and not self.named:
-            run = np.append(0, np.cumsum(np.abs(np.diff(self.indices)) >= _ALIKE_WITHIN))
-            # The runs of a roughly sorted table are too wide for one glass.
-            if np.median(np.abs(self.indices - _means(self.indices, run)[run])) < _ALIKE_WITHIN:
-                return run
-        return np.arange(len(self.indices))
+        """Each row's glass, counted from 0."""
+        return np.arange(len(self.indices)) if self.named or self.runs is None else self.runs
 
     @property
     def size(self) -> int:
         """The number of glasses."""
         return int(self.glass[-1]) + 1
 
-    @property
-    def means(self) -> FloatArray:
-        return _means(self.indices, self.glass)
+    def means(self, labels: IntArray) -> FloatArray:
+        return np.bincount(labels, self.indices) / np.bincount(labels)
 
     def resampled(self, rng: np.random.Generator) -> FloatArray:
         """The rows of as many glasses, drawn with replacement."""
@@ -86,7 +90,9 @@ class Background(ec.Vector):
                 f"these indices move in steps of {step:.2g}, so the glass between two steps would "
                 "seem far too rare; give them unrounded"
             )
-        background = OtherGlass(values, fragments.rejected, bool(fragments.items))
+        kept = fragments.readings.kept if fragments.readings else None
+        named = kept is not None and "item" in kept and all(kept.text("item"))
+        background = OtherGlass(values, fragments.rejected, named)
         if background.size < MIN_BACKGROUND:
             raise ec.InputError(
                 f"{too_few} {background.size}: its {len(values):,} rows come in runs of like "
@@ -102,10 +108,7 @@ class Background(ec.Vector):
         return "a table's path, or { file, column, where }"
 
 
-def _means(indices: FloatArray, labels: IntArray) -> FloatArray:
-    return np.bincount(labels, indices) / np.bincount(labels)
-
-
 def _rise_and_fall(steps: FloatArray) -> bool:
-    fewer, more = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
-    return bool(2 * fewer > more)
+    """In random order, half of the steps rise, and two in three turn. Sorted blocks seldom turn."""
+    rises = steps[steps != 0] > 0
+    return bool(3 * min(rises.sum(), (~rises).sum(), np.diff(rises).sum()) > len(rises))

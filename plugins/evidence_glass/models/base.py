@@ -144,9 +144,9 @@ class GlassModel(ec.Model):
                     label = f"{words} the smoothing of the background"
                     yield ec.Specification(label, {"bandwidth": bandwidth})
             background = case.inputs.background
-            if background.size < len(background.indices):
-                label = "each glass of the background counted only once"
-                yield ec.Specification(label, {"background": background.means})
+            if background.runs is not None:
+                label = "each glass of the background given the same weight"
+                yield ec.Specification(label, {"background": background.means(background.runs)})
         if self.sister_applies(case):
             name, words = self.sister
             yield ec.Specification(words, model=ec.installed().models[name])

@@ -31,7 +31,7 @@ class Settings:
         default=None,
     )
     background: OtherGlass | None = ec.setting(
-        "refractive indices of other glass, one for each glass", Background(), default=None
+        "refractive indices of a collection of other glasses", Background(), default=None
     )
     bandwidth: float | None = ec.setting(
         "width of the background's kernel, in place of Silverman's rule",
