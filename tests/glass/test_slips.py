@@ -98,8 +98,6 @@ def test_the_audit_counts_each_run_of_a_background_of_fragments_as_one_glass(mod
     assert by_runs(glasses) == []
     for each_sorted in (glasses.repeat(5), np.sort(fragments.reshape(-1, 5)).ravel()):
         assert by_runs(each_sorted) == pytest.approx(by_runs(fragments))
-    many = np.random.default_rng(1).normal(1.5185, 0.004, 2000)
-    assert by_runs(many[np.argsort(many.round(4), kind="stable")]) == []
 
 
 @pytest.mark.parametrize("model", CASES)
@@ -133,10 +131,15 @@ def test_the_audit_draws_whole_glasses_from_a_background_of_fragments():
 
 def test_many_fragments_of_a_few_glasses_are_no_background_unless_named_as_many():
     fragments = np.random.default_rng(0).normal(BACKGROUND[:8].repeat(10), 3e-5)
-    with pytest.raises(ec.InputError, match=r"this has 8: its 80 rows come in runs.*`item`"):
+    with pytest.raises(ec.InputError, match=r"this has 8, if each run.*`item`"):
         evaluate("glass.seheult", background=fragments)
     named = pd.DataFrame({"item": range(80), "ri": fragments})
-    assert "Each counts as a separate glass" in notes("glass.seheult", background=named)
+    in_order, shuffled = (
+        ec.audit_evaluation(evaluate("glass.seheult", background=table), draws=100, jobs=1)
+        for table in (named, named.sample(frac=1, random_state=0))
+    )
+    assert in_order["log10_lr"] == pytest.approx(shuffled["log10_lr"])
+    assert len(in_order["specifications"]) == len(shuffled["specifications"])
 
 
 def glasses_counted(background):
@@ -153,11 +156,20 @@ def test_runs_are_counted_unless_every_row_is_named():
 
 
 @pytest.mark.parametrize("size", [50, 100, 200])
-def test_nearly_sorted_glasses_are_not_taken_for_fragments(size):
+def test_glasses_in_sorted_blocks_are_not_taken_for_fragments(size):
     for ri in np.random.default_rng(0).laplace(1.5185, 0.002, (20, size)):
         up, down = np.sort(ri.reshape(2, -1))
-        for table in (np.append(up, down[::-1]), ri[np.argsort(ri.round(4), kind="stable")]):
-            assert glasses_counted(table) == size
+        assert glasses_counted(np.append(up, down[::-1])) == size
+
+
+def test_rows_that_could_be_glasses_or_fragments_are_refused_until_they_are_named():
+    rng = np.random.default_rng(0)
+    fragments = rng.normal(np.sort(BACKGROUND[:200]).repeat(10), 4e-5)
+    many = rng.normal(1.5185, 0.004, 2000)
+    for ri in (fragments, many[np.argsort(many.round(4), kind="stable")]):
+        with pytest.raises(ec.InputError, match=r"where one glass ends.*`item`"):
+            glasses_counted(ri)
+        assert glasses_counted(pd.DataFrame({"item": range(2000), "ri": ri})) == 2000
 
 
 def test_f1_typed_as_a_probability_is_noted():

@@ -1,6 +1,5 @@
 """The background: a table of other glass, and the glasses that its rows stand for."""
 
-from functools import cached_property
 from typing import Any
 
 import attrs
@@ -19,49 +18,30 @@ COARSEST_STEP = 2e-3
 # Grouping leaves together fragments that differ by less than about this.
 _ALIKE_WITHIN = 2e-4
 _SHARE_NEAR = 0.9
+_TOO_FEW = f"a background needs at least {MIN_BACKGROUND} glasses, and this has"
+_NAME_THEM = "Give every row the name of its glass, in a column `item`"
 
 
-@attrs.frozen(eq=False, slots=False)
+@attrs.frozen(eq=False)
 class OtherGlass:
-    """A background's indices, the readings that were rejected, and whether every row is named."""
+    """A background's indices, the glass of each counted from 0, and the rejected readings."""
 
     indices: FloatArray
+    glass: IntArray
     rejected: list[dict[str, str]]
-    named: bool
-
-    @cached_property
-    def in_runs(self) -> bool:
-        """Whether most rows repeat the one before, as in a table of fragments and not of glasses.
-
-        So do the rows of a sorted table, but they only rise or only fall.
-        """
-        steps = np.diff(self.indices)
-        small = np.abs(steps) < _ALIKE_WITHIN
-        # Each glass's own fragments may be sorted, or the glasses may be.
-        unsorted = _rise_and_fall(steps[small]) or _rise_and_fall(steps[~small])
-        return bool(small.mean() > 0.5 and unsorted)
-
-    @cached_property
-    def runs(self) -> IntArray | None:
-        """Each row's run. None if runs are too wide for one glass, as in a roughly sorted table."""
-        if not self.in_runs:
-            return None
-        run = np.append(0, np.cumsum(np.abs(np.diff(self.indices)) >= _ALIKE_WITHIN))
-        near = np.abs(self.indices - self.means(run)[run]) < _ALIKE_WITHIN
-        return run if near.mean() > _SHARE_NEAR else None
-
-    @cached_property
-    def glass(self) -> IntArray:
-        """Each row's glass, counted from 0."""
-        return np.arange(len(self.indices)) if self.named or self.runs is None else self.runs
 
     @property
     def size(self) -> int:
         """The number of glasses."""
         return int(self.glass[-1]) + 1
 
-    def means(self, labels: IntArray) -> FloatArray:
-        return np.bincount(labels, self.indices) / np.bincount(labels)
+    @property
+    def in_runs(self) -> bool:
+        return self.size < len(self.indices)
+
+    @property
+    def means(self) -> FloatArray:
+        return np.bincount(self.glass, self.indices) / np.bincount(self.glass)
 
     def resampled(self, rng: np.random.Generator) -> FloatArray:
         """The rows of as many glasses, drawn with replacement."""
@@ -77,9 +57,8 @@ class Background(ec.Vector):
     def parse(self, raw: Any, reader: ec.InputReader) -> Any:
         fragments = read_fragments(raw, reader, by_item=True)
         values = glasses_in(fragments)
-        too_few = f"a background needs at least {MIN_BACKGROUND} glasses, and this has"
         if len(values) < MIN_BACKGROUND:
-            raise ec.InputError(f"{too_few} {len(values)}")
+            raise ec.InputError(f"{_TOO_FEW} {len(values)}")
         if values.std() < MIN_BACKGROUND_SD:
             raise ec.InputError(
                 f"these indices have a standard deviation of {values.std():.2g}, like readings of "
@@ -92,14 +71,9 @@ class Background(ec.Vector):
             )
         kept = fragments.readings.kept if fragments.readings else None
         named = kept is not None and "item" in kept and all(kept.text("item"))
-        background = OtherGlass(values, fragments.rejected, named)
-        if background.size < MIN_BACKGROUND:
-            raise ec.InputError(
-                f"{too_few} {background.size}: its {len(values):,} rows come in runs of like "
-                "index, as fragments of one glass would. If they are different glasses, name each "
-                "in a column `item`"
-            )
-        return background
+        if named or not _lists_fragments(values):
+            return OtherGlass(values, np.arange(len(values)), fragments.rejected)
+        return _by_runs(values, fragments.rejected)
 
     def shown(self, value: Any) -> Any:
         return f"{len(value.indices):,} refractive indices"
@@ -108,7 +82,32 @@ class Background(ec.Vector):
         return "a table's path, or { file, column, where }"
 
 
-def _rise_and_fall(steps: FloatArray) -> bool:
-    """In random order, half of the steps rise, and two in three turn. Sorted blocks seldom turn."""
+def _lists_fragments(indices: FloatArray) -> bool:
+    """Whether most rows repeat the one before. So do those of a sorted table, but in order."""
+    steps = np.diff(indices)
+    small = np.abs(steps) < _ALIKE_WITHIN
+    # Each glass's own fragments may be sorted, or the glasses may be.
+    return bool(small.mean() > 0.5) and (_unsorted(steps[small]) or _unsorted(steps[~small]))
+
+
+def _unsorted(steps: FloatArray) -> bool:
+    """In random order, half of the steps rise and two in three turn. Sorted blocks seldom turn."""
     rises = steps[steps != 0] > 0
     return bool(3 * min(rises.sum(), (~rises).sum(), np.diff(rises).sum()) > len(rises))
+
+
+def _by_runs(indices: FloatArray, rejected: list[dict[str, str]]) -> OtherGlass:
+    run = np.append(0, np.cumsum(np.abs(np.diff(indices)) >= _ALIKE_WITHIN))
+    background = OtherGlass(indices, run, rejected)
+    if np.mean(np.abs(indices - background.means[run]) < _ALIKE_WITHIN) <= _SHARE_NEAR:
+        raise ec.InputError(
+            "most rows nearly repeat the row before, so they may be fragments and not different "
+            "glasses, but they do not show where one glass ends. Counting fragments as glasses "
+            f"would overstate how rare a glass is. {_NAME_THEM}"
+        )
+    if background.size < MIN_BACKGROUND:
+        raise ec.InputError(
+            f"{_TOO_FEW} {background.size}, if each run of like rows is fragments of one glass. "
+            f"{_NAME_THEM}, if they are different glasses"
+        )
+    return background

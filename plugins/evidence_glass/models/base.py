@@ -143,10 +143,9 @@ class GlassModel(ec.Model):
                 if SMALLEST_BANDWIDTH <= (bandwidth := factor * population.bandwidth) <= 0.1:
                     label = f"{words} the smoothing of the background"
                     yield ec.Specification(label, {"bandwidth": bandwidth})
-            background = case.inputs.background
-            if background.runs is not None:
+            if (background := case.inputs.background).in_runs:
                 label = "each glass of the background given the same weight"
-                yield ec.Specification(label, {"background": background.means(background.runs)})
+                yield ec.Specification(label, {"background": background.means})
         if self.sister_applies(case):
             name, words = self.sister
             yield ec.Specification(words, model=ec.installed().models[name])
