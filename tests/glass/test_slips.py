@@ -129,17 +129,31 @@ def test_the_audit_draws_whole_glasses_from_a_background_of_fragments():
     assert once > 0.05
 
 
-def test_many_fragments_of_a_few_glasses_are_no_background_unless_named_as_many():
+def test_the_audit_does_not_look_for_runs_among_the_runs():
+    # A step of 0.00021 ends the first run of each pair, whose means lie within 0.0002.
+    pair = np.array([0, 6e-5, 0, 12e-5, -9e-5, 3e-5, -3e-5, -9e-5])
+    spread = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 15))
+    runs = (spread[:, None] + pair).reshape(30, 4)
+    evaluation = evaluate("glass.seheult", background=runs.ravel())
+    rows = ec.audit_evaluation(evaluation, draws=100, jobs=1)["specifications"]
+    expected = evaluate("glass.seheult", background=np.sort(runs.mean(axis=1))).log10_lr
+    found = [row["log10_lr"] for row in rows if "same weight" in row["label"]]
+    assert found == [pytest.approx(expected)]
+
+
+def test_many_fragments_of_a_few_glasses_are_no_background():
     fragments = np.random.default_rng(0).normal(BACKGROUND[:8].repeat(10), 3e-5)
     with pytest.raises(ec.InputError, match=r"this has 8, if each run.*`item`"):
         evaluate("glass.seheult", background=fragments)
-    named = pd.DataFrame({"item": range(80), "ri": fragments})
-    in_order, shuffled = (
-        ec.audit_evaluation(evaluate("glass.seheult", background=table), draws=100, jobs=1)
-        for table in (named, named.sample(frac=1, random_state=0))
-    )
-    assert in_order["log10_lr"] == pytest.approx(shuffled["log10_lr"])
-    assert len(in_order["specifications"]) == len(shuffled["specifications"])
+
+
+@pytest.mark.parametrize("glasses", [8, 40])
+def test_numbering_the_fragments_does_not_make_them_glasses(glasses):
+    ri = np.random.default_rng(0).normal(BACKGROUND[:glasses].repeat(10), 3e-5)
+    numbered = pd.DataFrame({"item": range(len(ri)), "ri": ri})
+    with pytest.raises(ec.InputError, match=r"no two share an `item`.*sort the table"):
+        glasses_counted(numbered)
+    assert glasses_counted(numbered.sort_values("ri")) == len(ri)
 
 
 def glasses_counted(background):
@@ -162,14 +176,34 @@ def test_glasses_in_sorted_blocks_are_not_taken_for_fragments(size):
         assert glasses_counted(np.append(up, down[::-1])) == size
 
 
-def test_rows_that_could_be_glasses_or_fragments_are_refused_until_they_are_named():
+def test_rows_that_could_be_glasses_or_fragments_are_refused_until_named_or_sorted():
     rng = np.random.default_rng(0)
     fragments = rng.normal(np.sort(BACKGROUND[:200]).repeat(10), 4e-5)
     many = rng.normal(1.5185, 0.004, 2000)
     for ri in (fragments, many[np.argsort(many.round(4), kind="stable")]):
         with pytest.raises(ec.InputError, match=r"where one glass ends.*`item`"):
             glasses_counted(ri)
-        assert glasses_counted(pd.DataFrame({"item": range(2000), "ri": ri})) == 2000
+    named = pd.DataFrame({"item": np.arange(200).repeat(10), "ri": fragments})
+    assert glasses_counted(named) == pytest.approx(200, abs=2)
+    assert glasses_counted(np.sort(many)) == 2000
+
+
+def test_runs_are_counted_if_most_rows_repeat_the_one_before():
+    glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 40))
+    assert glasses_counted(glasses.repeat([3] + [2] * 39)) == 40
+    assert glasses_counted(glasses.repeat([1] + [2] * 39)) == 79
+
+
+def test_runs_are_unclear_if_a_tenth_of_the_rows_stray_from_their_run():
+    def with_drifting(count):
+        # Both ends of a drifting run lie 0.0003 from its mean.
+        drift = np.outer(np.arange(40) < count, np.linspace(-3e-4, 3e-4, 5))
+        glasses = np.random.default_rng(1).permutation(np.linspace(1.50, 1.56, 40))
+        return (glasses[:, None] + drift * np.resize([1, -1], 40)[:, None]).ravel()
+
+    assert glasses_counted(with_drifting(9)) == 40
+    with pytest.raises(ec.InputError, match="where one glass ends"):
+        glasses_counted(with_drifting(11))
 
 
 def test_f1_typed_as_a_probability_is_noted():

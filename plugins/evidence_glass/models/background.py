@@ -7,7 +7,7 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray, IntArray
-from evidence_glass.fragments import read_fragments
+from evidence_glass.fragments import Fragments, read_fragments
 from evidence_glass.grouping import glasses_in
 from evidence_glass.indices import INDEX
 
@@ -19,7 +19,12 @@ COARSEST_STEP = 2e-3
 _ALIKE_WITHIN = 2e-4
 _SHARE_NEAR = 0.9
 _TOO_FEW = f"a background needs at least {MIN_BACKGROUND} glasses, and this has"
-_NAME_THEM = "Give every row the name of its glass, in a column `item`"
+_MAY_BE_FRAGMENTS = "most rows nearly repeat the row before, as fragments of one glass would"
+_ADVICE = (
+    "Counting fragments as glasses would overstate how rare a glass is. Give all the fragments of "
+    "each glass one name, in a column `item`; or, if every row is a different glass, sort the "
+    "table by refractive index"
+)
 
 
 @attrs.frozen(eq=False)
@@ -69,9 +74,7 @@ class Background(ec.Vector):
                 f"these indices move in steps of {step:.2g}, so the glass between two steps would "
                 "seem far too rare; give them unrounded"
             )
-        kept = fragments.readings.kept if fragments.readings else None
-        named = kept is not None and "item" in kept and all(kept.text("item"))
-        if named or not _lists_fragments(values):
+        if not _lists_fragments(values) or _names_glasses(fragments):
             return OtherGlass(values, np.arange(len(values)), fragments.rejected)
         return _by_runs(values, fragments.rejected)
 
@@ -96,18 +99,26 @@ def _unsorted(steps: FloatArray) -> bool:
     return bool(3 * min(rises.sum(), (~rises).sum(), np.diff(rises).sum()) > len(rises))
 
 
+def _names_glasses(fragments: Fragments) -> bool:
+    """Whether `item` says which rows belong together. One that only numbers them is refused."""
+    if fragments.readings is None or "item" not in (kept := fragments.readings.kept):
+        return False
+    if len(fragments.items) == len(kept):
+        raise ec.InputError(f"{_MAY_BE_FRAGMENTS}, but no two share an `item`. {_ADVICE}")
+    return all(kept.text("item"))
+
+
 def _by_runs(indices: FloatArray, rejected: list[dict[str, str]]) -> OtherGlass:
     run = np.append(0, np.cumsum(np.abs(np.diff(indices)) >= _ALIKE_WITHIN))
     background = OtherGlass(indices, run, rejected)
     if np.mean(np.abs(indices - background.means[run]) < _ALIKE_WITHIN) <= _SHARE_NEAR:
         raise ec.InputError(
-            "most rows nearly repeat the row before, so they may be fragments and not different "
-            "glasses, but they do not show where one glass ends. Counting fragments as glasses "
-            f"would overstate how rare a glass is. {_NAME_THEM}"
+            f"{_MAY_BE_FRAGMENTS}, but they do not show where one glass ends, and not every row "
+            f"has an `item`. {_ADVICE}"
         )
     if background.size < MIN_BACKGROUND:
         raise ec.InputError(
             f"{_TOO_FEW} {background.size}, if each run of like rows is fragments of one glass. "
-            f"{_NAME_THEM}, if they are different glasses"
+            + _ADVICE
         )
     return background

@@ -145,7 +145,8 @@ class GlassModel(ec.Model):
                     yield ec.Specification(label, {"bandwidth": bandwidth})
             if (background := case.inputs.background).in_runs:
                 label = "each glass of the background given the same weight"
-                yield ec.Specification(label, {"background": background.means})
+                # Sorted, so that like neighbours are not taken for runs a second time.
+                yield ec.Specification(label, {"background": np.sort(background.means)})
         if self.sister_applies(case):
             name, words = self.sister
             yield ec.Specification(words, model=ec.installed().models[name])
