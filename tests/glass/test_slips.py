@@ -151,9 +151,44 @@ def test_many_fragments_of_a_few_glasses_are_no_background():
 def test_numbering_the_fragments_does_not_make_them_glasses(glasses):
     ri = np.random.default_rng(0).normal(BACKGROUND[:glasses].repeat(10), 3e-5)
     numbered = pd.DataFrame({"item": range(len(ri)), "ri": ri})
-    with pytest.raises(ec.InputError, match=r"no two share an `item`.*sort the table"):
+    with pytest.raises(ec.InputError, match=r"one fragment only.*sort the table"):
         glasses_counted(numbered)
     assert glasses_counted(numbered.sort_values("ri")) == len(ri)
+
+
+@pytest.mark.parametrize(
+    "altered",
+    [
+        pytest.param(lambda rows: pd.concat([rows[:1], rows]), id="one read twice"),
+        pytest.param(lambda rows: rows.loc[rows.index.repeat(2)], id="all read twice"),
+        pytest.param(
+            lambda rows: pd.concat([rows, rows.assign(fragment=-1, surface="yes")]), id="surfaces"
+        ),
+        pytest.param(lambda rows: rows.replace({"item": {1: 0}}), id="a name typed twice"),
+        pytest.param(
+            lambda rows: rows.assign(item=np.where(rows.item < 300, rows.item // 10, rows.item)),
+            id="the last ten glasses numbered",
+        ),
+    ],
+)
+def test_numbered_fragments_are_refused_though_some_rows_share_a_name(altered):
+    ri = np.random.default_rng(0).normal(BACKGROUND[:40].repeat(10), 3e-5)
+    numbered = pd.DataFrame({"item": range(400), "fragment": range(400), "surface": "no", "ri": ri})
+    with pytest.raises(ec.InputError, match="one fragment only"):
+        glasses_counted(altered(numbered))
+
+
+def test_names_are_trusted_if_half_of_the_items_have_several_fragments():
+    # Like glasses follow each other in threes, as the panes of one building may.
+    glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 20)).repeat(3)
+
+    def with_pairs(count):
+        item = np.arange(60).repeat(1 + (np.arange(60) < count))
+        return pd.DataFrame({"item": item, "ri": glasses[item]})
+
+    assert glasses_counted(with_pairs(30)) == 60
+    with pytest.raises(ec.InputError, match="one fragment only"):
+        glasses_counted(with_pairs(29))
 
 
 def glasses_counted(background):

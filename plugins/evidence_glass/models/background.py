@@ -1,5 +1,6 @@
 """The background: a table of other glass, and the glasses that its rows stand for."""
 
+from collections import Counter
 from typing import Any
 
 import attrs
@@ -7,7 +8,7 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray, IntArray
-from evidence_glass.fragments import Fragments, read_fragments
+from evidence_glass.fragments import read_fragments
 from evidence_glass.grouping import glasses_in
 from evidence_glass.indices import INDEX
 
@@ -22,8 +23,8 @@ _TOO_FEW = f"a background needs at least {MIN_BACKGROUND} glasses, and this has"
 _MAY_BE_FRAGMENTS = "most rows nearly repeat the row before, as fragments of one glass would"
 _ADVICE = (
     "Counting fragments as glasses would overstate how rare a glass is. Give all the fragments of "
-    "each glass one name, in a column `item`; or, if every row is a different glass, sort the "
-    "table by refractive index"
+    "each glass one name, in a column `item`; or give one row for each glass, and sort the table "
+    "by refractive index"
 )
 
 
@@ -74,7 +75,7 @@ class Background(ec.Vector):
                 f"these indices move in steps of {step:.2g}, so the glass between two steps would "
                 "seem far too rare; give them unrounded"
             )
-        if not _lists_fragments(values) or _names_glasses(fragments):
+        if not _lists_fragments(values) or _names_glasses(fragments.bulk_items):
             return OtherGlass(values, np.arange(len(values)), fragments.rejected)
         return _by_runs(values, fragments.rejected)
 
@@ -99,13 +100,15 @@ def _unsorted(steps: FloatArray) -> bool:
     return bool(3 * min(rises.sum(), (~rises).sum(), np.diff(rises).sum()) > len(rises))
 
 
-def _names_glasses(fragments: Fragments) -> bool:
-    """Whether `item` says which rows belong together. One that only numbers them is refused."""
-    if fragments.readings is None or "item" not in (kept := fragments.readings.kept):
+def _names_glasses(items: list[str]) -> bool:
+    """Whether `item` says which fragments belong together. One that numbers them is refused."""
+    if not items or not all(items):
         return False
-    if len(fragments.items) == len(kept):
-        raise ec.InputError(f"{_MAY_BE_FRAGMENTS}, but no two share an `item`. {_ADVICE}")
-    return all(kept.text("item"))
+    if np.mean([count == 1 for count in Counter(items).values()]) > 0.5:
+        raise ec.InputError(
+            f"{_MAY_BE_FRAGMENTS}, but most names in `item` belong to one fragment only. {_ADVICE}"
+        )
+    return True
 
 
 def _by_runs(indices: FloatArray, rejected: list[dict[str, str]]) -> OtherGlass:
