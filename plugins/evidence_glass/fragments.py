@@ -39,13 +39,6 @@ class Fragments:
             return []
         return list(filter(None, dict.fromkeys(self.readings.kept.text("item").tolist())))
 
-    @cached_property
-    def bulk_items(self) -> list[str]:
-        """The item of each fragment that is no surface, if the table has that column."""
-        if self.readings is None or "item" not in self.readings.kept:
-            return []
-        return list(self.readings.kept.text("item")[self.readings.first][~self.surface].tolist())
-
     @property
     def rejected(self) -> list[dict[str, str]]:
         return self.readings.rejected if self.readings else []

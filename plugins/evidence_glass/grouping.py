@@ -95,11 +95,12 @@ def group_fragments(
 
 def glasses_in(fragments: Fragments) -> FloatArray:
     """One index for each glass: the bulk fragments of an item that group together are one."""
-    items, indices = fragments.bulk_items, fragments.indices[~fragments.surface]
-    if not items:
-        return indices
+    readings, bulk = fragments.readings, ~fragments.surface
+    if readings is None or "item" not in readings.kept:
+        return fragments.indices[bulk]
     of_item: dict[str | int, list[float]] = {}
-    for row, (item, index) in enumerate(zip(items, indices.tolist(), strict=True)):
+    items = readings.kept.text("item")[readings.first][bulk].tolist()
+    for row, (item, index) in enumerate(zip(items, fragments.indices[bulk].tolist(), strict=True)):
         of_item.setdefault(item or row, []).append(index)
     glasses = [values[0] for values in of_item.values() if len(values) == 1]
     for values in (np.array(values) for values in of_item.values() if len(values) > 1):

@@ -142,60 +142,47 @@ def test_the_audit_does_not_look_for_runs_among_the_runs():
 
 
 def test_many_fragments_of_a_few_glasses_are_no_background():
-    fragments = np.random.default_rng(0).normal(BACKGROUND[:8].repeat(10), 3e-5)
-    with pytest.raises(ec.InputError, match=r"this has 8, if each run.*`item`"):
-        evaluate("glass.seheult", background=fragments)
+    ri = np.random.default_rng(0).normal(BACKGROUND[:8].repeat(10), 3e-5)
+    for background in (ri, pd.DataFrame({"item": range(80), "ri": ri})):
+        with pytest.raises(ec.InputError, match=r"this has 8, if each run.*`item`"):
+            glasses_counted(background)
 
 
-@pytest.mark.parametrize("glasses", [8, 40])
-def test_numbering_the_fragments_does_not_make_them_glasses(glasses):
-    ri = np.random.default_rng(0).normal(BACKGROUND[:glasses].repeat(10), 3e-5)
-    numbered = pd.DataFrame({"item": range(len(ri)), "ri": ri})
-    with pytest.raises(ec.InputError, match=r"one fragment only.*sort the table"):
-        glasses_counted(numbered)
-    assert glasses_counted(numbered.sort_values("ri")) == len(ri)
+NUMBERINGS = {
+    "each row": lambda rows: rows,
+    "one read twice": lambda rows: pd.concat([rows[:1], rows]),
+    "all read twice": lambda rows: rows.loc[rows.index.repeat(2)],
+    "read twice, no `fragment`": lambda rows: rows.loc[rows.index.repeat(2), ["item", "ri"]],
+    "surfaces": lambda rows: pd.concat([rows, rows.assign(fragment=-1, surface="yes")]),
+    "in pairs": lambda rows: rows.assign(item=rows.item // 2),
+    "the last ten glasses": lambda rows: rows.assign(
+        item=np.where(rows.item < 300, rows.item // 10, rows.item)
+    ),
+}
 
 
-@pytest.mark.parametrize(
-    "altered",
-    [
-        pytest.param(lambda rows: pd.concat([rows[:1], rows]), id="one read twice"),
-        pytest.param(lambda rows: rows.loc[rows.index.repeat(2)], id="all read twice"),
-        pytest.param(
-            lambda rows: pd.concat([rows, rows.assign(fragment=-1, surface="yes")]), id="surfaces"
-        ),
-        pytest.param(lambda rows: rows.replace({"item": {1: 0}}), id="a name typed twice"),
-        pytest.param(
-            lambda rows: rows.assign(item=np.where(rows.item < 300, rows.item // 10, rows.item)),
-            id="the last ten glasses numbered",
-        ),
-    ],
-)
-def test_numbered_fragments_are_refused_though_some_rows_share_a_name(altered):
-    ri = np.random.default_rng(0).normal(BACKGROUND[:40].repeat(10), 3e-5)
-    numbered = pd.DataFrame({"item": range(400), "fragment": range(400), "surface": "no", "ri": ri})
-    with pytest.raises(ec.InputError, match="one fragment only"):
-        glasses_counted(altered(numbered))
+@pytest.mark.parametrize("numbering", NUMBERINGS)
+def test_numbering_the_fragments_does_not_make_them_glasses(numbering):
+    glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 40))
+    ri = np.random.default_rng(0).normal(glasses.repeat(10), 1e-5)
+    rows = pd.DataFrame({"item": range(400), "fragment": range(400), "surface": "no", "ri": ri})
+    assert glasses_counted(NUMBERINGS[numbering](rows)) == 40
 
 
-def test_names_are_trusted_if_half_of_the_items_have_several_fragments():
-    # Like glasses follow each other in threes, as the panes of one building may.
-    glasses = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 20)).repeat(3)
-
-    def with_pairs(count):
-        item = np.arange(60).repeat(1 + (np.arange(60) < count))
-        return pd.DataFrame({"item": item, "ri": glasses[item]})
-
-    assert glasses_counted(with_pairs(30)) == 60
-    with pytest.raises(ec.InputError, match="one fragment only"):
-        glasses_counted(with_pairs(29))
+@pytest.mark.parametrize("ascending", [True, False])
+def test_sorting_is_recognised_though_rows_are_merged_into_glasses(ascending):
+    rng = np.random.default_rng(0)
+    item = np.arange(2000).repeat(2)
+    ri = rng.normal(rng.normal(1.5185, 0.004, 2000)[item], 4e-5)
+    rows = pd.DataFrame({"item": item, "fragment": 1, "ri": ri})
+    assert glasses_counted(rows.sort_values("ri", ascending=ascending)) == 2000
 
 
 def glasses_counted(background):
     return evaluate("glass.seheult", background=background).prepared.fitted.population.size
 
 
-def test_runs_are_counted_unless_every_row_is_named():
+def test_runs_are_counted_however_many_rows_are_named():
     ri = np.random.default_rng(1).permutation(np.linspace(1.512, 1.528, 20)).repeat(10)
     on_first_rows = ["" if row % 10 else f"K{row}" for row in range(200)]
     for item in (on_first_rows, ["K1"] + [""] * 199, np.arange(20).repeat(10)):

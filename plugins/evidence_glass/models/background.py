@@ -1,6 +1,5 @@
 """The background: a table of other glass, and the glasses that its rows stand for."""
 
-from collections import Counter
 from typing import Any
 
 import attrs
@@ -8,7 +7,7 @@ import numpy as np
 
 import evidence_core as ec
 from evidence_core import FloatArray, IntArray
-from evidence_glass.fragments import read_fragments
+from evidence_glass.fragments import Fragments, read_fragments
 from evidence_glass.grouping import glasses_in
 from evidence_glass.indices import INDEX
 
@@ -20,11 +19,10 @@ COARSEST_STEP = 2e-3
 _ALIKE_WITHIN = 2e-4
 _SHARE_NEAR = 0.9
 _TOO_FEW = f"a background needs at least {MIN_BACKGROUND} glasses, and this has"
-_MAY_BE_FRAGMENTS = "most rows nearly repeat the row before, as fragments of one glass would"
 _ADVICE = (
     "Counting fragments as glasses would overstate how rare a glass is. Give all the fragments of "
-    "each glass one name, in a column `item`; or give one row for each glass, and sort the table "
-    "by refractive index"
+    "each glass one name, in a column `item`; or, if it is so already or every row is a "
+    "different glass, sort the table by refractive index"
 )
 
 
@@ -75,7 +73,8 @@ class Background(ec.Vector):
                 f"these indices move in steps of {step:.2g}, so the glass between two steps would "
                 "seem far too rare; give them unrounded"
             )
-        if not _lists_fragments(values) or _names_glasses(fragments.bulk_items):
+        # Runs outweigh names, since an `item` may only number the fragments.
+        if not _lists_fragments(values) or _rows_sorted(fragments):
             return OtherGlass(values, np.arange(len(values)), fragments.rejected)
         return _by_runs(values, fragments.rejected)
 
@@ -100,15 +99,10 @@ def _unsorted(steps: FloatArray) -> bool:
     return bool(3 * min(rises.sum(), (~rises).sum(), np.diff(rises).sum()) > len(rises))
 
 
-def _names_glasses(items: list[str]) -> bool:
-    """Whether `item` says which fragments belong together. One that numbers them is refused."""
-    if not items or not all(items):
-        return False
-    if np.mean([count == 1 for count in Counter(items).values()]) > 0.5:
-        raise ec.InputError(
-            f"{_MAY_BE_FRAGMENTS}, but most names in `item` belong to one fragment only. {_ADVICE}"
-        )
-    return True
+def _rows_sorted(fragments: Fragments) -> bool:
+    """Merging the rows of a sorted table into glasses leaves them only roughly in order."""
+    steps = np.diff(fragments.indices if fragments.values is None else fragments.values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _by_runs(indices: FloatArray, rejected: list[dict[str, str]]) -> OtherGlass:
@@ -116,8 +110,8 @@ def _by_runs(indices: FloatArray, rejected: list[dict[str, str]]) -> OtherGlass:
     background = OtherGlass(indices, run, rejected)
     if np.mean(np.abs(indices - background.means[run]) < _ALIKE_WITHIN) <= _SHARE_NEAR:
         raise ec.InputError(
-            f"{_MAY_BE_FRAGMENTS}, but they do not show where one glass ends, and not every row "
-            f"has an `item`. {_ADVICE}"
+            "most rows nearly repeat the row before, as fragments of one glass would, but they do "
+            f"not show where one glass ends. {_ADVICE}"
         )
     if background.size < MIN_BACKGROUND:
         raise ec.InputError(
