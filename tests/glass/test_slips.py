@@ -178,6 +178,12 @@ def test_sorting_is_recognised_though_rows_are_merged_into_glasses(ascending):
     assert glasses_counted(rows.sort_values("ri", ascending=ascending)) == 2000
 
 
+def test_runs_that_show_in_sorted_readings_are_counted_where_no_item_is_named():
+    ri = np.random.default_rng(0).normal(np.linspace(1.512, 1.528, 30).repeat(30), 3e-5)
+    rows = pd.DataFrame({"fragment": np.arange(300).repeat(3), "ri": ri})
+    assert glasses_counted(rows.sort_values("ri")) == 30
+
+
 def glasses_counted(background):
     return evaluate("glass.seheult", background=background).prepared.fitted.population.size
 

@@ -74,7 +74,7 @@ class Background(ec.Vector):
                 "seem far too rare; give them unrounded"
             )
         # Runs outweigh names, since an `item` may only number the fragments.
-        if not _lists_fragments(values) or _rows_sorted(fragments):
+        if not _lists_fragments(values) or _named_and_sorted(fragments):
             return OtherGlass(values, np.arange(len(values)), fragments.rejected)
         return _by_runs(values, fragments.rejected)
 
@@ -99,10 +99,12 @@ def _unsorted(steps: FloatArray) -> bool:
     return bool(3 * min(rises.sum(), (~rises).sum(), np.diff(rises).sum()) > len(rises))
 
 
-def _rows_sorted(fragments: Fragments) -> bool:
-    """Merging the rows of a sorted table into glasses leaves them only roughly in order."""
-    steps = np.diff(fragments.indices if fragments.values is None else fragments.values)
-    return bool((steps >= 0).all() or (steps <= 0).all())
+def _named_and_sorted(fragments: Fragments) -> bool:
+    """Merging the rows of a sorted table by `item` leaves its glasses only roughly in order."""
+    if fragments.readings is None or fragments.values is None or not fragments.items:
+        return False
+    steps = np.diff(fragments.values)
+    return all(fragments.readings.kept.text("item")) and bool(steps.min() >= 0 or steps.max() <= 0)
 
 
 def _by_runs(indices: FloatArray, rejected: list[dict[str, str]]) -> OtherGlass:
